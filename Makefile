@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test lint data
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) torch
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+# The public data sets and NLTK's data, without which some tests skip.
+data: install
+	for set in imdb_mixtral imdb_human snli_human sexism_chatgpt sexist_workplace sst2 yelp finefood tweet \
+	    semeval2020_task5; do $(BIN)/cadcon data $$set || exit; done
+	$(BIN)/python -m nltk.downloader averaged_perceptron_tagger_eng punkt_tab stopwords wordnet

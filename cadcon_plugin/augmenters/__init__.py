@@ -1,0 +1,1 @@
+"""Augmenters make variants of the training examples."""

@@ -1,0 +1,66 @@
+"""The augmenter interface."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from cadcon_plugin.data.example import Example, Role, Variant
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.registry import Component
+
+if TYPE_CHECKING:
+    from cadcon_plugin.training.probe import Probe
+
+Refresh = Literal["once", "epoch"]
+ApplyTo = Literal["originals", "counterfactuals", "both"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitContext:
+    """What an augmenter may learn from, besides the training split. It never holds test data."""
+
+    labels: Sequence[str] = ()
+    validation: Sequence[Example] = ()
+    probe: "Probe | None" = None
+
+    def require_probe(self) -> "Probe":
+        """The run's model, trained with cross-entropy on the originals alone, on first use."""
+        if self.probe is None:
+            raise CadconError("This augmenter trains a plain classifier first, so it needs a config with a model.")
+        return self.probe
+
+
+class Augmenter(Component):
+    """Makes variants of an example. Define `augment` or, to work on many examples at once, `augment_batch`.
+
+    Every augmenter's config takes `role`, which overrides the role of its variants; `refresh`, which says whether
+    they are drawn once or for each epoch; and `apply_to`. A subclass may change their defaults as class attributes.
+    """
+
+    kind = "augmenter"
+    builtins = "cadcon_plugin.augmenters"
+    shared_settings: ClassVar[Mapping[str, Any]] = {"role": Role | None, "refresh": Refresh, "apply_to": ApplyTo}
+
+    role: Role | None = None
+    refresh: Refresh = "once"
+    apply_to: ApplyTo = "originals"
+    makes: ClassVar[Sequence[Role]] = ("extra", "positive", "negative")
+    """The roles it may give. Narrowing this lets a run that lacks a role stop before any slow work."""
+
+    def fit(self, examples: Sequence[Example], context: FitContext) -> None:
+        """Learn from the training split, once, before any call to `augment`."""
+
+    def augment(self, example: Example, rng: Random) -> Iterable[Variant]:
+        """Yield any number of variants, with no randomness but `rng`'s."""
+        if type(self).augment_batch is Augmenter.augment_batch:
+            raise NotImplementedError(f"{type(self).__name__} must define augment(example, rng).")
+        return self.augment_batch([example], [rng])[0]
+
+    def augment_batch(self, examples: Sequence[Example], rngs: Sequence[Random]) -> list[list[Variant]]:
+        """The variants of each example. A run calls this with the whole training split."""
+        return [list(self.augment(example, rng) or ()) for example, rng in zip(examples, rngs, strict=True)]
+
+    def report(self) -> dict[str, Any]:
+        """JSON facts about what it learned or did, for the run's augmenters.json."""
+        return {}

@@ -1,0 +1,98 @@
+"""Options that commands share."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+Function = Callable[..., Any]
+
+
+def _include(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> None:
+    from cadcon_plugin.plugins import include_package
+
+    for name in names:
+        include_package(name)
+
+
+include_package = click.option(
+    "--include-package",
+    metavar="NAME",
+    multiple=True,
+    expose_value=False,
+    callback=_include,
+    help="Import a plugin module or package first. May repeat.",
+)
+
+overrides = click.option(
+    "-o",
+    "--overrides",
+    multiple=True,
+    metavar="OVERRIDES",
+    help="A Jsonnet object to merge over the config, or dotted.key=value. May repeat.",
+)
+
+device = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda", "mps"]),
+    default="auto",
+    show_default=True,
+    help="Where to run.",
+)
+
+
+def _label_map(text: str) -> dict[str, str | None]:
+    pairs = [item.partition("=") for item in text.split(",")]
+    if not all(sign for _, sign, _ in pairs):
+        raise click.BadParameter("write it as OLD=NEW,OLD=NEW, such as 1=negative,2=negative,3=,4=positive,5=positive")
+    return {old.strip(): new.strip() or None for old, _, new in pairs}
+
+
+def _column(about: str) -> dict[str, Any]:
+    return {"metavar": "COLUMN", "help": f"The column of {about}."}
+
+
+_TEXT_OPTIONS: dict[str, dict[str, Any]] = {
+    "text": _column("texts"),
+    "text_pair": _column("second texts, for sentence pairs"),
+    "id": _column("ids"),
+}
+_LABEL_OPTIONS: dict[str, dict[str, Any]] = {
+    "label": _column("labels"),
+    "counterfactual": _column("label-flipping rewrites"),
+    "counterfactual_label": _column("the rewrites' labels"),
+    "group": _column("groups, each an original and then its rewrites"),
+    "label_map": {"type": _label_map, "metavar": "OLD=NEW,...", "help": "Rename labels. An empty NEW drops the rows."},
+}
+_LAYOUT_OPTIONS: dict[str, dict[str, Any]] = {
+    "columns": {"type": lambda text: text.split(","), "metavar": "A,B,...", "help": "Name the columns: no header."},
+    "delimiter": {"type": lambda text: text.replace("\\t", "\t"), "metavar": "CHAR", "help": "The cell separator."},
+    "quoting": {"flag_value": False, "default": None, "help": "Read quotation marks as plain text."},
+    "encoding": {"metavar": "NAME", "help": "The file's encoding."},
+    "sheet": {"metavar": "NAME", "help": "The worksheet to read."},
+}
+
+
+def reader_options(labels: bool = True) -> Callable[[Function], Function]:
+    """Flags that describe FILE. The command receives those given as `reader_settings`, for a table reader."""
+    options = _TEXT_OPTIONS | (_LABEL_OPTIONS if labels else {}) | _LAYOUT_OPTIONS
+
+    def decorate(function: Function) -> Function:
+        @wraps(function)
+        def collecting(**arguments: Any) -> Any:
+            given = {name: value for name in options if (value := arguments.pop(name)) is not None}
+            return function(reader_settings=given, **arguments)
+
+        decorated: Function = collecting
+        for name, settings in reversed(options.items()):
+            flag = "--no-quoting" if name == "quoting" else f"--{name.replace('_', '-')}"
+            decorated = click.option(flag, name, **settings)(decorated)
+        return decorated
+
+    return decorate
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))

@@ -1,0 +1,1 @@
+"""From a Jsonnet file to checked objects."""

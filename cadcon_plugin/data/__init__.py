@@ -1,0 +1,1 @@
+"""Examples, their labels and splits, and the catalogue of public sets."""

@@ -1,0 +1,104 @@
+"""The records that readers and augmenters make, and models read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from cadcon_plugin.storage import digest
+
+Role = Literal["extra", "positive", "negative"]
+Range = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The characters `text[start:end]`."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A text made from an example.
+
+    `role` is `extra` (one more labelled example), `positive` (pulled toward its original, with no cross-entropy) or
+    `negative` (pushed away, and a labelled example when it has a label). A labelled negative is a counterfactual.
+
+    `masked` and `masked_pair` list ranges of characters, each of which becomes one token: the tokenizer's unknown or
+    mask token, as `mask_with` says. `id` and `parent` are filled in when the variant is attached to an example.
+    """
+
+    text: str
+    text_pair: str | None = None
+    label: str | None = None
+    role: Role = "extra"
+    masked: tuple[Range, ...] = ()
+    masked_pair: tuple[Range, ...] = ()
+    mask_with: Literal["unknown", "mask"] = "unknown"
+    spans: Mapping[str, Span | None] | None = field(default=None, hash=False)
+    id: str = ""
+    parent: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise TypeError(f"A Variant's text must be a str, not {type(self.text).__name__}.")
+        if self.role not in get_args(Role):
+            raise ValueError(f"A Variant's role must be extra, positive or negative, not {self.role!r}.")
+        for name, text in (("masked", self.text), ("masked_pair", self.text_pair or "")):
+            ranges = tuple(sorted((int(start), int(end)) for start, end in getattr(self, name)))
+            if any(not 0 <= start < end <= len(text) for start, end in ranges):
+                raise ValueError(f"A Variant's {name} has a range that is empty or outside its text: {ranges}.")
+            object.__setattr__(self, name, ranges)
+
+    @property
+    def is_counterfactual(self) -> bool:
+        return self.role == "negative" and self.label is not None
+
+    def to_json(self) -> dict[str, Any]:
+        names = ["id", "text", "label", "role", "masked", "parent"]
+        if self.text_pair is not None:
+            names += ["text_pair", "masked_pair"]
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Example:
+    """An original text. Its rewrites and other variants ride along, so no split or batch can part them."""
+
+    text: str = field(kw_only=False)
+    id: str = ""
+    text_pair: str | None = None
+    label: str | None = None
+    spans: Mapping[str, Span | None] | None = field(default=None, hash=False)
+    group: str | None = None
+    """Examples of one group stay on the same side of a split."""
+    variants: tuple[Variant, ...] = ()
+    place: str = field(default="", compare=False)
+    """Where it was read, for error messages."""
+
+    @property
+    def texts(self) -> tuple["Text", ...]:
+        """The original, and then its variants."""
+        return (self, *self.variants)
+
+    @property
+    def counterfactuals(self) -> tuple[Variant, ...]:
+        return tuple(variant for variant in self.variants if variant.is_counterfactual)
+
+
+Text = Example | Variant
+
+
+def as_example(variant: Variant) -> Example:
+    return Example(variant.text, id=variant.id, text_pair=variant.text_pair, label=variant.label, spans=variant.spans)
+
+
+def fingerprint(examples: Iterable[Example]) -> str:
+    """A hash of what the examples hold, whatever file or folder they came from."""
+
+    def content(text: Text) -> list[Any]:
+        spans = {name: (span.start, span.end) if span else None for name, span in (text.spans or {}).items()}
+        return [text.id, text.text, text.text_pair, text.label, spans]
+
+    return digest([digest(example.group, *map(content, example.texts)) for example in examples])

@@ -1,0 +1,62 @@
+"""Scoring a model on a set of examples, and on their rewrites if they have any."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example, as_example
+from cadcon_plugin.data.prediction import Prediction, spans_to_json
+
+if TYPE_CHECKING:
+    from cadcon_plugin.models.base import Model
+
+Predict = Callable[[Sequence[Example]], list[Prediction]]
+
+CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metrics: dict[str, Any]
+    examples: Sequence[Example]
+    predictions: list[Prediction]
+    rewrite_predictions: list[Prediction]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """A prediction for each original, with its gold answer and the predictions for its rewrites."""
+        rewrites = iter(self.rewrite_predictions)
+        for example, prediction in zip(self.examples, self.predictions, strict=True):
+            gold = example.label if example.spans is None else spans_to_json(example.text, example.spans)
+            record = prediction.to_json() | {"gold": gold}
+            if example.counterfactuals:
+                record["counterfactuals"] = [
+                    next(rewrites).to_json() | {"gold": rewrite.label} for rewrite in example.counterfactuals
+                ]
+            yield record
+
+
+def evaluate(
+    model: "Model", examples: Sequence[Example], name: str = "evaluating", predict: Predict | None = None
+) -> Evaluation:
+    """`predict` stands in for the model's own, so that processes can share the work."""
+    pairs = [(index, as_example(each)) for index, example in enumerate(examples) for each in example.counterfactuals]
+    rewrites = [rewrite for _, rewrite in pairs]
+    texts = [*examples, *rewrites]
+    predictions: list[Prediction] = []
+    model.eval()
+    with messages.progress(name, len(texts)) as bar:
+        for start in range(0, len(texts), CHUNK):
+            predictions += (predict or model.predict)(texts[start : start + CHUNK])
+            bar.update(len(predictions) - start)
+    own, of_rewrites = predictions[: len(examples)], predictions[len(examples) :]
+    metrics = model.score(examples, own)
+    if rewrites:
+        right = [prediction.label == text.label for prediction, text in zip(predictions, texts, strict=True)]
+        both_right = sum(right[index] and right[len(examples) + number] for number, (index, _) in enumerate(pairs))
+        metrics |= {
+            "counterfactual": model.score(rewrites, of_rewrites),
+            "pair_accuracy": both_right / len(pairs),
+            "combined_accuracy": sum(right) / len(right),
+        }
+    return Evaluation(metrics, examples, own, of_rewrites)

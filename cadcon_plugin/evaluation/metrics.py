@@ -1,0 +1,53 @@
+"""Classification metrics."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.prediction import Prediction
+
+CLASSIFICATION_METRICS = (
+    "combined_accuracy",
+    "accuracy",
+    "macro_f1",
+    "balanced_accuracy",
+    "pair_accuracy",
+    "loss",
+    "per_label",
+    "counterfactual",
+)
+
+
+def classification_metrics(
+    examples: Sequence[Example], predictions: Sequence[Prediction], labels: Sequence[str]
+) -> dict[str, Any]:
+    """Macro F1 covers the labels that are gold or predicted, and balanced accuracy those that are gold."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    numbers = {label: number for number, label in enumerate(labels)}
+    gold = [numbers[example.label or ""] for example in examples]
+    guessed = [numbers[prediction.label or ""] for prediction in predictions]
+    precision, recall, f1, support = precision_recall_fscore_support(
+        gold, guessed, labels=range(len(labels)), zero_division=0
+    )
+    gold_probabilities = [
+        (prediction.probabilities or {}).get(labels[number], 0.0)
+        for number, prediction in zip(gold, predictions, strict=True)
+    ]
+    return {
+        "n": len(gold),
+        "accuracy": sum(right == guess for right, guess in zip(gold, guessed, strict=True)) / len(gold),
+        "macro_f1": float(f1[sorted({*gold, *guessed})].mean()),
+        "balanced_accuracy": float(recall[support > 0].mean()),
+        "loss": -sum(math.log(max(probability, 1e-12)) for probability in gold_probabilities) / len(gold),
+        "per_label": {
+            label: {
+                "precision": float(precision[number]),
+                "recall": float(recall[number]),
+                "f1": float(f1[number]),
+                "n": int(support[number]),
+            }
+            for label, number in numbers.items()
+        },
+    }

@@ -1,0 +1,29 @@
+"""A run's main scores as a small table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cadcon_plugin.training.progress import flatten
+
+_SHOWN = (
+    "accuracy",
+    "macro_f1",
+    "precision",
+    "recall",
+    "f1",
+    "exact_match",
+    "counterfactual.accuracy",
+    "pair_accuracy",
+)
+
+
+def score_rows(metrics: Mapping[str, Any]) -> list[list[str]]:
+    """A header, and a row of percentages for validation and for each test set."""
+    sets = [
+        (name, flatten(scores)) for name, scores in [("validation", metrics["validation"]), *metrics["test"].items()]
+    ]
+    names = [name for name in _SHOWN if any(name in scores for _, scores in sets)]
+    return [["set", "n", *names]] + [
+        [title, str(scores.get("n", "")), *(f"{100 * scores[name]:.1f}" if name in scores else "" for name in names)]
+        for title, scores in sets
+    ]

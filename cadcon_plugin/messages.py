@@ -1,0 +1,71 @@
+"""Notes, warnings and progress bars. All go to stderr, which leaves stdout to results."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from tqdm import tqdm
+
+_collectors: list[list[str]] = []
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def say(message: str) -> None:
+    """Tell the user what is happening."""
+    if is_first_process():
+        tqdm.write(message, file=sys.stderr)
+
+
+def note(message: str) -> None:
+    """Tell the user of a decision made about their input."""
+    _record("note", message)
+
+
+def warn(message: str) -> None:
+    """Tell the user of something that may spoil their result."""
+    _record("warning", message)
+
+
+def _record(level: str, message: str) -> None:
+    for collector in _collectors:
+        collector.append(message)
+    say(f"{level}: {message}")
+
+
+@contextmanager
+def collect() -> Iterator[list[str]]:
+    """Also keep the notes and warnings given inside the block."""
+    _collectors.append([])
+    try:
+        yield _collectors[-1]
+    finally:
+        _collectors.pop()
+
+
+def progress(description: str, total: int | None, unit: str = "text", initial: int = 0) -> "tqdm[Any]":
+    """A bar with the time left. Quick work shows none, and a log file gets an update every 30 seconds."""
+    on_terminal = sys.stderr.isatty()
+    return tqdm(
+        desc=description,
+        total=total,
+        initial=initial,
+        unit=unit,
+        file=sys.stderr,
+        leave=not on_terminal,
+        dynamic_ncols=on_terminal,
+        delay=1 if on_terminal else 30,
+        mininterval=0.2 if on_terminal else 30,
+        maxinterval=60,
+        disable=not is_first_process(),
+    )
+
+
+@cache
+def say_once(message: str) -> None:
+    say(message)

@@ -1,0 +1,1 @@
+"""Models, the wrappers that add a loss to them, and the encoder under them."""

@@ -1,0 +1,73 @@
+"""The model interface: all that the trainer and a run folder know of a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cadcon_plugin.data.example import Example, Role, Text, Variant
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.models.batch import Batch, Loss, Output
+from cadcon_plugin.registry import Component
+
+
+class Model(Component, torch.nn.Module):
+    """The constructor keeps settings. Weights come from `initialize` before training, or from `load`."""
+
+    kind = "model"
+    builtins = "cadcon_plugin.models"
+
+    def initialize(self, examples: Sequence[Example]) -> None:
+        """Get starting weights, for the labels or spans of these training examples."""
+        raise NotImplementedError
+
+    def forward(self, texts: Sequence[Text]) -> Output:
+        """One pass over the texts of a batch, or over this process's share of them."""
+        raise NotImplementedError
+
+    def loss(self, batch: Batch, output: Output) -> Loss:
+        """`output` covers the whole batch, whichever processes computed it."""
+        raise NotImplementedError
+
+    def predict(self, texts: Sequence[Text]) -> list[Prediction]:
+        """One prediction for each text, in order, for any number of texts. The model is in evaluation mode."""
+        raise NotImplementedError
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        """Metrics, as fractions. The best epoch's tie-breaker is `loss`, if there is one."""
+        raise NotImplementedError
+
+    def metric_names(self) -> Sequence[str]:
+        """The top-level metrics that an epoch can be chosen by. The first that validation gives is the default."""
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        """Write safetensors and JSON only."""
+        raise NotImplementedError
+
+    def load(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """A classifier's labels, in the order of its logits."""
+        return ()
+
+    def calibrate(self, validation: Sequence[Example]) -> None:
+        """Set thresholds and the like before each validation. Keep them in buffers, so that checkpoints hold them."""
+
+    def uses(self, variant: Variant) -> bool:
+        """Whether the loss has any use for a variant. The others stay out of the batch."""
+        return variant.role != "positive" and (variant.label is not None or variant.spans is not None)
+
+    def needs(self) -> frozenset[Role]:
+        """The roles without which training makes no sense."""
+        return frozenset()
+
+    def unwrapped(self) -> "Model":
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return next((parameter.device for parameter in self.parameters()), torch.device("cpu"))

@@ -1,0 +1,1 @@
+"""From texts to hidden states: tokens, pretrained backbones and the padding-free forward."""

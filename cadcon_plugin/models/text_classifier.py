@@ -1,0 +1,100 @@
+"""What every model that gives a text one label has in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, classification_metrics
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output
+from cadcon_plugin.models.encoder.forward import length_batches
+from cadcon_plugin.models.encoder.tokens import Tokens
+
+_CHUNK = 1024
+
+
+class TextClassifier(Model):
+    """A subclass defines `labels`, `encode` and `classify`, and how it starts, saves and loads."""
+
+    def encode(self, texts: Sequence[Text]) -> list[Tokens]:
+        raise NotImplementedError
+
+    def classify(self, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> Output:
+        """Logits and vectors. `word_vectors`, (tokens, size), stands in for the word embeddings, as for attribution."""
+        raise NotImplementedError
+
+    def forward(self, texts: Sequence[Text]) -> Output:
+        return self.classify(self.encode(texts))
+
+    def loss(self, batch: Batch, output: Output) -> Loss:
+        assert output.logits is not None
+        targets = batch.targets(self.labels, output.logits.device)
+        cross_entropy = functional.cross_entropy(output.logits.float(), targets, ignore_index=NO_LABEL)
+        return Loss(cross_entropy, {"cross_entropy": cross_entropy})
+
+    @torch.no_grad()
+    def predict(self, texts: Sequence[Text]) -> list[Prediction]:
+        labels = self.labels
+        predictions = []
+        for start in range(0, len(texts), _CHUNK):
+            chunk = texts[start : start + _CHUNK]
+            for text, row in zip(chunk, self.probabilities(self.encode(chunk)).tolist(), strict=True):
+                probabilities = dict(zip(labels, row, strict=True))
+                label = self.decide(probabilities)
+                predictions.append(
+                    Prediction(
+                        id=text.id, text=text.text, text_pair=text.text_pair, label=label, probabilities=probabilities
+                    )
+                )
+        return predictions
+
+    @torch.no_grad()
+    def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
+        """(texts, labels), on the CPU, for any number of texts."""
+        result = torch.empty(len(tokens), len(self.labels))
+        for rows in length_batches(tokens, self.device):
+            logits = self.classify([tokens[row] for row in rows]).logits
+            assert logits is not None
+            result[rows] = logits.float().softmax(-1).cpu()
+        return result
+
+    def decide(self, probabilities: dict[str, float]) -> str:
+        return max(probabilities, key=probabilities.__getitem__)
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        return classification_metrics(examples, predictions, self.labels)
+
+    def metric_names(self) -> Sequence[str]:
+        return CLASSIFICATION_METRICS
+
+    def training_labels(self, examples: Sequence[Example]) -> list[str]:
+        if unlabelled := [example for example in examples if example.label is None]:
+            raise CadconError(
+                f"{unlabelled[0].place or unlabelled[0].id} has no label, and {self.title()} needs one for each text. "
+                "Use a reader that gives labels."
+            )
+        return labels_of(examples)
+
+    def warn_of_truncation(self, examples: Sequence[Example], max_length: int) -> None:
+        truncated, alike = 0, []
+        for start in range(0, len(examples), _CHUNK):
+            chunk = examples[start : start + _CHUNK]
+            rewrites = iter(self.encode([rewrite for example in chunk for rewrite in example.counterfactuals]))
+            for example, original in zip(chunk, self.encode(chunk), strict=True):
+                truncated += original.truncated
+                alike += [example.id for _ in example.counterfactuals if next(rewrites).ids == original.ids]
+        if truncated:
+            messages.note(f"{truncated:,} of {counted(len(examples), 'original')} are cut to max_length, {max_length}.")
+        if alike:
+            messages.warn(
+                f"{counted(len(alike), 'pair')} of original and counterfactual are identical after truncation to "
+                f"{max_length} tokens, so one input has two labels (id {listing(alike)}). Raise max_length."
+            )

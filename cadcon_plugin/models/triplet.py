@@ -1,0 +1,44 @@
+"""The `triplet` wrapper."""
+
+import torch
+from torch import Tensor
+
+from cadcon_plugin.config.types import Fraction, NonNegative
+from cadcon_plugin.data.example import Role, Variant
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.batch import Batch
+from cadcon_plugin.models.losses import Distance, Hinge, triplet_loss
+from cadcon_plugin.models.wrapper import ModelWrapper
+
+
+@Model.register("triplet")
+class Triplet(ModelWrapper):
+    """CADCon's loss: each original is pulled toward its positives and pushed from its negatives.
+
+    The loss is ce_weight × cross-entropy + weight × triplet, and `ce_weight` defaults to 1 - weight. An original
+    that lacks a positive or a negative gets cross-entropy only.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        weight: Fraction = 0.5,
+        ce_weight: NonNegative | None = None,
+        margin: NonNegative = 1.0,
+        distance: Distance = "euclidean",
+        hinge: Hinge = "triplet",
+    ) -> None:
+        super().__init__(model, weight, ce_weight)
+        self.margin = margin
+        self.distance = distance
+        self.hinge = hinge
+
+    def term(self, batch: Batch, vectors: Tensor) -> Tensor:
+        triplets = torch.tensor(batch.triplets(), device=vectors.device)
+        return triplet_loss(vectors, triplets, self.margin, self.distance, self.hinge)
+
+    def uses(self, variant: Variant) -> bool:
+        return variant.role != "extra" or super().uses(variant)
+
+    def needs(self) -> frozenset[Role]:
+        return super().needs() | {"positive", "negative"}

@@ -1,0 +1,1 @@
+"""Readers turn a path into examples. They never tokenize."""

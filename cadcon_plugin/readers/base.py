@@ -1,0 +1,47 @@
+"""The reader interface."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.registry import Component
+
+
+class DatasetReader(Component):
+    """Reads the examples at a path."""
+
+    kind = "reader"
+    builtins = "cadcon_plugin.readers"
+    default_implementation = "auto"
+
+    def read(self, path: str) -> Iterable[Example]:
+        """An example with no `id` is given its number, counted from 1."""
+        raise NotImplementedError(f"{type(self).__name__} must define read(path).")
+
+    def for_evaluation(self) -> "DatasetReader":
+        """The reader for validation and test files that name none of their own."""
+        return self
+
+
+def read_examples(reader: DatasetReader, path: str) -> list[Example]:
+    """Read with any reader, and fill in the ids and places that it left out."""
+    examples = []
+    for number, example in enumerate(reader.read(path), 1):
+        identifier = str(number) if example.id in ("", None) else str(example.id)
+        variants = tuple(
+            replace(variant, id=variant.id or f"{identifier}/{index}", parent=variant.parent or identifier)
+            for index, variant in enumerate(example.variants, 1)
+        )
+        label = None if example.label is None else str(example.label)
+        place = example.place or f"{path}, example {identifier}"
+        examples.append(replace(example, id=identifier, label=label, variants=variants, place=place))
+    if not examples:
+        raise CadconError(f"{path} gives no examples. Check that it has rows, and that no filter removes them all.")
+    return examples
+
+
+def warn_of_skipped(source: str, numbers: Sequence[object], reason: str, unit: str = "row") -> None:
+    if numbers:
+        messages.warn(f"{source}: skipped {counted(len(numbers), unit)} with {reason}: {unit} {listing(numbers)}.")

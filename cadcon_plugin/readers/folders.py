@@ -1,0 +1,53 @@
+"""The `folders` reader."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import unify_spellings
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
+from cadcon_plugin.readers.label_rules import LabelRules
+from cadcon_plugin.tables.reading import Layout
+from cadcon_plugin.tables.streams import decode_lines
+from cadcon_plugin.tables.table import cell_text
+
+
+@DatasetReader.register("folders")
+class FolderReader(DatasetReader):
+    """A folder for each label, and in it a file for each text. Hidden files and folders are passed over."""
+
+    def __init__(
+        self,
+        pattern: str = "**/*.txt",
+        label_map: Mapping[str, str | None] | None = None,
+        drop_labels: Sequence[str] = (),
+        encoding: str | None = None,
+    ) -> None:
+        self.pattern = pattern
+        self.rules = LabelRules(label_map, drop_labels)
+        self.encoding = Layout(encoding=encoding).encoding
+
+    def read(self, path: str) -> list[Example]:
+        root = Path(path).expanduser()
+        if not root.is_dir():
+            raise CadconError(f"{path} is not a folder. Give the folder that holds a folder for each label.")
+        examples, empty = [], []
+        for folder in sorted(child for child in root.iterdir() if child.is_dir() and not child.name.startswith(".")):
+            label = self.rules.apply(folder.name, str(folder))
+            if label is None:
+                continue
+            for file in sorted(folder.glob(self.pattern)):
+                name = file.relative_to(root).as_posix()
+                if not file.is_file() or "/." in name:
+                    continue
+                with file.open("rb") as stream:
+                    text = cell_text("".join(decode_lines(str(file), stream, self.encoding)), str(file), "text")
+                if text.strip():
+                    examples.append(Example(text, id=name, label=label, place=str(file)))
+                else:
+                    empty.append(name)
+        warn_of_skipped(path, empty, "an empty text", unit="file")
+        if not examples:
+            raise CadconError(f'{path} has no text in any LABEL/{self.pattern}. Check the folder, or set "pattern".')
+        return unify_spellings(examples, path)

@@ -1,0 +1,91 @@
+"""Writing files so that a crash leaves the old version or the new one, and the user's cache folder."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from cadcon_plugin.errors import CadconError
+
+T = TypeVar("T")
+
+
+def sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A temporary path to write, which replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield temporary
+        sync(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def refuse_to_overwrite(output: Path, inputs: Iterable[str | Path | None]) -> None:
+    if output.exists() and any(path and os.path.exists(path) and output.samefile(path) for path in inputs):
+        raise CadconError(f"{output} is one of this command's inputs, and would be lost. Write to another file.")
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def json_line(value: Any) -> str:
+    # ASCII keeps a record on one line for readers that also split at U+0085 and U+2028, as str.splitlines does.
+    return json.dumps(value) + "\n"
+
+
+def write_json_lines(path: Path, values: Iterable[Any]) -> None:
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(map(json_line, values))
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise CadconError(f"{path} is missing or damaged ({error}). Restore it, or make it again.") from error
+
+
+def digest(*values: Any) -> str:
+    """A SHA-256 of JSON values that is the same in every process."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def seed_from(*values: Any) -> int:
+    return int(digest(*values)[:15], 16)
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cadcon"
+
+
+@contextmanager
+def cache_entry(kind: str, name: str) -> Iterator[Path]:
+    """The path of an entry in the cache, locked so that runs side by side make it once."""
+    folder = cache_dir() / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / f"{name}.lock"):
+        yield folder / name
+
+
+def cached_json(kind: str, key: Any, compute: Callable[[], T]) -> T:
+    """The JSON result of `compute`, made once for each `key`."""
+    with cache_entry(kind, f"{digest(key)}.json") as path:
+        if not path.exists():
+            write_json(path, compute())
+        result: T = read_json(path)
+        return result

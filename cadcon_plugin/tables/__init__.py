@@ -1,0 +1,1 @@
+"""Rows of named cells, from any kind of table file."""

@@ -1,0 +1,66 @@
+"""Finding a column by its name or by the names it usually has."""
+
+import re
+from collections.abc import Iterable
+
+from cadcon_plugin.errors import CadconError, did_you_mean, listing
+from cadcon_plugin.tables.table import Table
+
+# Likeliest first: a file with both "text" and "review" is read by "text".
+USUAL_NAMES = {
+    "text": (
+        "text", "text_a", "sentence", "sentence1", "premise", "review", "review_text", "review_body", "original",
+        "original_text", "body", "content", "comment", "comment_text", "tweet", "tweet_text", "message", "document",
+        "utterance",
+    ),
+    "text_pair": ("text_pair", "text_b", "sentence2", "hypothesis"),
+    "label": (
+        "label", "labels", "gold_label", "original_label", "sentiment", "class", "target", "polarity", "category",
+        "intent", "stars", "rating", "score",
+    ),
+    "id": ("id", "idx", "uid", "text_id", "sentence_id", "review_id", "example_id"),
+    "counterfactual": ("counterfactual", "counterfactuals", "counterfactual_text", "rewrite", "rewrites", "cf"),
+    "counterfactual_pair": ("counterfactual_pair", "rewrite_pair"),
+    "counterfactual_label": ("counterfactual_label", "counterfactual_labels", "rewrite_label", "cf_label"),
+    "group": ("group", "group_id", "pair_id", "batch_id"),
+}  # fmt: skip
+
+
+def column_key(name: str) -> str:
+    """Equal for names that differ only in case, spaces, underscores or hyphens."""
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+
+
+def header_keys(named: Iterable[str]) -> frozenset[str]:
+    """The keys by which a row is known to be the header."""
+    return frozenset(map(column_key, [*named, *(name for names in USUAL_NAMES.values() for name in names)]))
+
+
+def find_column(table: Table, setting: str, named: str | None, required: bool = False) -> str | None:
+    """The column that the user `named` for a setting or, if they named none, the one with a usual name."""
+    for name in [named] if named else USUAL_NAMES.get(setting, (setting,)):
+        matches = [column for column in table.columns if column_key(column) == column_key(name)]
+        if named and matches.count(named) == 1:
+            return named
+        if len(matches) > 1:
+            raise CadconError(f'{table.name}: {len(matches)} columns are called "{name}". Rename all but one.')
+        if matches:
+            return matches[0]
+    columns = listing((f'"{column}"' for column in table.columns), 30)
+    if named:
+        raise CadconError(
+            f'{table.name} has no column "{named}". Its columns: {columns}.{did_you_mean(named, table.columns)}'
+        )
+    if required:
+        raise CadconError(
+            f"{table.name}: no column has a usual name for the {setting}. Its columns: {columns}. "
+            f"Name one with the reader's `{setting}` setting or --{setting.replace('_', '-')}. "
+            "If the file has no header, name its columns in order with `columns` or --columns."
+        )
+    return None
+
+
+def require_column(table: Table, setting: str, named: str | None) -> str:
+    column = find_column(table, setting, named, required=True)
+    assert column is not None
+    return column

@@ -1,0 +1,82 @@
+"""CSV and its kin, whatever the separator."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
+from cadcon_plugin.tables.table import MAX_CELL_CHARACTERS, Table, cell_too_long
+
+SEPARATORS = ",\t;|"
+# A table of one column has no separator, so its commas are text.
+_NO_SEPARATOR = "\x1f"
+
+
+def read_delimited(
+    name: str,
+    lines: Iterator[str],
+    keys: frozenset[str],
+    columns: Sequence[str] | None,
+    delimiter: str | None,
+    quoting: bool,
+) -> Table:
+    if csv.field_size_limit() < MAX_CELL_CHARACTERS:
+        csv.field_size_limit(MAX_CELL_CHARACTERS)
+    head = list(islice(lines, 2 * HEADER_WITHIN))
+    delimiter = delimiter or guess_separator(head, keys, columns)[0]
+    lines = chain(head, lines)
+    if quoting:
+        records = _quoted_records(name, lines, delimiter)
+    else:
+        splits = len(columns) - 1 if columns else -1
+        records = ((number, line.rstrip("\r\n").split(delimiter, splits)) for number, line in enumerate(lines, 1))
+    return table_from_grid(name, records, keys, columns, fixed_width=True)
+
+
+def guess_separator(head: list[str], keys: frozenset[str], columns: Sequence[str] | None) -> tuple[str, int]:
+    """The separator that gives the best header or else the most even rows, and how many column names are known."""
+
+    def merit(separator: str) -> tuple[int, bool, int]:
+        records: list[list[str]] = []
+        with suppress(csv.Error):
+            records.extend(cells for cells in csv.reader(head, delimiter=separator) if filled(cells))
+        if not records:
+            return 0, False, 0
+        start, known = (0, 0) if columns else find_header(records[:HEADER_WITHIN], keys)
+        width = len(columns or records[start])
+        return known, width > 1, sum(len(cells) == width for cells in records[start:])
+
+    best = max(SEPARATORS, key=merit)
+    known, several_columns, _ = merit(best)
+    return best if several_columns else _NO_SEPARATOR, known
+
+
+def _quoted_records(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Record]:
+    last_line = ""
+
+    def remembering() -> Iterator[str]:
+        nonlocal last_line
+        for last_line in lines:  # noqa: UP028
+            yield last_line
+
+    reader = csv.reader(remembering(), delimiter=delimiter, strict=True)
+    number, first_line = 0, 1
+    line_end = "\n"
+    try:
+        for number, cells in enumerate(reader, 1):
+            line_end = last_line[len(last_line.rstrip("\r\n")) :] or line_end
+            if line_end != "\n" and reader.line_num > first_line:
+                # A line break in a cell takes the form of the file's own line ends; it was typed as one character.
+                cells = [cell.replace(line_end, "\n") for cell in cells]
+            yield number, cells
+            first_line = reader.line_num + 1
+    except csv.Error as error:
+        place = f"{name}, row {number + 1}" + (f" (line {first_line})" if first_line != number + 1 else "")
+        if "field limit" in str(error):
+            raise cell_too_long(place) from None
+        raise CadconError(
+            f"{place}: a quote is never closed, or text follows a closing quote ({error}). Put the cell in quotes and "
+            "double the quotes inside it. If this file never quotes cells, set `quoting: false` or pass --no-quoting."
+        ) from None

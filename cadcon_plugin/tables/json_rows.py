@@ -1,0 +1,51 @@
+"""JSON Lines, and JSON files that hold a list of objects."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.tables.table import Row, Table, TypedNumber
+
+# Objects may leave keys out, so the columns are all the keys of this many rows.
+COLUMNS_WITHIN = 1000
+
+
+def read_json_lines(name: str, lines: Iterator[str], lookahead: int = COLUMNS_WITHIN) -> Table:
+    values = ((number, _parse(line, name, number)) for number, line in enumerate(lines, 1) if line.strip())
+    return table_from_objects(name, values, lookahead)
+
+
+def read_json_document(name: str, text: str) -> Table:
+    value = _parse(text, name, 1)
+    if isinstance(value, dict):
+        lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
+        value = lists[0] if len(lists) == 1 else [value]
+    return table_from_objects(name, enumerate(value, 1), len(value))
+
+
+def table_from_objects(name: str, values: Iterator[tuple[int, Any]], lookahead: int = COLUMNS_WITHIN) -> Table:
+    def as_row(number: int, value: Any) -> Row:
+        if not isinstance(value, dict):
+            raise CadconError(
+                f'{name}, row {number}: {shorten(repr(value))} is not an object. Write each row as {{"text": ...}}.'
+            )
+        return Row(number, value)
+
+    rows = (as_row(number, value) for number, value in values)
+    head = list(islice(rows, lookahead))
+    if not head:
+        raise CadconError(f"{name} is empty. It needs an object for each text.")
+    return Table(name, list(dict.fromkeys(key for row in head for key in row.cells)), chain(head, rows))
+
+
+def _parse(text: str, name: str, first_line: int) -> Any:
+    try:
+        # pandas writes a missing value as NaN.
+        return json.loads(text.rstrip(), parse_float=TypedNumber, parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        place = f"{name}, row {first_line + error.lineno - 1}"
+        raise CadconError(f"{place}: broken JSON at character {error.colno} ({error.msg}). Correct it.") from None
+    except (RecursionError, ValueError) as error:
+        raise CadconError(f"{name}, row {first_line}: the JSON cannot be read ({error}). Simplify it.") from None

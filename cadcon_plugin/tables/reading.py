@@ -1,0 +1,114 @@
+"""Opening any table: the one place that tells the formats apart."""
+
+import codecs
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from cadcon_plugin import messages
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.tables.binary import read_parquet, read_workbook
+from cadcon_plugin.tables.columns import header_keys
+from cadcon_plugin.tables.delimited import guess_separator, read_delimited
+from cadcon_plugin.tables.grid import HEADER_WITHIN
+from cadcon_plugin.tables.json_rows import read_json_document, read_json_lines, table_from_objects
+from cadcon_plugin.tables.streams import STDIN, decode_lines, open_bytes
+from cadcon_plugin.tables.table import Row, Table
+
+CATALOGUE_PREFIX = "catalogue:"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says of a file's form. Whatever is left out is found from the file."""
+
+    columns: Sequence[str] | None = None
+    """Names for the columns of a file with no header."""
+    delimiter: str | None = None
+    quoting: bool = True
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise CadconError(f"delimiter must be one character, such as ';' or a tab, not {self.delimiter!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise CadconError(f'"{self.encoding}" is no known encoding. Try utf-8, utf-16 or cp1252.') from None
+
+
+@contextmanager
+def open_table(
+    path: str, layout: Layout = Layout(), named: Iterable[str] = (), plain_text: bool = False
+) -> Iterator[Table]:
+    """Open a file, `-` for stdin, or `catalogue:NAME/SPLIT`.
+
+    `named` are column names to know the header by, besides the usual ones. With `plain_text`, stdin or a .txt file
+    that has no such header is one text a line.
+    """
+    if path.startswith(CATALOGUE_PREFIX):
+        from cadcon_plugin.data.catalogue import catalogue_rows
+
+        rows = catalogue_rows(path.removeprefix(CATALOGUE_PREFIX))
+        yield table_from_objects(path, enumerate(rows, 1), len(rows))
+        return
+    name = "stdin" if path == STDIN else path
+    with ExitStack() as stack:
+        try:
+            stream, extension = open_bytes(path, stack)
+            yield _read(name, stream, extension, layout, header_keys(named), plain_text and extension in ("", ".txt"))
+        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise CadconError(f"{name} is damaged or cut short ({error}). Fetch or save it again.") from error
+
+
+def _read(
+    name: str, stream: io.BufferedReader, extension: str, layout: Layout, keys: frozenset[str], plain_text: bool
+) -> Table:
+    magic = stream.peek(4)[:4]
+    if magic == _OLD_EXCEL:
+        raise CadconError(f"{name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    if magic in (b"PAR1", b"PK\x03\x04"):
+        seekable = stream if stream.seekable() else io.BytesIO(stream.read())
+        if magic == b"PAR1":
+            return read_parquet(name, seekable)
+        return read_workbook(name, seekable, keys, layout.columns, layout.sheet)
+
+    # A JSON document may be one line as long as the file.
+    lines = decode_lines(name, stream, layout.encoding, limit=extension != ".json")
+    head = []
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            break
+    first = head[-1].strip() if head else ""
+    if first.startswith(("[", "{")) and (extension == ".json" or first in ("[", "{") or first.startswith("[{")):
+        head += lines
+        if not (first.startswith("{") and _is_json(first) and sum(bool(line.strip()) for line in head) > 1):
+            return read_json_document(name, "".join(head))
+    if extension in (".json", ".jsonl", ".ndjson") or (first.startswith("{") and _is_json(first)):
+        if stream.seekable():
+            return read_json_lines(name, chain(head, lines))
+        return read_json_lines(name, chain(head, lines), lookahead=1)
+    if plain_text and layout.columns is None:
+        head += islice(lines, HEADER_WITHIN)
+        if guess_separator([first], keys, None)[1] == 0 and guess_separator(head, keys, None)[1] < 2:
+            messages.note(f"{name} has no header with a text column, so each line is read as one text.")
+            rows = (Row(number, {"text": line.rstrip("\r\n")}) for number, line in enumerate(chain(head, lines), 1))
+            return Table(name, ["text"], (row for row in rows if row.cells["text"].strip()))
+    return read_delimited(name, chain(head, lines), keys, layout.columns, layout.delimiter, layout.quoting)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Words with their offsets, and their parts of speech."""

@@ -1,0 +1,69 @@
+"""Checkpoints: safetensors and JSON, in folders that appear whole or not at all."""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from cadcon_plugin import messages
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.storage import sync, write_json
+
+KEEP = 2
+
+
+@dataclass
+class Checkpoint:
+    state: dict[str, Any]
+    tensors: dict[str, dict[str, Tensor]]
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _saved(self) -> list[Path]:
+        return sorted(self.folder.glob("step-*"))
+
+    def save(self, step: int, checkpoint: Checkpoint) -> None:
+        partial, final = self.folder / "partial", self.folder / f"step-{step:09d}"
+        try:
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir(parents=True)
+            for name, tensors in checkpoint.tensors.items():
+                save_file(tensors, partial / f"{name}.safetensors")
+                sync(partial / f"{name}.safetensors")
+            write_json(partial / "state.json", checkpoint.state | {"tensors": list(checkpoint.tensors)})
+            shutil.rmtree(final, ignore_errors=True)
+            partial.rename(final)
+        except (OSError, SafetensorError) as error:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise CadconError(
+                f"{final} could not be written: {error}. Earlier checkpoints are intact. "
+                "Free some disk space, then run again with --recover."
+            ) from error
+        for old in [path for path in self._saved() if path <= final][:-KEEP]:
+            shutil.rmtree(old)
+
+    def load(self) -> Checkpoint | None:
+        """The newest checkpoint that is whole."""
+        for path in reversed(self._saved()):
+            try:
+                state = json.loads((path / "state.json").read_text(encoding="utf-8"))
+                tensors = {name: load_file(path / f"{name}.safetensors") for name in state.pop("tensors")}
+                return Checkpoint(state, tensors)
+            except (OSError, ValueError, KeyError, SafetensorError) as error:
+                messages.warn(f"{path} is damaged, so it is passed over ({error}).")
+        return None
+
+    def remove(self) -> None:
+        for path in [*self._saved(), self.folder / "partial"]:
+            shutil.rmtree(path, ignore_errors=True)
+        with suppress(OSError):
+            self.folder.rmdir()

@@ -1,0 +1,117 @@
+"""The device and the processes of a run, through accelerate."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.models.batch import Output
+from cadcon_plugin.training.trainer import Device, Precision
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# The other processes wait while the first one runs the augmenters, which may take hours.
+_PATIENCE = timedelta(days=2)
+
+
+def pick_device(device: Device = "auto") -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if device == "auto":
+        return next(name for name, available in present.items() if available)
+    if not present[device]:
+        raise CadconError(f'The device is set to "{device}", which PyTorch cannot find here. Use "auto" or "cpu".')
+    return device
+
+
+def pick_precision(precision: Precision, device: str) -> str:
+    if precision == "fp16" and device == "cpu":
+        raise CadconError('trainer.mixed_precision "fp16" needs a GPU. Use "auto", "no" or "bf16".')
+    if precision != "auto":
+        return precision
+    if device != "cuda":
+        return "no"
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Every process holds the whole batch, runs its share through the model, and computes the whole loss."""
+
+    accelerator: "Accelerator"
+    size: int
+    rank: int
+
+    @classmethod
+    def start(cls, device: Device, precision: Precision) -> "Cluster":
+        from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+        from accelerate.state import AcceleratorState
+
+        name = pick_device(device)
+        several = int(os.environ.get("WORLD_SIZE", "1")) > 1
+        # accelerate keeps one device and precision for the life of a process, which may train many runs.
+        AcceleratorState._reset_state(reset_partial_state=not several)
+        accelerator = Accelerator(
+            cpu=name == "cpu",
+            mixed_precision=pick_precision(precision, name),
+            gradient_accumulation_steps=1,
+            kwargs_handlers=[
+                DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+                InitProcessGroupKwargs(backend="nccl" if name == "cuda" else "gloo", timeout=_PATIENCE),
+            ]
+            if several
+            else None,
+        )
+        return cls(accelerator, accelerator.num_processes, accelerator.process_index)
+
+    def alone(self) -> "Cluster":
+        """This process by itself, for work that the others wait for."""
+        return replace(self, size=1, rank=0)
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def from_first(self, compute: Callable[[], T]) -> T:
+        """Compute in the first process, and give the result to all."""
+        from accelerate.utils import broadcast_object_list
+
+        if self.size == 1:
+            return compute()
+        result: T = broadcast_object_list([compute() if self.is_first else None])[0]
+        return result
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    def map_shares(self, function: Callable[[Sequence[T]], list[R]], items: Sequence[T]) -> list[R]:
+        """`function(items)`, with each item handled by exactly one process."""
+        from accelerate.utils import gather_object
+
+        if self.size == 1:
+            return function(items)
+        shares = gather_object([function(self.share(items))])
+        return [shares[index % self.size][index // self.size] for index in range(len(items))]
+
+    def forward(self, model: Callable[[Sequence[Any]], Output], texts: Sequence[Any]) -> Output:
+        """The model's output for all the texts, with gradients flowing to this process's share."""
+        if self.size == 1:
+            return model(texts)
+        # A process with no share still runs a text, because all must take part in the backward pass.
+        output = model(self.share(texts) or texts[:1])
+        return Output(*(None if part is None else self._join(part, len(texts)) for part in output))
+
+    def _join(self, own: Tensor, total: int) -> Tensor:
+        rows = torch.tensor(self.share(range(total)), dtype=torch.long, device=own.device)
+        placed = own.new_zeros(total, *own.shape[1:]).index_copy(0, rows, own[: len(rows)])
+        joined: Tensor = self.accelerator.reduce(placed.detach(), "sum")
+        # The value is `joined`. Gradients are averaged over processes where their sum is wanted, hence the factor.
+        return joined + (placed - placed.detach()) * self.size

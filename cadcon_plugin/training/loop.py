@@ -1,0 +1,206 @@
+"""The training loop. It knows no method: augmenters make the examples, and the model makes the loss."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict
+from functools import partial
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.batch import Batch
+from cadcon_plugin.storage import seed_from
+from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
+from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.interrupts import deferred_interrupts
+from cadcon_plugin.training.progress import Progress
+from cadcon_plugin.training.trainer import Trainer
+
+EpochData = Callable[[int], Sequence[Example]]
+Log = Callable[[dict[str, Any]], None]
+
+
+class TrainingLoop:
+    """Order, noise and dropout depend only on the seed and the step, so a recovered run needs no random state."""
+
+    def __init__(
+        self, model: Model, settings: Trainer, seed: int, cluster: Cluster, checkpoints: Checkpoints | None = None
+    ) -> None:
+        self.model = model
+        self.settings = settings
+        self.seed = seed
+        self.cluster = cluster
+        self.checkpoints = checkpoints
+        self.accelerator = cluster.accelerator
+        self.progress = Progress()
+        self.best_weights: dict[str, Tensor] = {}
+        if settings.gradient_checkpointing:
+            for module in model.modules():
+                if getattr(module, "supports_gradient_checkpointing", False):
+                    _enable_checkpointing(module)
+        alone = cluster.size == 1 or settings.epochs == 0
+        self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone)
+        self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self.optimizer = self.accelerator.prepare_optimizer(self._adamw())
+        self._recover()
+
+    def _adamw(self) -> torch.optim.AdamW:
+        # Biases and norms are not decayed.
+        groups = [
+            {"params": [each for each in self.parameters if each.ndim > 1], "weight_decay": self.settings.weight_decay},
+            {"params": [each for each in self.parameters if each.ndim <= 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, lr=self.settings.learning_rate, fused=True)
+
+    def fit(self, data: EpochData, originals: int, validation: Sequence[Example], log: Log | None = None) -> Progress:
+        """Train, and leave the model with the weights of its best epoch."""
+        settings, progress = self.settings, self.progress
+        self._choose_metric(validation)
+        if settings.epochs == 0:
+            self._validate(0, validation)
+        for epoch in range(len(progress.epochs) + 1, settings.epochs + 1):
+            if progress.out_of_patience(settings.patience):
+                messages.say(f"Stopping early: nothing has beaten epoch {progress.best['epoch']}.")
+                break
+            self.train_epoch(epoch, data, originals, log)
+            self._validate(epoch, validation)
+            if epoch % settings.checkpoint_epochs == 0:
+                self._save()
+        self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
+        self.accelerator.free_memory()
+        self.model.load_state_dict(self.best_weights)
+        self.model.eval()
+        return progress
+
+    def train_epoch(self, epoch: int, data: EpochData, originals: int, log: Log | None = None) -> None:
+        settings, progress = self.settings, self.progress
+        steps = settings.steps_per_epoch(originals)
+        total = steps * settings.epochs
+        self.model.train()
+        saved_at = started = time.perf_counter()
+        bar = messages.progress(f"epoch {epoch}/{settings.epochs}", total, "step", initial=progress.step)
+        with bar, deferred_interrupts() as interrupt:
+            for batches in self._steps(epoch, data, skip=progress.step - (epoch - 1) * steps):
+                progress.step += 1
+                record = self._step(batches, settings.learning_rate_at(progress.step, total))
+                if log:
+                    log({"step": progress.step, "epoch": epoch, **record})
+                bar.set_postfix(loss=f"{record['loss']:.3f}", refresh=False)
+                bar.update()
+                now = time.perf_counter()
+                progress.train_seconds += now - started
+                if interrupt.is_set() or now - saved_at >= 60 * settings.checkpoint_minutes:
+                    self._save()
+                    saved_at = time.perf_counter()
+                if interrupt.is_set():
+                    raise KeyboardInterrupt
+                started = time.perf_counter()
+
+    def _steps(self, epoch: int, data: EpochData, skip: int) -> Iterator[list[Batch]]:
+        """The batches of each optimiser step."""
+        examples = list(data(epoch))
+        Random(seed_from(self.seed, "order", epoch)).shuffle(examples)
+        size = self.settings.batch_size
+        per_step = size * self.settings.gradient_accumulation_steps
+        for first in range(skip * per_step, len(examples), per_step):
+            starts = range(first, min(first + per_step, len(examples)), size)
+            yield [Batch.of(examples[start : start + size], self.model.uses) for start in starts]
+
+    def _step(self, batches: list[Batch], learning_rate: float) -> dict[str, float]:
+        self._seed_dropout()
+        originals = [batch.roles.count("original") for batch in batches]
+        record: Counter[str] = Counter()
+        for batch, count in zip(batches, originals, strict=True):
+            share = count / sum(originals)
+            with nullcontext() if batch is batches[-1] else getattr(self.prepared, "no_sync", nullcontext)():
+                loss = self.model.loss(batch, self.cluster.forward(self.prepared, batch.texts))
+                self.accelerator.backward(loss.total * share)
+            record.update({name: share * value.item() for name, value in {"loss": loss.total, **loss.terms}.items()})
+        norm = self.accelerator.clip_grad_norm_(self.parameters, self.settings.max_grad_norm or math.inf).item()
+        # Under fp16 an overflowing gradient is routine: the scaler skips the step.
+        if not math.isfinite(record["loss"]) or not (math.isfinite(norm) or self.accelerator.scaler):
+            raise CadconError(
+                f"Training stopped at step {self.progress.step}: the loss or its gradient is NaN or infinite "
+                f"(loss {record['loss']:.3g}, gradient norm {norm:.3g}). "
+                'Lower trainer.learning_rate, or set trainer.mixed_precision to "no".'
+            )
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return {**record, "learning_rate": learning_rate}
+
+    def _seed_dropout(self) -> None:
+        seed = seed_from(self.seed, "dropout", self.progress.step, self.cluster.rank)
+        # torch.manual_seed would also queue a call, with its traceback, for each kind of device that is not in use.
+        torch.default_generator.manual_seed(seed)
+        if self.accelerator.device.type != "cpu":
+            torch.get_device_module(self.accelerator.device).manual_seed(seed)
+
+    def _choose_metric(self, validation: Sequence[Example]) -> None:
+        """Score a few rows, so that a metric that this data cannot give is found before the first epoch."""
+        few = [validation[0], *[example for example in validation if example.counterfactuals][:1]]
+        metrics = evaluate(self.model, few).metrics
+        self.progress.choose_metric(self.settings.validation_metric, self.model.metric_names(), metrics)
+
+    def _validate(self, epoch: int, validation: Sequence[Example]) -> None:
+        progress = self.progress
+        self.model.eval()
+        self.model.calibrate(validation)
+        predict = partial(self.cluster.map_shares, self.model.predict)
+        metrics = evaluate(self.model, validation, "validating", predict).metrics
+        progress.epochs.append({"epoch": epoch, "step": progress.step, "validation": metrics})
+        is_best = progress.best["epoch"] == epoch
+        if is_best:
+            self.best_weights = _copy_to_cpu(self.model.state_dict())
+        score = progress.score(progress.epochs[-1])
+        messages.say(f"epoch {epoch}: validation {progress.metric} {score:.4f}{' (best so far)' if is_best else ''}")
+
+    def _save(self) -> None:
+        if self.checkpoints is None or not self.cluster.is_first:
+            return
+        moments = self.optimizer.state_dict()["state"]
+        scaler = self.accelerator.scaler
+        tensors = {
+            "model": _copy_to_cpu(self.model.state_dict()),
+            "optimizer": {f"{index}.{name}": value for index in moments for name, value in moments[index].items()},
+            "best": self.best_weights,
+        }
+        state = {"progress": asdict(self.progress), "scaler": scaler and scaler.state_dict()}
+        self.checkpoints.save(self.progress.step, Checkpoint(state, tensors))
+
+    def _recover(self) -> None:
+        checkpoint = self.checkpoints and self.cluster.from_first(self.checkpoints.load)
+        if not checkpoint:
+            return
+        self.progress = Progress(**checkpoint.state["progress"])
+        self.model.load_state_dict(checkpoint.tensors["model"])
+        self.best_weights = _copy_to_cpu(checkpoint.tensors["best"])
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in _copy_to_cpu(checkpoint.tensors["optimizer"]).items():
+            index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = value
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        if self.accelerator.scaler and checkpoint.state["scaler"]:
+            self.accelerator.scaler.load_state_dict(checkpoint.state["scaler"])
+        messages.say(f"Recovered at step {self.progress.step:,}.")
+
+
+def _enable_checkpointing(network: Any) -> None:
+    # transformers 5 is renaming this method.
+    enable = getattr(network, "activation_checkpointing_enable", None) or network.gradient_checkpointing_enable
+    enable({"use_reentrant": False})
+
+
+def _copy_to_cpu(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}

@@ -1,0 +1,75 @@
+"""The plain classifier that some augmenters study before the real training."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.datasets import Datasets
+from cadcon_plugin.data.example import fingerprint
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.storage import cache_entry, digest
+from cadcon_plugin.training.checkpoints import Checkpoints
+from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.loop import TrainingLoop
+from cadcon_plugin.training.progress import flatten
+
+if TYPE_CHECKING:
+    from cadcon_plugin.config.experiment import Experiment
+
+# Not the run's seed, so that a sweep over seeds trains one probe.
+PROBE_SEED = 0
+_NO_EFFECT_ON_LEARNING = ("device", "gradient_checkpointing", "checkpoint_minutes", "checkpoint_epochs")
+
+
+class Probe:
+    """The run's unwrapped model, trained with its trainer on the originals alone, and kept in the user's cache."""
+
+    def __init__(self, experiment: "Experiment", data: Datasets, cluster: Cluster) -> None:
+        self.config = experiment.model.unwrapped().to_config()
+        self.trainer = replace(experiment.trainer, validation_metric=None)
+        self.train, self.validation = (
+            [replace(example, variants=()) for example in part] for part in (data.train, data.validation)
+        )
+        self.cluster = cluster.alone()
+
+    @property
+    def key(self) -> str:
+        """Names the probe, and anything cached that was measured with it."""
+        trainer = {
+            name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
+        }
+        values = flatten(self.config).values()
+        folders = [Path(value) for value in values if isinstance(value, str) and os.path.isdir(value)]
+        local_weights = [
+            (file.name, file.stat().st_mtime_ns) for folder in folders for file in sorted(folder.glob("*.safetensors"))
+        ]
+        return digest(self.config, local_weights, trainer, fingerprint(self.train), fingerprint(self.validation))
+
+    def model(self) -> Model:
+        """In evaluation mode, on the run's device."""
+        with cache_entry("probes", self.key) as folder:
+            if not (folder / "model").exists():
+                self._train(folder)
+        model = Model.from_config(self.config)
+        model.load(folder / "model")
+        return model.to(self.cluster.accelerator.device).eval()
+
+    def _train(self, folder: Path) -> None:
+        messages.say(f"Training a plain classifier for the augmenters to probe. It is cached in {folder.parent}.")
+        model = Model.from_config(self.config)
+        torch.manual_seed(PROBE_SEED)
+        model.initialize(self.train)
+        checkpoints = Checkpoints(folder / "checkpoints")
+        loop = TrainingLoop(model, self.trainer, PROBE_SEED, self.cluster, checkpoints)
+        loop.fit(lambda _: self.train, len(self.train), self.validation)
+        shutil.rmtree(folder / "partial", ignore_errors=True)
+        (folder / "partial").mkdir(parents=True)
+        model.save(folder / "partial")
+        (folder / "partial").rename(folder / "model")
+        checkpoints.remove()
+        messages.say("The probe is trained.")

@@ -1,0 +1,46 @@
+"""How far training has come, and which epoch was best."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cadcon_plugin.errors import CadconError, not_one_of
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    train_seconds: float = 0.0
+    metric: str | None = None
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    """`{"epoch", "step", "validation"}` for each finished epoch."""
+
+    def choose_metric(self, wanted: str | None, defaults: Sequence[str], metrics: Mapping[str, Any]) -> None:
+        numbers = flatten(metrics)
+        self.metric = wanted or next(name for name in defaults if name in numbers)
+        if self.metric not in numbers:
+            raise CadconError(
+                f"trainer.validation_metric, for this validation data: {not_one_of(self.metric, numbers)}"
+            )
+
+    def score(self, epoch: Mapping[str, Any]) -> float:
+        score: float = flatten(epoch["validation"])[self.metric or ""]
+        return score
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The epoch with the best score; of equals, the one with the lowest validation loss, and then the first."""
+        sign = -1 if (self.metric or "").split(".")[-1] == "loss" else 1
+        return max(self.epochs, key=lambda epoch: (sign * self.score(epoch), -epoch["validation"].get("loss", 0)))
+
+    def out_of_patience(self, patience: int | None) -> bool:
+        return bool(patience and self.epochs and self.epochs[-1]["epoch"] - self.best["epoch"] >= patience)
+
+
+def flatten(values: Mapping[str, Any] | list[Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values by their dotted paths."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items() if isinstance(values, Mapping) else enumerate(values):
+        nested = isinstance(value, Mapping | list) and value
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

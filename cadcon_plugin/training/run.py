@@ -1,0 +1,97 @@
+"""A finished run, loaded for use."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import align_labels
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.errors import CadconError, listing, shorten
+from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.readers.auto import AutoReader
+from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.storage import read_json
+from cadcon_plugin.training.cluster import pick_device
+from cadcon_plugin.training.run_folder import RunFolder, read_record
+from cadcon_plugin.training.trainer import Device
+
+
+class Run:
+    """A run folder's `path`, `config` and `metrics`, and its `model`, which loads on first use."""
+
+    def __init__(self, path: str | os.PathLike[str], device: Device = "auto") -> None:
+        self.path = Path(path)
+        self._record = read_record(self.path)
+        if not RunFolder(self.path).finished:
+            raise CadconError(f"The run in {self.path} has not finished. Train it again with --recover.")
+        self._device = pick_device(device)
+        self.config: dict[str, Any] = read_json(self.path / "config.json")
+        self.metrics: dict[str, Any] = read_json(self.path / "metrics.json")
+
+    @cached_property
+    def model(self) -> Model:
+        try:
+            model = Model.from_config(self.config["model"], f"{self.path / 'config.json'}, model")
+        except CadconError as error:
+            plugins = self._record["plugins"]
+            raise CadconError(f"{error}\nThe run used the plugin {listing(plugins)}." if plugins else error) from None
+        if not (self.path / "model").is_dir():
+            raise CadconError(f"{self.path} has no model folder. Restore it, or train again with --force.")
+        model.load(self.path / "model")
+        return model.to(self._device).eval()
+
+    def predict(self, texts: Iterable[str | tuple[str, str] | Example]) -> list[Prediction]:
+        """One prediction for each text, (text, pair) or Example, in order."""
+        items = [texts] if isinstance(texts, str) else texts
+        return self.model.predict([_as_example(item, number) for number, item in enumerate(items, 1)])
+
+    def evaluate(self, path: str | os.PathLike[str], dataset_reader: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Score a labelled file. `dataset_reader` holds settings to lay over those of the run's reader."""
+        return evaluate(self.model, self.read(path, dataset_reader)).metrics
+
+    def read(self, path: str | os.PathLike[str], dataset_reader: Mapping[str, Any] | None = None) -> list[Example]:
+        """The examples of a labelled file, with their labels spelt as the model spells them."""
+
+        def read_with(reader: DatasetReader) -> list[Example]:
+            examples = read_examples(reader, str(path))
+            return align_labels(examples, self.model.labels) if self.model.labels else examples
+
+        given, own = dict(dataset_reader or {}), dict(self.config["dataset_reader"])
+        if "type" in given:
+            return read_with(DatasetReader.from_config(given, "dataset_reader"))
+        if own["type"] == "table":
+            own |= {"type": "auto", "group": None}
+        plain = AutoReader.from_config(given, "dataset_reader")
+        try:
+            return read_with(DatasetReader.from_config(own | given, "dataset_reader").for_evaluation())
+        except CadconError as own_error:
+            if not self.model.labels or path == "-":
+                raise
+            try:
+                examples = read_with(plain)
+            except CadconError as error:
+                raise CadconError("\n".join(dict.fromkeys([str(own_error), str(error)]))) from None
+        messages.note(f"{path} is not laid out like the training data, so its columns are found from its header.")
+        return examples
+
+
+def _as_example(item: str | tuple[str, str] | Example, number: int) -> Example:
+    if isinstance(item, Example):
+        return item if item.id else replace(item, id=str(number))
+    parts = [item] if isinstance(item, str) else item
+    if not isinstance(parts, tuple | list) or len(parts) not in (1, 2) or not all(isinstance(p, str) for p in parts):
+        raise CadconError(f"Item {number} is {shorten(repr(item))}. Give a text, a pair of texts or an Example.")
+    return Example(parts[0], id=str(number), text_pair=parts[1] if len(parts) == 2 else None)
+
+
+def load(path: str | os.PathLike[str], device: Device = "auto") -> Run:
+    """Open a finished run, ready to predict. Nothing in the folder is executed."""
+    run = Run(path, device)
+    _ = run.model
+    return run
