@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import click
+
+from cadcon_plugin.commands import _options
+
+
+@click.command()
+@click.argument("config")
+@click.option("-s", "--serialization-dir", type=Path, metavar="DIR", help="The sweep's folder. Default: runs/NAME.")
+@_options.overrides
+@click.option("-f", "--force", is_flag=True, help="Train again the runs whose config or data has changed.")
+@click.option("--dry-run", is_flag=True, help="Check every config and its data, list the settings, and stop.")
+@click.option(
+    "--include-package",
+    "packages",
+    metavar="NAME",
+    multiple=True,
+    help="Import a plugin module or package first, here and in every worker. May repeat.",
+)
+def command(
+    config: str,
+    serialization_dir: Path | None,
+    overrides: tuple[str, ...],
+    force: bool,
+    dry_run: bool,
+    packages: tuple[str, ...],
+) -> None:
+    """Train several methods over settings and seeds.
+
+    CONFIG is a Jsonnet or JSON file, or the name of a shipped sweep such as sweeps/demo. Run the same command again to
+    go on where it stopped. An override sets one of the sweep's own settings, such as workers=4, or else a setting of
+    the config that the methods start from, such as trainer.epochs=1.
+    """
+    import shlex
+
+    from cadcon_plugin import messages
+    from cadcon_plugin.commands._display import print_table
+    from cadcon_plugin.errors import counted
+    from cadcon_plugin.experiments.sweep import check, sweep
+    from cadcon_plugin.plugins import include_package
+
+    if dry_run:
+        for package in packages:
+            include_package(package)
+        plan = check(config, overrides)
+        seeds = list(map(str, plan.sweep.seeds))
+        rows = [
+            [setting.folder, ", ".join(seeds) if len(settings) == 1 else f"{seeds[0]}, and the others if it is best"]
+            for settings in plan.settings.values()
+            for setting in settings
+        ]
+        print_table([["folder", "seeds"], *rows], text_columns=2)
+        click.echo(counted(plan.run_count, "run"))
+        return
+    folder = serialization_dir or Path("runs", Path(config).stem)
+    try:
+        sweep(config, folder, overrides, force=force, include_packages=packages)
+    except KeyboardInterrupt:
+        messages.say("To go on, run the same command.")
+        raise
+    click.echo(f"Saved in {folder}. To compare the methods, run: cadcon report {shlex.quote(str(folder))}")

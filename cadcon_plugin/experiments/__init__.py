@@ -1,0 +1,1 @@
+"""Comparing methods: sweeps that make the runs, and reports that read them."""
