@@ -1,0 +1,1 @@
+"""Cloze prompts: templates, verbalizers, and the bridge to OpenPrompt."""

@@ -1,0 +1,64 @@
+"""OpenPrompt's template and verbalizer files."""
+
+import codecs
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from cadcon_plugin.errors import CadconError, counted
+
+T = TypeVar("T")
+LabelWords = Mapping[str, Sequence[str] | str] | Sequence[Sequence[str] | str]
+"""The word or words of each label: by the label's name, or in the labels' order."""
+
+
+def read_template(path: str, choice: int) -> str:
+    """A file has one template a line."""
+    return _choose(_lines(path), choice, path, "template").rstrip()
+
+
+def read_label_words(path: str, choice: int) -> LabelWords:
+    """A JSON file has one verbalizer or a list of them.
+
+    Any other has a line of comma-separated words for each label, and an empty line between verbalizers.
+    """
+    lines = _lines(path)
+    if Path(path).suffix.lower() not in (".json", ".jsonl"):
+        groups = [list(group) for filled, group in groupby(map(str.strip, lines), key=bool) if filled]
+        chosen = _choose(groups, choice, path, "verbalizer")
+        return [[word.strip() for word in line.split(",") if word.strip()] for line in chosen]
+    try:
+        content = json.loads("\n".join(lines))
+    except json.JSONDecodeError as error:
+        raise CadconError(f"{path}, line {error.lineno}: {error.msg}. The file must hold one JSON value.") from None
+    try:
+        words: LabelWords = TypeAdapter(LabelWords).validate_python(
+            _choose(content if isinstance(content, list) else [content], choice, path, "verbalizer")
+        )
+    except ValidationError:
+        raise CadconError(
+            f'{path} does not hold label words. Write them like {{"negative": ["bad"], "positive": ["good"]}}.'
+        ) from None
+    return words
+
+
+def _lines(path: str) -> list[str]:
+    try:
+        content = Path(path).read_bytes()
+        text = content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
+    except OSError as error:
+        raise CadconError(f"{path} cannot be read: {error.strerror}. Check file_path.") from error
+    except UnicodeDecodeError as error:
+        raise CadconError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    return re.split(r"\r\n?|\n", text.rstrip()) if text.strip() else []
+
+
+def _choose(items: Sequence[T], choice: int, path: str, noun: str) -> T:
+    if choice >= len(items):
+        raise CadconError(f"{path} holds {counted(len(items), noun)}, and choice is {choice}. Choices count from 0.")
+    return items[choice]
