@@ -1,0 +1,69 @@
+"""The `transformers` back end."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin.config.types import Count, NonNegative
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.llm.base import LanguageModel, Reply, Request
+from cadcon_plugin.llm.decoding import decode
+from cadcon_plugin.training.trainer import Device
+
+
+@LanguageModel.register("transformers")
+class LocalModel(LanguageModel):
+    """An instruction model from the Hugging Face Hub or a folder, run in this process. No text leaves the machine.
+
+    It needs a chat template. Without `max_tokens`, a reply may be twice as long as its prompt, and 32 tokens more.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        revision: str | None = None,
+        temperature: NonNegative = 0.0,
+        max_tokens: Count | None = None,
+        batch_size: Count = 16,
+        device: Device = "auto",
+    ) -> None:
+        self.model = model
+        self.revision = revision
+        self.temperature = temperature
+        self.max_tokens = max_tokens
+        self.batch_size = batch_size
+        self.device = device
+        self._network: Any = None
+        self._tokenizer: Any = None
+
+    def identity(self) -> Mapping[str, Any]:
+        facts: dict[str, Any] = {"type": "transformers", "model": self.model, "revision": self.revision}
+        if (folder := Path(self.model)).is_dir():
+            # A folder may be trained again under the same name.
+            files = {file.name: file.stat().st_mtime_ns for file in folder.iterdir() if file.is_file()}
+            facts |= {"model": str(folder.resolve()), "files": files}
+        return facts
+
+    def destination(self) -> str:
+        return f"{self.model}, on this machine"
+
+    def prepare(self) -> None:
+        from cadcon_plugin.models.encoder.pretrained import load_network, load_tokenizer
+        from cadcon_plugin.training.cluster import pick_device
+
+        device = pick_device(self.device)
+        self._tokenizer = load_tokenizer(self.model, revision=self.revision)
+        if not self._tokenizer.chat_template:
+            raise CadconError(
+                f'"{self.model}" has no chat template, so it is no instruction model. '
+                "Use one such as HuggingFaceTB/SmolLM2-1.7B-Instruct."
+            )
+        dtype = "float32" if device == "cpu" else "auto"
+        network = load_network("AutoModelForCausalLM", self.model, revision=self.revision, dtype=dtype)
+        self._network = network.to(device).eval()
+
+    def release(self) -> None:
+        self._network = self._tokenizer = None
+
+    def answer_batch(self, requests: Sequence[Request]) -> list[Reply]:
+        return decode(self._network, self._tokenizer, requests)
