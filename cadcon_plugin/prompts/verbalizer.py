@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cadcon_plugin import messages
 from cadcon_plugin.config.types import CountFromZero
-from cadcon_plugin.errors import CadconError, did_you_mean, listing
+from cadcon_plugin.errors import CadconError, counted, did_you_mean, listing
 from cadcon_plugin.prompts.files import LabelWords, read_label_words
 from cadcon_plugin.registry import Component
 
@@ -148,8 +148,8 @@ class ManualVerbalizer(Verbalizer):
         order = self.classes or labels
         if len(given) != len(order):
             raise CadconError(
-                f"{self.file_path or 'label_words'} has words for {len(given)} labels, and there are {len(order)}: "
-                f"{listing(order, 20)}. Give each label one entry."
+                f"{self.file_path or 'label_words'} has words for {counted(len(given), 'label')}, and there are "
+                f"{len(order)}: {listing(order, 20)}. Give each label one entry."
             )
         words = dict(zip(order, map(_as_list, given), strict=True))
         if not self.classes:
