@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cadcon_plugin.commands import _options
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=Path)
+@click.option("--baseline", metavar="METHOD", help="What to compare with. Default: the sweep's, or the first method.")
+@click.option("--metric", metavar="NAME", help="Such as macro_f1 or per_label.positive.f1. Default: accuracy.")
+@click.option("--every-run", is_flag=True, help="Add a table with a row for each run.")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "markdown", "latex", "csv", "html"]),
+    default="text",
+    show_default=True,
+    help="What to print.",
+)
+@click.option(
+    "--output",
+    "outputs",
+    type=Path,
+    metavar="FILE",
+    multiple=True,
+    help="Also write a .html, .md, .tex, .csv or .txt file. May repeat.",
+)
+@_options.include_package
+def command(
+    folders: tuple[Path, ...],
+    baseline: str | None,
+    metric: str | None,
+    every_run: bool,
+    format_name: Any,
+    outputs: tuple[Path, ...],
+) -> None:
+    """Compare methods, with spread and intervals.
+
+    DIR is the folder of a sweep, finished or not, or any folder that holds runs. For the page with plots and
+    examples, add --output report.html.
+    """
+    import shutil
+
+    from cadcon_plugin import messages
+    from cadcon_plugin.errors import CadconError, not_one_of
+    from cadcon_plugin.experiments.report import SUFFIXES, Report
+    from cadcon_plugin.storage import atomic_path
+
+    for output in outputs:
+        if output.suffix.lower() not in SUFFIXES:
+            raise CadconError(
+                f"--output {output}: the ending gives the format, and {not_one_of(output.suffix, SUFFIXES)}"
+            )
+    report = Report(folders, baseline, metric)
+    click.echo(report.render(format_name, every_run, shutil.get_terminal_size((120, 24)).columns), nl=False)
+    for output in outputs:
+        content = report.render(SUFFIXES[output.suffix.lower()], every_run)
+        with atomic_path(output) as temporary:
+            temporary.write_text(content, encoding="utf-8", errors="replace")
+        messages.say(f"Wrote {output}")
+    if format_name == "text" and not outputs:
+        messages.say("\nFor a page with plots and examples, add --output report.html")
