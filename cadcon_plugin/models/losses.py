@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cadcon_plugin.models.batch import NO_LABEL
+
 Distance = Literal["euclidean", "cosine"]
 Hinge = Literal["triplet", "batch"]
 
@@ -34,3 +36,42 @@ def _distances(first: Tensor, second: Tensor, distance: Distance) -> Tensor:
     # The norm's gradient at zero is zero, where that of a square root of squares is NaN.
     lengths: Tensor = torch.linalg.vector_norm(first - second, dim=1)
     return lengths
+
+
+def supcon_loss(vectors: Tensor, targets: Tensor, temperature: float = 0.3) -> Tensor:
+    """-log(exp(s_ip) / sum of exp(s_ij) over all j but i), where s is cosine similarity / temperature.
+
+    It is averaged over the rows p that share the label of anchor i, and then over the anchors that have such a row
+    (Khosla et al. 2020; Gunel et al. 2021). `vectors` is (rows, size) and `targets` is (rows,). Rows whose target is
+    `NO_LABEL` take no part. With no two rows of one label the loss is 0.
+    """
+    similarities, same, different = _compare(vectors, targets, temperature)
+    return _mean_over_anchors(_log_sum_exp(similarities, same | different) - similarities, same)
+
+
+def pair_cfr_loss(vectors: Tensor, targets: Tensor, temperature: float = 0.07) -> Tensor:
+    """-log(exp(s_ip) / (exp(s_ip) + sum of exp(s_in) over the rows n of other labels)), from Qiu et al. 2024.
+
+    Unlike in `supcon_loss`, rows of the anchor's label do not compete with one another. All else is the same.
+    """
+    similarities, same, different = _compare(vectors, targets, temperature)
+    return _mean_over_anchors(functional.softplus(_log_sum_exp(similarities, different) - similarities), same)
+
+
+def _compare(vectors: Tensor, targets: Tensor, temperature: float) -> tuple[Tensor, Tensor, Tensor]:
+    """For each two labelled rows: their similarity, whether they share a label, and whether they do not."""
+    labelled = targets != NO_LABEL
+    units, targets = functional.normalize(vectors[labelled], dim=1), targets[labelled]
+    different = targets[:, None] != targets
+    return units @ units.T / temperature, (~different).fill_diagonal_(False), different
+
+
+def _log_sum_exp(similarities: Tensor, among: Tensor) -> Tensor:
+    # With -inf as the filler, a row that has nothing to sum would get NaN gradients.
+    return similarities.masked_fill(~among, -1e30).logsumexp(1, keepdim=True)
+
+
+def _mean_over_anchors(losses: Tensor, same: Tensor) -> Tensor:
+    mates = same.sum(1)
+    per_anchor = losses.masked_fill(~same, 0).sum(1) / mates.clamp(min=1)
+    return per_anchor.sum() / (mates > 0).sum().clamp(min=1)

@@ -1,0 +1,17 @@
+// Counterfactuals from an LLM, in place of any that the data has. Add one before a method that uses rewrites.
+// `llm` is a language model's config. `settings` go to the augmenter.
+local task = import 'task.libsonnet';
+
+local from(augmenter, settings) = {
+  local name = task(self, 'name'),
+  use_counterfactuals: false,
+  augmenters+: [augmenter + (if name == null then {} else { task: name }) + settings],
+};
+
+{
+  // By one of the three instructions of the paper's Table 10.
+  llm(llm, instruction=3, settings={}):: from({ type: 'counterfactual', llm: llm, instruction: instruction }, settings),
+
+  // By CORE: the LLM edits with words from retrieved texts of the other label.
+  core(llm, settings={}):: from({ type: 'core', llm: llm }, settings),
+}

@@ -1,0 +1,8 @@
+// What the paper's experiments share: RoBERTa-large (unless CADCON_BACKBONE is set), batch 8 and length 256.
+local cadcon = import '../cadcon.libsonnet';
+local backbone = cadcon.backbone_from_env('roberta_large');
+
+{
+  full(dataset):: cadcon.datasets[dataset] + cadcon.tuning.standard(backbone),
+  eight_shot(dataset):: cadcon.datasets[dataset] + cadcon.tuning.prompt(backbone) + cadcon.tuning.few_shot(8),
+}

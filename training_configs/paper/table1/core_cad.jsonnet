@@ -1,0 +1,5 @@
+// Table 1 (sentiment): CORE-CAD. Set CADCON_LLM.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('imdb_human') + cadcon.rewrites.core(cadcon.llm_from_env()) + cadcon.methods.cad()

@@ -1,0 +1,5 @@
+// Table 3 (8-shot prompts): Plain fine-tuning.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.eight_shot('imdb_human') + cadcon.methods.plain()

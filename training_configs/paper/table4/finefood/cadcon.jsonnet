@@ -1,0 +1,5 @@
+// Table 4 (FineFood to SST-2 and IMDb): CADCon. Set CADCON_LLM.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('finefood') + cadcon.rewrites.llm(cadcon.llm_from_env()) + cadcon.methods.cadcon()

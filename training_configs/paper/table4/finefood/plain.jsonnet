@@ -1,0 +1,5 @@
+// Table 4 (FineFood to SST-2 and IMDb): Plain fine-tuning.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('finefood') + cadcon.methods.plain()

@@ -1,0 +1,5 @@
+// Table 4 (FineFood to SST-2 and IMDb): SupCon.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('finefood') + cadcon.methods.supcon()

@@ -1,0 +1,5 @@
+// Table 4 (IMDb to SST-2 and FineFood): Plain fine-tuning.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('imdb_full') + cadcon.methods.plain()

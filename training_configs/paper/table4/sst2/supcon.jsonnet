@@ -1,0 +1,5 @@
+// Table 4 (SST-2 to IMDb and FineFood): SupCon.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('sst2') + cadcon.methods.supcon()

@@ -1,0 +1,5 @@
+// Table 5 (ablations): Human-CAD.
+local cadcon = import 'cadcon.libsonnet';
+local paper = import 'paper/settings.libsonnet';
+
+paper.full('imdb_human') + cadcon.methods.cad()
