@@ -2,13 +2,18 @@
 // library need to know of the data. Every key of it is optional:
 //
 //   name           what an LLM is told that the task is
+//   rewrite        the labels whose texts an LLM rewrites
 //   label_words    the verbalizer of prompt-based fine-tuning
 //   max_length     in tokens
 //   epochs         on the full data
 //   k, weight      CADCon's, from the paper's Table 8
 //   c2l_weight     C2L's
 local sentiment = { name: 'sentiment analysis', label_words: { negative: ['negative'], positive: ['positive'] } };
-local sexism = { name: 'sexism detection', label_words: { 'non-sexist': ['nonsexism'], sexist: ['sexism'] } };
+local sexism = {
+  name: 'sexism detection',
+  rewrite: ['sexist'],
+  label_words: { 'non-sexist': ['nonsexism'], sexist: ['sexism'] },
+};
 
 local path(name, split) = 'catalogue:%s/%s' % [name, split];
 local out_of_domain(names) = { [name]: { path: path(name, 'test'), kind: 'out_of_domain' } for name in names };

@@ -3,9 +3,9 @@
 local task = import 'task.libsonnet';
 
 local from(augmenter, settings) = {
-  local name = task(self, 'name'),
+  local facts = std.prune({ task: task(self, 'name'), labels: task(self, 'rewrite') }),
   use_counterfactuals: false,
-  augmenters+: [augmenter + (if name == null then {} else { task: name }) + settings],
+  augmenters+: [augmenter + facts + settings],
 };
 
 {
