@@ -3,7 +3,7 @@
 local task = import 'task.libsonnet';
 
 local from(augmenter, settings) = {
-  local facts = std.prune({ task: task(self, 'name'), labels: task(self, 'rewrite') }),
+  local facts = std.prune({ task: task($, 'name'), labels: task($, 'rewrite') }),
   use_counterfactuals: false,
   augmenters+: [augmenter + facts + settings],
 };
