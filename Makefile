@@ -11,10 +11,12 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(PIP) torch
 	$(PIP) --editable ".[dev]"
+	$(PIP) --no-deps openprompt==1.0.1
 	touch $@
 
 demo: install
-	$(BIN)/python examples/demo.py
+	$(BIN)/cadcon sweep sweeps/demo -s runs/demo
+	$(BIN)/cadcon report runs/demo
 
 lint: install
 	$(BIN)/ruff check .

@@ -60,6 +60,7 @@ class Experiment(Configurable):
         use_counterfactuals: bool = True,
         augmenters: Sequence[Augmenter] = (),
         trainer: Trainer = Trainer(),
+        trackers: Sequence[Literal["tensorboard", "mlflow", "wandb"]] = (),
     ) -> None:
         metric = trainer.validation_metric
         if metric and metric.split(".")[0] not in model.metric_names():
@@ -77,6 +78,7 @@ class Experiment(Configurable):
         self.use_counterfactuals = use_counterfactuals
         self.augmenters = list(augmenters)
         self.trainer = trainer
+        self.trackers = trackers
 
     @classmethod
     def title(cls) -> str:

@@ -12,7 +12,7 @@ from cadcon_plugin.tables.table import Row, Table, TypedNumber
 COLUMNS_WITHIN = 1000
 
 
-def read_json_lines(name: str, lines: Iterator[str], lookahead: int = COLUMNS_WITHIN) -> Table:
+def read_json_lines(name: str, lines: Iterator[str], lookahead: int) -> Table:
     values = ((number, _parse(line, name, number)) for number, line in enumerate(lines, 1) if line.strip())
     return table_from_objects(name, values, lookahead)
 
@@ -25,7 +25,7 @@ def read_json_document(name: str, text: str) -> Table:
     return table_from_objects(name, enumerate(value, 1), len(value))
 
 
-def table_from_objects(name: str, values: Iterator[tuple[int, Any]], lookahead: int = COLUMNS_WITHIN) -> Table:
+def table_from_objects(name: str, values: Iterator[tuple[int, Any]], lookahead: int) -> Table:
     def as_row(number: int, value: Any) -> Row:
         if not isinstance(value, dict):
             raise CadconError(

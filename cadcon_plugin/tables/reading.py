@@ -17,7 +17,7 @@ from cadcon_plugin.tables.binary import read_parquet, read_workbook
 from cadcon_plugin.tables.columns import header_keys
 from cadcon_plugin.tables.delimited import guess_separator, read_delimited
 from cadcon_plugin.tables.grid import HEADER_WITHIN
-from cadcon_plugin.tables.json_rows import read_json_document, read_json_lines, table_from_objects
+from cadcon_plugin.tables.json_rows import COLUMNS_WITHIN, read_json_document, read_json_lines, table_from_objects
 from cadcon_plugin.tables.streams import STDIN, decode_lines, open_bytes
 from cadcon_plugin.tables.table import Row, Table
 
@@ -72,11 +72,11 @@ def open_table(
 def _read(
     name: str, stream: io.BufferedReader, extension: str, layout: Layout, keys: frozenset[str], plain_text: bool
 ) -> Table:
-    magic = stream.peek(4)[:4]
+    is_file, magic = stream.seekable(), stream.peek(4)[:4]
     if magic == _OLD_EXCEL:
         raise CadconError(f"{name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
     if magic in (b"PAR1", b"PK\x03\x04"):
-        seekable = stream if stream.seekable() else io.BytesIO(stream.read())
+        seekable = stream if is_file else io.BytesIO(stream.read())
         if magic == b"PAR1":
             return read_parquet(name, seekable)
         return read_workbook(name, seekable, keys, layout.columns, layout.sheet)
@@ -94,9 +94,7 @@ def _read(
         if not (first.startswith("{") and _is_json(first) and sum(bool(line.strip()) for line in head) > 1):
             return read_json_document(name, "".join(head))
     if extension in (".json", ".jsonl", ".ndjson") or (first.startswith("{") and _is_json(first)):
-        if stream.seekable():
-            return read_json_lines(name, chain(head, lines))
-        return read_json_lines(name, chain(head, lines), lookahead=1)
+        return read_json_lines(name, chain(head, lines), lookahead=COLUMNS_WITHIN if is_file else 1)
     if plain_text and layout.columns is None:
         head += islice(lines, HEADER_WITHIN)
         if guess_separator([first], keys, None)[1] == 0 and guess_separator(head, keys, None)[1] < 2:

@@ -62,7 +62,14 @@ class TrainingLoop:
         ]
         return torch.optim.AdamW(groups, lr=self.settings.learning_rate, fused=True)
 
-    def fit(self, data: EpochData, originals: int, validation: Sequence[Example], log: Log | None = None) -> Progress:
+    def fit(
+        self,
+        data: EpochData,
+        originals: int,
+        validation: Sequence[Example],
+        step_logs: Sequence[Log] = (),
+        epoch_logs: Sequence[Log] = (),
+    ) -> Progress:
         """Train, and leave the model with the weights of its best epoch."""
         settings, progress = self.settings, self.progress
         self._choose_metric(validation)
@@ -72,8 +79,10 @@ class TrainingLoop:
             if progress.out_of_patience(settings.patience):
                 messages.say(f"Stopping early: nothing has beaten epoch {progress.best['epoch']}.")
                 break
-            self.train_epoch(epoch, data, originals, log)
+            self.train_epoch(epoch, data, originals, step_logs)
             self._validate(epoch, validation)
+            for log in epoch_logs:
+                log(progress.epochs[-1])
             if epoch % settings.checkpoint_epochs == 0:
                 self._save()
         self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
@@ -82,7 +91,7 @@ class TrainingLoop:
         self.model.eval()
         return progress
 
-    def train_epoch(self, epoch: int, data: EpochData, originals: int, log: Log | None = None) -> None:
+    def train_epoch(self, epoch: int, data: EpochData, originals: int, logs: Sequence[Log] = ()) -> None:
         settings, progress = self.settings, self.progress
         steps = settings.steps_per_epoch(originals)
         total = steps * settings.epochs
@@ -93,7 +102,7 @@ class TrainingLoop:
             for batches in self._steps(epoch, data, skip=progress.step - (epoch - 1) * steps):
                 progress.step += 1
                 record = self._step(batches, settings.learning_rate_at(progress.step, total))
-                if log:
+                for log in logs:
                     log({"step": progress.step, "epoch": epoch, **record})
                 bar.set_postfix(loss=f"{record['loss']:.3f}", refresh=False)
                 bar.update()

@@ -15,7 +15,7 @@ from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.config.experiment import Experiment
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.data.datasets import Datasets, count_shared_texts, load_datasets
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, as_example
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.storage import read_json, seed_from, write_json, write_json_lines
@@ -25,6 +25,7 @@ from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles, check_roles, count_examples, fit_augmenters
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder, new_folder_name
+from cadcon_plugin.training.tracking import check_trackers, tracking
 
 
 def train(
@@ -45,6 +46,7 @@ def train(
     if recover and serialization_dir is None:
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     experiment = Experiment.load(config, overrides)
+    check_trackers(experiment.trackers)
     cluster = Cluster.start(experiment.trainer.device, experiment.trainer.mixed_precision)
     stem = "run" if isinstance(config, Mapping) else Path(config).stem
     folder = RunFolder(cluster.from_first(lambda: Path(serialization_dir or new_folder_name(stem))))
@@ -67,6 +69,7 @@ def train(
 def check(config: ConfigSource, overrides: Overrides = None) -> dict[str, Any]:
     """The resolved config, after every check that needs no model. No run folder is written."""
     experiment = Experiment.load(config, overrides)
+    check_trackers(experiment.trackers)
     data = load_datasets(experiment)
     check_possible_roles(experiment, data)
     for name, examples in ({"train": data.train} | data.held_out()).items():
@@ -119,12 +122,16 @@ class _Training:
         if loop.progress.step == 0:
             loop.progress.train_seconds += noise_seconds
         with ExitStack() as stack:
-            log = stack.enter_context(folder.log(loop.progress.step)) if cluster.is_first else None
+            logs = []
+            if cluster.is_first:
+                logs.append(stack.enter_context(folder.log(loop.progress.step)))
+                logs.append(stack.enter_context(tracking(experiment.trackers, folder, experiment.to_config())))
             progress = loop.fit(
                 lambda epoch: first_epoch if epoch == 1 else self._examples(epoch),
                 len(first_epoch),
                 self.data.validation,
-                log,
+                step_logs=logs,
+                epoch_logs=logs[1:],
             )
         del loop
 
@@ -153,6 +160,8 @@ class _Training:
         if self.cluster.is_first:
             self.folder.claim(f"predictions/{name}.jsonl")
             write_json_lines(self.folder.path / "predictions" / f"{name}.jsonl", evaluation.records())
+        if rewrites := [as_example(rewrite) for example in examples for rewrite in example.counterfactuals]:
+            evaluation.metrics["counterfactual"]["seen_in_training"] = count_shared_texts(self.data.train, rewrites)
         return evaluation.metrics | {"seen_in_training": count_shared_texts(self.data.train, examples)}
 
 

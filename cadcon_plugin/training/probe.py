@@ -44,11 +44,10 @@ class Probe:
             name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
         }
         values = flatten(self.config).values()
-        folders = [Path(value) for value in values if isinstance(value, str) and os.path.isdir(value)]
-        local_weights = [
-            (file.name, file.stat().st_mtime_ns) for folder in folders for file in sorted(folder.glob("*.safetensors"))
-        ]
-        return digest(self.config, local_weights, trainer, fingerprint(self.train), fingerprint(self.validation))
+        paths = [Path(value) for value in values if isinstance(value, str) and os.path.exists(value)]
+        files = [file for path in paths for file in ([path] if path.is_file() else sorted(path.glob("*.safetensors")))]
+        local_files = [(file.name, file.stat().st_mtime_ns) for file in files]
+        return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:
         """In evaluation mode, on the run's device."""

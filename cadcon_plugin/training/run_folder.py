@@ -23,7 +23,7 @@ from cadcon_plugin.training.progress import flatten
 
 FORMAT_VERSION = 1
 _FILES = ("metrics.json", "log.jsonl", "augmenters.json", "config.json")
-_FOLDERS = ("model", "predictions", "checkpoints")
+_FOLDERS = ("model", "predictions", "checkpoints", "tensorboard")
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "nltk", "textblob")
 
 

@@ -1,0 +1,43 @@
+"""What the speed benchmarks share."""
+
+import platform
+import re
+import time
+from pathlib import Path
+from statistics import median
+
+import torch
+
+BACKBONES = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "distilroberta": "distilbert/distilroberta-base",
+    "roberta_base": "FacebookAI/roberta-base",
+}
+
+
+def synchronize():
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+
+
+def hardware(device="cpu"):
+    if device == "cuda":
+        return f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    kind = torch.backends.cpu.get_cpu_capability()
+    return f"{name[1] if name else platform.processor()}, {torch.get_num_threads()} threads, {kind}, torch {torch.__version__}"
+
+
+def matmul_ceiling(device="cpu"):
+    """FLOP/s of a large matrix product into memory that is already mapped: the median of 15."""
+    size, dtype = (8192, torch.bfloat16) if device == "cuda" else (2048, torch.float32)
+    first, second, result = (torch.randn(size, size, device=device, dtype=dtype) for _ in range(3))
+    times = []
+    for _ in range(15):
+        synchronize()
+        started = time.perf_counter()
+        torch.mm(first, second, out=result)
+        synchronize()
+        times.append(time.perf_counter() - started)
+    return 2 * size**3 / median(times)

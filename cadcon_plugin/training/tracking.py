@@ -1,0 +1,49 @@
+"""Copying the log to TensorBoard, MLflow or Weights & Biases, through accelerate's trackers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.training.loop import Log
+from cadcon_plugin.training.progress import flatten
+from cadcon_plugin.training.run_folder import RunFolder
+
+
+def check_trackers(names: Sequence[str]) -> None:
+    # accelerate itself would pass over a missing one in silence.
+    for name in names:
+        if find_spec(name) is None:
+            raise CadconError(f'trackers: "{name}" is not installed. Run: pip install {name}')
+
+
+@contextmanager
+def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) -> Iterator[Log]:
+    """A function that sends the numbers of a record, at its `step`, to each tracker."""
+    trackers: list[Any] = []
+
+    def log(record: dict[str, Any]) -> None:
+        for tracker in trackers:
+            tracker.log({name: value for name, value in flatten(record).items() if name != "step"}, step=record["step"])
+
+    def claim_files() -> None:
+        folder.claim(*(f"tensorboard/{file.name}" for file in folder.path.glob("tensorboard/events.*")))
+
+    with ExitStack() as stack:
+        for name in names:
+            from accelerate.tracking import LOGGER_TYPE_TO_CLASS
+
+            arguments = {
+                "tensorboard": {"run_name": "tensorboard", "logging_dir": folder.path},
+                "mlflow": {"experiment_name": "cadcon", "run_name": folder.path.name},
+                "wandb": {"run_name": "cadcon", "name": folder.path.name},
+            }
+            tracker = LOGGER_TYPE_TO_CLASS[name](**arguments[name])
+            tracker.start()
+            stack.callback(tracker.finish)
+            claim_files()
+            if name != "tensorboard":
+                tracker.store_init_configuration({key: str(value) for key, value in flatten(config).items()})
+            trackers.append(tracker)
+        yield log

@@ -1,0 +1,180 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from safetensors.torch import load_file
+
+import cadcon_plugin
+from cadcon_plugin import CadconError
+from cadcon_plugin.models.text_classifier import TextClassifier
+from cadcon_plugin.training import checkpoints
+from cadcon_plugin.training.loop import TrainingLoop
+from tests.support import json_lines, review_rows, write_csv
+
+# A plugin that has its process killed as the seventh step starts, which is in the second epoch.
+KILLER = """
+import os, signal
+from cadcon_plugin.training.loop import TrainingLoop
+step = TrainingLoop._step
+def fatal(self, *arguments):
+    if self.progress.step == 7:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return step(self, *arguments)
+TrainingLoop._step = fatal
+"""
+
+
+def assert_same_run(first, second):
+    weights, others = (load_file(Path(run, "model/model.safetensors")) for run in (first, second))
+    assert all(weights[name].equal(others[name]) for name in weights)
+    assert json_lines(Path(first, "log.jsonl")) == json_lines(Path(second, "log.jsonl"))
+    assert not Path(second, "checkpoints").exists()
+
+
+def interrupt(config, monkeypatch, step, folder="broken"):
+    """Train until Ctrl-C is pressed during a step."""
+    real = TrainingLoop._step
+
+    def pressing(self, *arguments):
+        if self.progress.step == step:
+            signal.raise_signal(signal.SIGINT)
+        return real(self, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TrainingLoop, "_step", pressing)
+        with pytest.raises(KeyboardInterrupt):
+            cadcon_plugin.train(config, folder)
+
+
+@pytest.fixture
+def config3(cadcon_config):
+    """Three epochs of four steps."""
+    return cadcon_config | {"trainer": cadcon_config["trainer"] | {"epochs": 3}}
+
+
+def test_kill_9_in_the_second_epoch(config3, cadcon):
+    Path("config.json").write_text(json.dumps(config3))
+    Path("killer.py").write_text(KILLER)
+    command = [sys.executable, "-m", "cadcon_plugin", "train", "config.json", "-s", "broken"]
+    assert subprocess.run([*command, "--include-package", "killer"]).returncode == -signal.SIGKILL
+    assert len(json_lines(Path("broken/log.jsonl"))) == 6
+    with pytest.raises(CadconError, match="has not finished"):
+        cadcon_plugin.load("broken")
+
+    assert "Recovered at step 4" in cadcon("train", "config.json", "-s", "broken", "--recover").err
+    cadcon_plugin.train(config3, "whole")
+    assert_same_run("whole", "broken")
+
+
+@pytest.mark.parametrize("step", [6, 8, 12])
+def test_ctrl_c_loses_no_step(config3, monkeypatch, capsys, step):
+    interrupt(config3, monkeypatch, step)
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert f"Recovered at step {step}" in capsys.readouterr().err
+    cadcon_plugin.train(config3, "whole")
+    assert_same_run("whole", "broken")
+
+
+def test_a_half_written_checkpoint_is_passed_over(config3, monkeypatch, capsys):
+    config3["trainer"]["checkpoint_minutes"] = 0
+    interrupt(config3, monkeypatch, 7)
+    os.truncate("broken/checkpoints/step-000000007/optimizer.safetensors", 5000)
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert "Recovered at step 6" in capsys.readouterr().err
+    cadcon_plugin.train(config3, "whole")
+    assert_same_run("whole", "broken")
+
+
+def test_a_full_disk_leaves_the_previous_checkpoint(config3, monkeypatch, capsys):
+    real = checkpoints.save_file
+
+    def filling(tensors, path):
+        real(tensors, path)
+        if Path("broken/checkpoints/step-000000004").exists():
+            os.truncate(path, 100)
+            raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save_file", filling)
+        with pytest.raises(CadconError, match="No space left.*--recover"):
+            cadcon_plugin.train(config3, "broken")
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert "Recovered at step 4" in capsys.readouterr().err
+
+
+def script_scores(monkeypatch, scores):
+    """Make validation give these accuracies in turn, and record the head's weights at each."""
+    heads = []
+
+    def score(self, examples, predictions):
+        if len(examples) != 8:
+            return {"accuracy": 0.0}
+        heads.append(self.network.classifier.weight.detach().clone())
+        return {"accuracy": scores[len(heads) - 1]}
+
+    monkeypatch.setattr(TextClassifier, "score", score)
+    return heads
+
+
+@pytest.fixture
+def unpaired(config):
+    return config | {"dataset_reader": "table", "test_sets": {}}
+
+
+def test_the_best_epoch_survives_recovery(unpaired, monkeypatch):
+    heads = script_scores(monkeypatch, [0.9, 0.8])
+    interrupt(unpaired, monkeypatch, 5)
+    run = cadcon_plugin.train(unpaired, "broken", recover=True)
+    assert (run.metrics["best_epoch"], run.metrics["validation"]["accuracy"]) == (1, 0.9)
+    assert run.model.network.classifier.weight.equal(heads[0])
+    assert not heads[0].equal(heads[1])
+
+
+def test_early_stopping(unpaired, monkeypatch):
+    script_scores(monkeypatch, [0.5, 0.7, 0.6, 0.7, 0.99])
+    metrics = cadcon_plugin.train(unpaired, "run", {"trainer": {"epochs": 9, "patience": 2}}).metrics
+    assert (metrics["best_epoch"], len(metrics["epochs"])) == (2, 4)
+
+
+def test_recovery_is_refused_after_a_change(config, monkeypatch):
+    interrupt(config, monkeypatch, 2)
+    with pytest.raises(CadconError, match="trainer.batch_size was 8 and is now 4"):
+        cadcon_plugin.train(config, "broken", "trainer.batch_size=4", recover=True)
+    write_csv("train.csv", review_rows(30))
+    with pytest.raises(CadconError, match="the train data changed"):
+        cadcon_plugin.train(config, "broken", recover=True)
+
+
+def test_force_removes_only_what_a_run_wrote(config):
+    finished = cadcon_plugin.train(config, "run").metrics
+    assert cadcon_plugin.train(config, "run", recover=True).metrics == finished
+    mine = [Path("run", name) for name in ("notes.txt", "model/notes.txt", "predictions/mine.jsonl")]
+    for path in mine:
+        path.write_text("mine")
+    with pytest.raises(CadconError, match="already holds a run"):
+        cadcon_plugin.train(config, "run")
+    with pytest.raises(CadconError, match="could not be loaded"):
+        cadcon_plugin.train(config, "run", "model.backbone=/no/such/model", force=True)
+    assert cadcon_plugin.load("run").metrics == finished
+
+    cadcon_plugin.train(config | {"test_sets": {}}, "run", force=True)
+    assert all(path.read_text() == "mine" for path in mine)
+    assert not Path("run/predictions/test.jsonl").exists()
+    assert len(json_lines(Path("run/log.jsonl"))) == 8
+
+
+def test_a_users_own_files_are_never_overwritten(config):
+    Path("config.json").write_text("mine")
+    with pytest.raises(CadconError, match="holds config.json, which no run wrote"):
+        cadcon_plugin.train(config, ".", force=True)
+
+
+def test_two_processes_cannot_write_one_folder(config):
+    Path("run").mkdir()
+    with FileLock("run/.lock"), pytest.raises(CadconError, match="Another process is training"):
+        cadcon_plugin.train(config, "run")
