@@ -17,12 +17,19 @@ CLASSIFICATION_METRICS = (
     "per_label",
     "counterfactual",
 )
+DETECTION_METRICS = ("f1", "precision", "recall", *CLASSIFICATION_METRICS)
 
 
 def classification_metrics(
-    examples: Sequence[Example], predictions: Sequence[Prediction], labels: Sequence[str]
+    examples: Sequence[Example],
+    predictions: Sequence[Prediction],
+    labels: Sequence[str],
+    positive_label: str | None = None,
 ) -> dict[str, Any]:
-    """Macro F1 covers the labels that are gold or predicted, and balanced accuracy those that are gold."""
+    """Macro F1 covers the labels that are gold or predicted, and balanced accuracy those that are gold.
+
+    With `positive_label`, that label's `precision`, `recall` and `f1` also stand at the top level.
+    """
     from sklearn.metrics import precision_recall_fscore_support
 
     numbers = {label: number for number, label in enumerate(labels)}
@@ -35,7 +42,7 @@ def classification_metrics(
         (prediction.probabilities or {}).get(labels[number], 0.0)
         for number, prediction in zip(gold, predictions, strict=True)
     ]
-    return {
+    metrics: dict[str, Any] = {
         "n": len(gold),
         "accuracy": sum(right == guess for right, guess in zip(gold, guessed, strict=True)) / len(gold),
         "macro_f1": float(f1[sorted({*gold, *guessed})].mean()),
@@ -51,3 +58,6 @@ def classification_metrics(
             for label, number in numbers.items()
         },
     }
+    if positive_label is not None:
+        metrics |= {name: metrics["per_label"][positive_label][name] for name in ("precision", "recall", "f1")}
+    return metrics

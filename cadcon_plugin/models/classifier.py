@@ -1,15 +1,19 @@
 """The `classifier` model."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 from torch import Tensor
 
-from cadcon_plugin.config.types import Count, Rate
+from cadcon_plugin.config.types import Count, Positive, Rate
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
+from cadcon_plugin.models.decision import Decision, Threshold
 from cadcon_plugin.models.encoder.attention import Segments
 from cadcon_plugin.models.encoder.forward import padded_inputs, read_states
 from cadcon_plugin.models.encoder.packed import can_pack
@@ -21,9 +25,12 @@ from cadcon_plugin.models.encoder.pretrained import (
     set_dropout,
 )
 from cadcon_plugin.models.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
+from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
 _AUTO_CLASS = "AutoModelForSequenceClassification"
+_RULES = "classifier.json"
 
 
 @Model.register("classifier")
@@ -32,15 +39,34 @@ class Classifier(TextClassifier):
 
     `backbone` is a name on the Hugging Face Hub, or a folder. `max_length` defaults to 256 tokens, or to all that the
     backbone reads if that is fewer. `dropout` replaces every dropout rate of the backbone during training.
+
+    `positive_label` adds that label's precision, recall and f1 to the metrics, and f1 then chooses the epoch. It is
+    predicted when its probability reaches `threshold`: a number, or `tuned` for the best f1 on validation data.
+    `class_weights` weighs each label's cross-entropy, by name or `balanced`. `freeze_encoder` trains only the head.
+    `clean` lists what to strip from every text, in training and prediction alike.
     """
 
     network: Any
 
-    def __init__(self, backbone: str, max_length: Count | None = None, dropout: Rate | None = None) -> None:
+    def __init__(
+        self,
+        backbone: str,
+        max_length: Count | None = None,
+        dropout: Rate | None = None,
+        positive_label: str | None = None,
+        threshold: Threshold | None = None,
+        class_weights: Literal["balanced"] | Mapping[str, Positive] | None = None,
+        freeze_encoder: bool = False,
+        clean: Sequence[Cleaning] = (),
+    ) -> None:
         super().__init__()
         self.backbone = backbone
         self.max_length = max_length
         self.dropout = dropout
+        self.decision = Decision(positive_label, threshold)
+        self.class_weights = class_weights
+        self.freeze_encoder = freeze_encoder
+        self.clean = clean
 
     @property
     def labels(self) -> list[str]:
@@ -49,6 +75,8 @@ class Classifier(TextClassifier):
 
     def initialize(self, examples: Sequence[Example]) -> None:
         labels = self.training_labels(examples)
+        self.decision.start(labels)
+        self.label_weights = self._label_weights(examples, labels)
         self.network = load_network(
             _AUTO_CLASS,
             self.backbone,
@@ -58,19 +86,64 @@ class Classifier(TextClassifier):
             problem_type="single_label_classification",
         )
         set_dropout(self.network, self.dropout)
+        if self.freeze_encoder:
+            for name, parameter in self.network.base_model.named_parameters():
+                # BERT's pooler is the first layer of its head.
+                parameter.requires_grad_(name.startswith("pooler."))
         max_length = check_max_length(self.network, self.max_length, self.backbone)
         # Saved with these two settings, the tokenizer treats a text in transformers.pipeline as it does here.
         tokenizer = load_tokenizer(self.backbone, model_max_length=max_length, split_special_tokens=True)
         self.encoder = TextEncoder(tokenizer, max_length)
+        add_cleaning(self.encoder.backend, self.clean)
         self.warn_of_truncation(examples, max_length)
+
+    def _label_weights(self, examples: Sequence[Example], labels: Sequence[str]) -> list[float] | None:
+        if self.class_weights is None:
+            return None
+        if isinstance(self.class_weights, str):
+            counts = Counter(text.label for example in examples for text in example.texts if text.label is not None)
+            return [counts.total() / (len(labels) * counts[label]) for label in labels]
+        find = label_finder(labels)
+        named = {find(label, "The model's class_weights"): weight for label, weight in self.class_weights.items()}
+        return [named.get(label, 1.0) for label in labels]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_encoder and hasattr(self, "network"):
+            self.network.base_model.eval()
+        return self
 
     def save(self, folder: Path) -> None:
         save_pretrained(folder, self.network, self.encoder.tokenizer)
+        if self._has_rules():
+            rules = {"positive_label": self.decision.positive_label, "threshold": self.decision.threshold}
+            write_settings(folder / _RULES, **rules, clean=list(self.clean))
 
     def load(self, folder: Path) -> None:
         self.network = load_network(_AUTO_CLASS, folder, use_safetensors=True)
         tokenizer = load_tokenizer(folder)
         self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
+        threshold = None
+        if self._has_rules():
+            threshold, self.clean = read_settings(folder / _RULES, "threshold", "clean")
+        self.decision.start(self.labels, threshold)
+        add_cleaning(self.encoder.backend, self.clean)
+
+    def _has_rules(self) -> bool:
+        """Whether prediction needs more than transformers saves."""
+        return bool(self.clean) or self.decision.threshold is not None
+
+    def calibrate(self, validation: Sequence[Example]) -> None:
+        self.decision.calibrate(validation, self.predict)
+
+    def decide(self, probabilities: dict[str, float]) -> str:
+        return self.decision.decide(probabilities)
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        return self.decision.score(examples, predictions, self.labels)
+
+    def metric_names(self) -> Sequence[str]:
+        return self.decision.metric_names()
 
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         return self.encoder.encode(texts)

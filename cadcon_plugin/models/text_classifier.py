@@ -24,6 +24,9 @@ _CHUNK = 1024
 class TextClassifier(Model):
     """A subclass defines `labels`, `encode` and `classify`, and how it starts, saves and loads."""
 
+    label_weights: Sequence[float] | None = None
+    """The weight of each label in the cross-entropy."""
+
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         raise NotImplementedError
 
@@ -37,7 +40,9 @@ class TextClassifier(Model):
     def loss(self, batch: Batch, output: Output) -> Loss:
         assert output.logits is not None
         targets = batch.targets(self.labels, output.logits.device)
-        cross_entropy = functional.cross_entropy(output.logits.float(), targets, ignore_index=NO_LABEL)
+        logits = output.logits.float()
+        weights = None if self.label_weights is None else logits.new_tensor(self.label_weights)
+        cross_entropy = functional.cross_entropy(logits, targets, weights, ignore_index=NO_LABEL)
         return Loss(cross_entropy, {"cross_entropy": cross_entropy})
 
     @torch.no_grad()

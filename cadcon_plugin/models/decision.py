@@ -1,0 +1,83 @@
+"""From probabilities to a label, where one label may be the one to detect."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cadcon_plugin import messages
+from cadcon_plugin.config.types import Fraction
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
+
+Threshold = Fraction | Literal["tuned"]
+
+
+class Decision(nn.Module):
+    """The likeliest label or, with a threshold, the positive one when its probability reaches that."""
+
+    tuned: Tensor
+
+    def __init__(self, positive_label: str | None, threshold: Threshold | None) -> None:
+        super().__init__()
+        if threshold is not None and positive_label is None:
+            raise ValueError("threshold needs positive_label, the label whose probability it applies to.")
+        self.positive_label = positive_label
+        self.setting = threshold
+        if threshold == "tuned":
+            self.register_buffer("tuned", torch.tensor(0.5))
+
+    @property
+    def threshold(self) -> float | None:
+        return float(self.tuned) if isinstance(self.setting, str) else self.setting
+
+    def start(self, labels: Sequence[str], saved_threshold: float | None = None) -> None:
+        if self.positive_label is not None:
+            self.positive_label = label_finder(labels)(self.positive_label, "The model's positive_label")
+        if self.setting == "tuned" and saved_threshold is not None:
+            self.tuned.fill_(saved_threshold)
+
+    def calibrate(
+        self, validation: Sequence[Example], predict: Callable[[Sequence[Example]], list[Prediction]]
+    ) -> None:
+        if self.setting != "tuned":
+            return
+        gold = [example.label == self.positive_label for example in validation]
+        if not any(gold):
+            messages.warn(f'No validation text has the label "{self.positive_label}", so the threshold is not tuned.')
+            return
+        chances = [(each.probabilities or {})[self.positive_label or ""] for each in predict(validation)]
+        self.tuned.fill_(best_threshold(gold, chances))
+
+    def decide(self, probabilities: Mapping[str, float]) -> str:
+        threshold, positive = self.threshold, self.positive_label
+        if threshold is None or positive is None:
+            return max(probabilities, key=probabilities.__getitem__)
+        if probabilities[positive] >= threshold:
+            return positive
+        return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
+
+    def score(
+        self, examples: Sequence[Example], predictions: Sequence[Prediction], labels: Sequence[str]
+    ) -> dict[str, Any]:
+        metrics = classification_metrics(examples, predictions, labels, self.positive_label)
+        return metrics if self.setting is None else metrics | {"threshold": self.threshold}
+
+    def metric_names(self) -> Sequence[str]:
+        return CLASSIFICATION_METRICS if self.positive_label is None else DETECTION_METRICS
+
+
+def best_threshold(gold: Sequence[bool], chances: Sequence[float]) -> float:
+    """The threshold with the highest F1, halfway between two of the chances. Of equals, the one nearest 0.5."""
+    levels, level_of = np.unique(np.asarray(chances, dtype=np.float32), return_inverse=True)
+    taken = np.bincount(level_of)[::-1].cumsum()[::-1]
+    right = np.bincount(level_of, weights=gold)[::-1].cumsum()[::-1]
+    f1 = 2 * right / (taken + sum(gold))
+    below = np.concatenate([np.zeros(1, np.float32), levels[:-1]])
+    # Between neighbouring floats there is no halfway.
+    halfway = np.where((below + levels) / 2 > below, (below + levels) / 2, levels)
+    return float(min(halfway[f1 == f1.max()], key=lambda threshold: abs(threshold - 0.5)))

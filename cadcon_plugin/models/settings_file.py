@@ -1,0 +1,23 @@
+"""The versioned JSON file in which a model keeps what it needs besides its weights."""
+
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.storage import read_json, write_json
+
+FORMAT_VERSION = 1
+
+
+def write_settings(path: Path, **values: Any) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION, **values})
+
+
+def read_settings(path: Path, *keys: str) -> list[Any]:
+    record = read_json(path)
+    version = record.get("format_version") if isinstance(record, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise CadconError(f"{path} has format {version}, and this cadcon reads {FORMAT_VERSION}. Upgrade cadcon.")
+    if missing := ["format_version"] if version is None else [key for key in keys if key not in record]:
+        raise CadconError(f"{path} is damaged: it has no {listing(missing)}. Restore it, or train again.")
+    return [record[key] for key in keys]
