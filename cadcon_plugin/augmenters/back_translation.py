@@ -1,0 +1,134 @@
+"""The `back_translation` augmenter."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cadcon_plugin import messages
+from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.data.example import Example, Variant
+from cadcon_plugin.data.labels import label_finder, labels_of
+from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.text.marian import translate
+from cadcon_plugin.text.sentences import find_sentences
+from cadcon_plugin.text.words import splice
+from cadcon_plugin.training.trainer import Device
+
+_PROMPT = "Translate this text from {source} into {target}. Reply with the translation alone.\n\n{text}"
+_LANGUAGES = {
+    "ar": "Arabic", "de": "German", "en": "English", "es": "Spanish", "fr": "French", "it": "Italian",
+    "ja": "Japanese", "nl": "Dutch", "pt": "Portuguese", "ru": "Russian", "zh": "Chinese",
+}  # fmt: skip
+_PREFACE = re.compile(r"\A(?:\w+[!,.] )?(?:here(?: is|['’]s) |the )?[^\n:.]{0,30}translat[^\n:.]{0,40}:\s*", re.I)
+_QUOTED = re.compile(r'["“]([^"“”]*)["”]')
+_REFUSAL = re.compile(r"(?:(?:I['’]m|I am) sorry, (?:but )?)?I (?:can['’]t|cannot) (?:help|assist|translate)\b")
+
+
+@Augmenter.register("back_translation")
+class BackTranslation(Augmenter):
+    """Translates a text into the language `pivot` and back, which gives one more example with the same label.
+
+    `labels` limits it to examples with those labels. The translator is `language_model` if one is given, and otherwise
+    two Marian models, by default Helsinki-NLP/opus-mt-SOURCE-PIVOT and its reverse. A text that comes back unchanged,
+    or whose translation fails, gives no variant and is counted. Nobody checks that the label still holds.
+    """
+
+    makes = ("extra",)
+
+    def __init__(
+        self,
+        labels: Annotated[Sequence[str], Field(min_length=1)] | None = None,
+        pivot: str = "zh",
+        source: str = "en",
+        forward_model: str | None = None,
+        backward_model: str | None = None,
+        language_model: LanguageModel | None = None,
+        device: Device = "auto",
+    ) -> None:
+        if language_model and (forward_model or backward_model):
+            raise ValueError("give language_model, or forward_model and backward_model, but not both kinds.")
+        if pivot == source:
+            raise ValueError(f'pivot and source are both "{pivot}". Choose another pivot.')
+        self.labels = labels
+        self.pivot = pivot
+        self.source = source
+        self.forward_model = forward_model or f"Helsinki-NLP/opus-mt-{source}-{pivot}"
+        self.backward_model = backward_model or f"Helsinki-NLP/opus-mt-{pivot}-{source}"
+        self.language_model = language_model
+        self.device = device
+        self.counts: Counter[str] = Counter()
+
+    def fit(self, examples: Sequence[Example], context: FitContext) -> None:
+        if any(example.spans is not None for example in examples):
+            raise CadconError("back_translation cannot carry spans over to a translation. Remove the augmenter.")
+        if self.labels is not None:
+            find = label_finder(labels_of(examples))
+            self.labels = [find(label, "back_translation's labels") for label in self.labels]
+
+    def augment_batch(self, examples: Sequence[Example], rngs: Sequence[Random]) -> list[list[Variant]]:
+        chosen = [index for index, each in enumerate(examples) if self.labels is None or each.label in self.labels]
+        texts = [examples[index].text for index in chosen]
+        results = self._ask(self.language_model, texts) if self.language_model else self._marian(texts)
+        variants: list[list[Variant]] = [[] for _ in examples]
+        self.counts = Counter(made=0, unchanged=0, failed=0)
+        for index, text, result in zip(chosen, texts, results, strict=True):
+            outcome = "failed" if not result else "unchanged" if result.split() == text.split() else "made"
+            self.counts[outcome] += 1
+            if result and outcome == "made":
+                variants[index].append(Variant(result, label=examples[index].label))
+        tell = messages.warn if self.counts["failed"] or not self.counts["made"] else messages.say
+        tell(
+            f"back_translation: {counted(self.counts['made'], 'variant')} from {counted(len(texts), 'text')}; "
+            f"{self.counts['unchanged']:,} came back unchanged, and {self.counts['failed']:,} failed (too long, "
+            "empty or refused)."
+        )
+        return variants
+
+    def report(self) -> dict[str, Any]:
+        return {"pivot": self.pivot, **self.counts}
+
+    def _marian(self, texts: Sequence[str]) -> list[str | None]:
+        """Sentence by sentence, because these models were trained so and drop parts of longer texts."""
+        from cadcon_plugin.training.cluster import pick_device
+
+        parts = [
+            [(each.start, each.end, text[each.start : each.end]) for each in find_sentences(text)] for text in texts
+        ]
+        current = {sentence: sentence for own in parts for _, _, sentence in own}
+        for model, target in ((self.forward_model, self.pivot), (self.backward_model, self.source)):
+            results = translate(model, list(current.values()), target, pick_device(self.device))
+            current = {old: new.strip() for old, new in zip(current, results, strict=True) if new and new.strip()}
+        return [
+            splice(text, ((start, end, current[sentence]) for start, end, sentence in own))
+            if all(sentence in current for _, _, sentence in own)
+            else None
+            for text, own in zip(texts, parts, strict=True)
+        ]
+
+    def _ask(self, model: LanguageModel, texts: Sequence[str]) -> list[str | None]:
+        current = {text: text for text in texts}
+        ours, theirs = (_LANGUAGES.get(code, code) for code in (self.source, self.pivot))
+        for source, target in ((ours, theirs), (theirs, ours)):
+            prompts = [_PROMPT.format(source=source, target=target, text=text) for text in current.values()]
+            current = {
+                original: translation
+                for original, reply in zip(current, model.complete(prompts), strict=True)
+                if reply.finish_reason == "stop" and (translation := _translation(reply.text, original))
+            }
+        return [current.get(text) for text in texts]
+
+
+def _translation(reply: str, original: str) -> str:
+    """A reply without the chat around it, or nothing for a refusal. What the original has too is not chat."""
+    reply = reply.strip()
+    if _REFUSAL.match(reply) and not _REFUSAL.match(original):
+        return ""
+    if not _PREFACE.match(original):
+        reply = _PREFACE.sub("", reply)
+    quoted = _QUOTED.fullmatch(reply)
+    return quoted[1].strip() if quoted and not _QUOTED.fullmatch(original.strip()) else reply
