@@ -26,7 +26,8 @@ def hardware(device="cpu"):
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     kind = torch.backends.cpu.get_cpu_capability()
-    return f"{name[1] if name else platform.processor()}, {torch.get_num_threads()} threads, {kind}, torch {torch.__version__}"
+    processor = name[1] if name else platform.processor()
+    return f"{processor}, {torch.get_num_threads()} threads, {kind}, torch {torch.__version__}"
 
 
 def matmul_ceiling(device="cpu"):

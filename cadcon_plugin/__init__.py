@@ -11,10 +11,16 @@ if TYPE_CHECKING:
     from cadcon_plugin.data.example import Example, Span, Variant
     from cadcon_plugin.data.prediction import Prediction
     from cadcon_plugin.errors import CadconError
+    from cadcon_plugin.experiments.report import Report
+    from cadcon_plugin.experiments.sweep import sweep
+    from cadcon_plugin.llm.base import LanguageModel
     from cadcon_plugin.models.base import Model
     from cadcon_plugin.models.batch import Batch, Loss, Output
     from cadcon_plugin.models.wrapper import ModelWrapper
+    from cadcon_plugin.prompts.template import Template
+    from cadcon_plugin.prompts.verbalizer import Verbalizer
     from cadcon_plugin.readers.base import DatasetReader
+    from cadcon_plugin.spans.statements import Statement, find_statements
     from cadcon_plugin.text.taggers import Tagger
     from cadcon_plugin.training.pipeline import train
     from cadcon_plugin.training.run import Run, load
@@ -28,16 +34,23 @@ _HOMES = {
     "DatasetReader": "readers.base",
     "Example": "data.example",
     "FitContext": "augmenters.base",
+    "LanguageModel": "llm.base",
     "Loss": "models.batch",
     "Model": "models.base",
     "ModelWrapper": "models.wrapper",
     "Output": "models.batch",
     "Prediction": "data.prediction",
+    "Report": "experiments.report",
     "Run": "training.run",
     "Span": "data.example",
+    "Statement": "spans.statements",
     "Tagger": "text.taggers",
+    "Template": "prompts.template",
     "Variant": "data.example",
+    "Verbalizer": "prompts.verbalizer",
+    "find_statements": "spans.statements",
     "load": "training.run",
+    "sweep": "experiments.sweep",
     "train": "training.pipeline",
 }
 
@@ -48,16 +61,23 @@ __all__ = [
     "DatasetReader",
     "Example",
     "FitContext",
+    "LanguageModel",
     "Loss",
     "Model",
     "ModelWrapper",
     "Output",
     "Prediction",
+    "Report",
     "Run",
     "Span",
+    "Statement",
     "Tagger",
+    "Template",
     "Variant",
+    "Verbalizer",
+    "find_statements",
     "load",
+    "sweep",
     "train",
 ]
 

@@ -44,7 +44,12 @@ def nltk_data():
     from cadcon_plugin.text.nltk_data import require_nltk_data
 
     try:
-        for resource in ("taggers/averaged_perceptron_tagger_eng", "tokenizers/punkt_tab", "corpora/wordnet"):
+        for resource in (
+            "taggers/averaged_perceptron_tagger_eng",
+            "tokenizers/punkt_tab",
+            "corpora/wordnet",
+            "corpora/stopwords",
+        ):
             require_nltk_data(resource)
     except CadconError:
         _missing("needs NLTK's data: set NLTK_DATA, or download it with `make data`")

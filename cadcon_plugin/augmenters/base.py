@@ -22,6 +22,8 @@ class FitContext:
 
     labels: Sequence[str] = ()
     validation: Sequence[Example] = ()
+    device: str = "cpu"
+    """Where the run trains, as PyTorch names it."""
     probe: "Probe | None" = None
 
     def require_probe(self) -> "Probe":

@@ -9,7 +9,7 @@ from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, Text, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
-from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 
 if TYPE_CHECKING:
@@ -41,9 +41,15 @@ def load_datasets(experiment: "Experiment") -> Datasets:
             "more. Check the label column, label_map and any filter."
         )
     warn_of_rare_labels(train, experiment.train_data_path)
+    span_names = sorted({name for example in train for name in example.spans or {}})
 
     def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
         examples = read_examples(own_reader or reader.for_evaluation(), path)
+        for example in examples:
+            if unknown := [name for name, span in (example.spans or {}).items() if span and name not in span_names]:
+                raise CadconError(
+                    f"{example.place}: training never saw this span: {not_one_of(unknown[0], span_names)}"
+                )
         return align_labels(examples, labels) if labels else examples
 
     if experiment.validation_data_path is not None:

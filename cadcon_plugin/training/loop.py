@@ -20,6 +20,7 @@ from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.storage import seed_from
+from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.interrupts import deferred_interrupts
@@ -52,6 +53,7 @@ class TrainingLoop:
         self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = self.accelerator.prepare_optimizer(self._adamw())
+        self.average = WeightAverage(self.parameters, settings.weight_averaging)
         self._recover()
 
     def _adamw(self) -> torch.optim.AdamW:
@@ -80,7 +82,8 @@ class TrainingLoop:
                 messages.say(f"Stopping early: nothing has beaten epoch {progress.best['epoch']}.")
                 break
             self.train_epoch(epoch, data, originals, step_logs)
-            self._validate(epoch, validation)
+            with self.average.in_place():
+                self._validate(epoch, validation)
             for log in epoch_logs:
                 log(progress.epochs[-1])
             if epoch % settings.checkpoint_epochs == 0:
@@ -147,6 +150,7 @@ class TrainingLoop:
             group["lr"] = learning_rate
         self.optimizer.step()
         self.optimizer.zero_grad()
+        self.average.update(self.progress.step)
         return {**record, "learning_rate": learning_rate}
 
     def _seed_dropout(self) -> None:
@@ -184,6 +188,7 @@ class TrainingLoop:
             "model": _copy_to_cpu(self.model.state_dict()),
             "optimizer": {f"{index}.{name}": value for index in moments for name, value in moments[index].items()},
             "best": self.best_weights,
+            "average": self.average.state_dict(),
         }
         state = {"progress": asdict(self.progress), "scaler": scaler and scaler.state_dict()}
         self.checkpoints.save(self.progress.step, Checkpoint(state, tensors))
@@ -195,6 +200,7 @@ class TrainingLoop:
         self.progress = Progress(**checkpoint.state["progress"])
         self.model.load_state_dict(checkpoint.tensors["model"])
         self.best_weights = _copy_to_cpu(checkpoint.tensors["best"])
+        self.average.load_state_dict(checkpoint.tensors["average"])
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in _copy_to_cpu(checkpoint.tensors["optimizer"]).items():
             index, name = key.split(".")

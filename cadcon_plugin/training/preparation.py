@@ -24,7 +24,10 @@ _SOURCES = {
 
 def fit_augmenters(experiment: Experiment, data: Datasets, cluster: Cluster) -> Augmentation:
     context = FitContext(
-        labels=labels_of(data.train), validation=data.validation, probe=Probe(experiment, data, cluster)
+        labels=labels_of(data.train),
+        validation=data.validation,
+        device=str(cluster.accelerator.device),
+        probe=Probe(experiment, data, cluster),
     )
     return Augmentation(experiment.augmenters, data.train, context, experiment.seed)
 

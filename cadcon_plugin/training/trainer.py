@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cadcon_plugin.config.configurable import Configurable
-from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive
+from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "no", "bf16", "fp16"]
@@ -23,6 +23,7 @@ class Trainer(Configurable):
     decay: Literal["linear", "cosine", "none"] = "linear"
     max_grad_norm: Positive | None = 1.0
     gradient_accumulation_steps: Count = 1
+    weight_averaging: Rate | None = None
     validation_metric: str | None = None
     patience: Count | None = None
     device: Device = "auto"

@@ -73,6 +73,7 @@ def test_kill_9_in_the_second_epoch(config3, cadcon):
 
 @pytest.mark.parametrize("step", [6, 8, 12])
 def test_ctrl_c_loses_no_step(config3, monkeypatch, capsys, step):
+    config3["trainer"]["weight_averaging"] = 0.5 if step == 6 else None
     interrupt(config3, monkeypatch, step)
     cadcon_plugin.train(config3, "broken", recover=True)
     assert f"Recovered at step {step}" in capsys.readouterr().err

@@ -3,6 +3,7 @@ import torch
 from safetensors.torch import load_file
 
 import cadcon_plugin
+from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.trainer import Trainer
 from tests.support import json_lines
 
@@ -44,3 +45,14 @@ def test_a_tracker_that_is_not_installed_is_an_error(config, monkeypatch):
     monkeypatch.setattr("cadcon_plugin.training.tracking.find_spec", lambda name: None)
     with pytest.raises(cadcon_plugin.CadconError, match="pip install wandb"):
         cadcon_plugin.train(config, "run", {"trackers": ["wandb"]})
+
+
+def test_the_average_weighs_recent_steps_more_and_leaves_out_the_start():
+    weight = torch.tensor([100.0])
+    average = WeightAverage([weight], 0.5)
+    for step, value in enumerate([7.0, 14.0, 21.0], 1):
+        weight.fill_(value)
+        average.update(step)
+    with average.in_place():
+        assert weight.item() == pytest.approx((1 * 7 + 2 * 14 + 4 * 21) / 7)
+    assert weight.item() == 21

@@ -1,0 +1,24 @@
+// What the comparisons in docs/results.md share.
+local cadcon = import '../cadcon.libsonnet';
+
+local sampled(sets, size) = {
+  [name]: sets[name] + (if std.get(sets[name], 'kind') == 'out_of_domain' then { sample: size, balanced: true } else {})
+  for name in std.objectFields(sets)
+};
+
+{
+  // Each out-of-domain set becomes a fixed sample of up to `size` texts, half of each label.
+  balanced_samples(size=1000):: { local sets = super.test_sets, test_sets: sampled(sets, size) },
+
+  // In place of the test sets, rows of the same domains that no test set holds, for choosing between recipes.
+  validation_of(names):: {
+    test_sets: { [name]: { path: 'catalogue:%s/validation' % name, kind: 'out_of_domain' } for name in names },
+  } + $.balanced_samples(),
+
+  minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
+
+  // Every method has the same budget: two learning rates on the first seed.
+  method(name, config, rates=[5e-5, 1.5e-4]):: { name: name, config: config, grid: { 'trainer.learning_rate': rates } },
+
+  sweep:: { seeds: [1, 2, 3, 4, 5], keep_models: false, shortcuts: 0 },
+}
