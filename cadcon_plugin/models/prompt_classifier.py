@@ -85,14 +85,14 @@ class PromptClassifier(TextClassifier):
         if tokenizer.mask_token_id is None:
             raise CadconError(f'The tokenizer of "{self.backbone}" has no mask token. Use another backbone.')
         self.verbalizer.check(self.label_words, tokenizer)
-        self._build(tokenizer)
+        self._assemble(tokenizer)
         self.network.requires_grad_(not self.freeze_backbone)
         if not any(parameter.requires_grad for parameter in self.parameters()):
             raise CadconError("freeze_backbone leaves nothing to train. Turn it off, or give the template soft tokens.")
         self.warn_of_truncation(examples, max_length)
         self._measure_prior(examples)
 
-    def _build(self, tokenizer: Any) -> None:
+    def _assemble(self, tokenizer: Any) -> None:
         self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
         self.cloze = Cloze(self.template.build(self.template_text, tokenizer, self.network), self.encoder)
         self.verbalizer.build(self.label_words, tokenizer)
@@ -143,7 +143,7 @@ class PromptClassifier(TextClassifier):
             case _:
                 raise CadconError(f"{path} lacks the template or the label words. Restore it, or train again.")
         self.network = load_network(_AUTO_CLASS, folder, use_safetensors=True)
-        self._build(load_tokenizer(folder))
+        self._assemble(load_tokenizer(folder))
         try:
             self._prompt_modules().load_state_dict(load_file(folder / "prompt.safetensors"))
         except (OSError, RuntimeError, SafetensorError) as error:

@@ -1,6 +1,7 @@
 """OpenPrompt's template and verbalizer files."""
 
 import codecs
+import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -29,9 +30,8 @@ def read_label_words(path: str, choice: int) -> LabelWords:
     """
     lines = _lines(path)
     if Path(path).suffix.lower() not in (".json", ".jsonl"):
-        groups = [list(group) for filled, group in groupby(map(str.strip, lines), key=bool) if filled]
-        chosen = _choose(groups, choice, path, "verbalizer")
-        return [[word.strip() for word in line.split(",") if word.strip()] for line in chosen]
+        rows = [_words(line, f"{path}, line {number}") for number, line in enumerate(lines, 1)]
+        return _choose([list(group) for filled, group in groupby(rows, key=bool) if filled], choice, path, "verbalizer")
     try:
         content = json.loads("\n".join(lines))
     except json.JSONDecodeError as error:
@@ -44,6 +44,17 @@ def read_label_words(path: str, choice: int) -> LabelWords:
         raise CadconError(
             f'{path} does not hold label words. Write them like {{"negative": ["bad"], "positive": ["good"]}}.'
         ) from None
+    return words
+
+
+def _words(line: str, place: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line.strip()], skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise CadconError(f"{place}: {error}. Check its quotes, or use a .json file.") from None
+    words = [cell.strip() for cell in cells if cell.strip()]
+    if any(re.search(r"\S[;\t]\s*\S", word) for word in words):
+        raise CadconError(f"{place} has a semicolon or a tab between words. Separate them with commas.")
     return words
 
 

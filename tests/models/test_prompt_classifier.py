@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from transformers import AutoModel
 
 import cadcon_plugin
-from cadcon_plugin import CadconError, Model
+from cadcon_plugin import CadconError
 from cadcon_plugin.prompts.template import Template
 from cadcon_plugin.prompts.verbalizer import Verbalizer
 from cadcon_plugin.training.loop import TrainingLoop
@@ -131,7 +131,7 @@ def test_an_edited_prompt_is_checked_on_load(tiny, tmp_path, change, cause):
     path = tmp_path / "prompt.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(CadconError, match=cause):
-        Model.from_config(model.to_config()).load(tmp_path)
+        type(model).from_config(model.to_config()).load(tmp_path)
     assert not (tmp_path / "ran").exists()
 
 
