@@ -12,8 +12,9 @@ from typing import Any, Protocol
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.experiments.sweep_folder import LOG, MANIFEST
+from cadcon_plugin.experiments.sweep_folder import LOG, MANIFEST, RELIANCE
 from cadcon_plugin.plugins import include_package
+from cadcon_plugin.storage import read_json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class Job:
     sweep_folder: Path
     config: dict[str, Any]
     keep_model: bool
-    shortcuts: list[dict[str, Any]]
+    suspects: list[dict[str, Any]]
     packages: tuple[str, ...]
     working_dir: Path
 
@@ -34,7 +35,13 @@ class Job:
     def is_done(self) -> bool:
         if not (self.folder / "metrics.json").exists():
             return False
-        return self.keep_model or not (self.folder / "model").exists()
+        return not self.needs_reliance and (self.keep_model or not (self.folder / "model").exists())
+
+    @property
+    def needs_reliance(self) -> bool:
+        if not (self.suspects and (self.folder / "model").exists()):
+            return False
+        return not (self.folder / RELIANCE).exists() or read_json(self.folder / RELIANCE)["suspects"] != self.suspects
 
 
 @dataclass(frozen=True)
@@ -89,12 +96,15 @@ def perform(job: Job) -> Outcome:
 
 
 def _complete(job: Job) -> None:
+    from cadcon_plugin.experiments.suspects import record_reliance
     from cadcon_plugin.training.pipeline import train
 
     for package in job.packages:
         include_package(package)
     recover = (job.folder / "config.json").exists()
-    train(job.config, job.folder, recover=recover, force=not recover)
+    run = train(job.config, job.folder, recover=recover, force=not recover)
+    if job.needs_reliance:
+        record_reliance(run, job.suspects)
     if not job.keep_model and (job.folder / "model").exists():
         shutil.rmtree(job.folder / "model")
 

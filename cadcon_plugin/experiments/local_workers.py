@@ -125,9 +125,9 @@ class _Worker:
 
 def _serve(pipe: Any, environment: dict[str, str]) -> None:
     os.environ.update(environment)
-    if hasattr(os, "setsid"):
+    if hasattr(os, "setpgrp"):
         # Ctrl-C then reaches the sweep alone, which passes it on once. A second signal would skip the checkpoint.
-        os.setsid()
+        os.setpgrp()
     threading.Thread(target=_end_with_the_sweep, daemon=True).start()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:

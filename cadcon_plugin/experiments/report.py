@@ -34,6 +34,10 @@ class Report:
         """CSV and HTML always show every run. `width` is that of the text format."""
         if format == "csv":
             return formats.as_csv(self._comparison)
+        if format == "html":
+            from cadcon_plugin.experiments.page import as_html
+
+            return as_html(self._comparison, self._name)
         if format not in get_args(Format):
             raise CadconError(f"The format {not_one_of(format, get_args(Format))}")
         tables = all_tables(self._comparison, every_run).values()

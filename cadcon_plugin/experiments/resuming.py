@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.config.experiment import Experiment
-from cadcon_plugin.data.datasets import load_datasets
+from cadcon_plugin.data.datasets import Datasets, load_datasets
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.storage import digest, read_json
 from cadcon_plugin.training.run_folder import RunFolder
@@ -18,6 +18,12 @@ def data_key(experiment: Experiment) -> str:
     if experiment.validation_data_path is not None and not experiment.shots:
         ignored.add("seed")
     return digest({key: value for key, value in experiment.to_config().items() if key not in ignored})
+
+
+def load_quietly(experiment: Experiment) -> Datasets:
+    """The runs themselves give the warnings."""
+    with redirect_stderr(io.StringIO()):
+        return load_datasets(experiment)
 
 
 class ChangeFinder:
@@ -33,8 +39,7 @@ class ChangeFinder:
             return None
         key = data_key(experiment)
         if key not in self.summaries:
-            with redirect_stderr(io.StringIO()):
-                self.summaries[key] = load_datasets(experiment).summary()
+            self.summaries[key] = load_quietly(experiment).summary()
         try:
             old = Experiment.from_config(read_json(path / "config.json"), str(path / "config.json"))
             folder.check_same(old.to_config(), experiment.to_config(), self.summaries[key])

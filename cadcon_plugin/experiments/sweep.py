@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.config.loading import ConfigSource, Overrides
@@ -17,6 +16,7 @@ from cadcon_plugin.experiments.jobs import Job, Outcome, Workers
 from cadcon_plugin.experiments.local_workers import LocalWorkers, ThisProcess
 from cadcon_plugin.experiments.ray_workers import RayWorkers
 from cadcon_plugin.experiments.resuming import ChangeFinder, data_key
+from cadcon_plugin.experiments.suspects import find_suspects
 from cadcon_plugin.experiments.sweep_config import Plan, Setting
 from cadcon_plugin.experiments.sweep_folder import (
     FAILURE,
@@ -85,7 +85,7 @@ class _Sweeping:
         self.folder = folder
         self.packages = packages
         self.stale = self._find_stale(force)
-        self.shortcuts: list[dict[str, Any]] = []
+        self.suspects = find_suspects(plan)
         self.chosen: dict[str, Setting] = {}
         self.waiting: deque[Job] = deque()
         self.unsettled: set[str] = set()
@@ -143,7 +143,7 @@ class _Sweeping:
             sweep_folder=self.folder.absolute(),
             config=setting.for_seed(seed),
             keep_model=self.plan.sweep.keep_models,
-            shortcuts=self.shortcuts,
+            suspects=self.suspects,
             packages=self.packages,
             working_dir=Path.cwd(),
         )

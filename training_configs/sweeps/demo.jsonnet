@@ -2,7 +2,8 @@
 local quickstart = import '../quickstart.jsonnet';
 
 {
-  base: quickstart { augmenters: [], model: quickstart.model.model, trainer+: { epochs: 3, checkpoint_epochs: 10 } },
+  // The runs are too short to need checkpoints.
+  base: quickstart { augmenters: [], model: quickstart.model.model, trainer+: { epochs: 2, checkpoint_epochs: 3 } },
   methods: [
     { name: 'plain', overrides: { use_counterfactuals: false } },
     { name: 'rewrites' },
