@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError
@@ -24,14 +24,14 @@ from cadcon_plugin.models.encoder.pretrained import (
     set_dropout,
 )
 from cadcon_plugin.models.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.prompts.cloze import Cloze
 from cadcon_plugin.prompts.head import score_at_mask
 from cadcon_plugin.prompts.template import Template
 from cadcon_plugin.prompts.verbalizer import Verbalizer, words_in_order
-from cadcon_plugin.storage import digest, read_json, write_json
+from cadcon_plugin.storage import digest
 
-FORMAT_VERSION = 1
 CALIBRATION_TEXTS = 200
 _AUTO_CLASS = "AutoModelForMaskedLM"
 
@@ -40,7 +40,7 @@ _AUTO_CLASS = "AutoModelForMaskedLM"
 class PromptClassifier(TextClassifier):
     """A masked language model fills the gap in a template. A text's logits and vector come from that gap.
 
-    `backbone`, `max_length` (which counts the template) and `dropout` are as in `classifier`. `freeze_backbone`
+    `backbone`, `max_length` (which counts the template) and `dropout` are as in `classifier`. `freeze_encoder`
     trains only the template's soft tokens. With trainer.epochs 0 the model is scored zero-shot.
     """
 
@@ -54,7 +54,7 @@ class PromptClassifier(TextClassifier):
         verbalizer: Verbalizer,
         max_length: Count | None = None,
         dropout: Rate | None = None,
-        freeze_backbone: bool = False,
+        freeze_encoder: bool = False,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -62,7 +62,7 @@ class PromptClassifier(TextClassifier):
         self.verbalizer = verbalizer
         self.max_length = max_length
         self.dropout = dropout
-        self.freeze_backbone = freeze_backbone
+        self.freeze_encoder = freeze_encoder
 
     @property
     def labels(self) -> list[str]:
@@ -86,9 +86,9 @@ class PromptClassifier(TextClassifier):
             raise CadconError(f'The tokenizer of "{self.backbone}" has no mask token. Use another backbone.')
         self.verbalizer.check(self.label_words, tokenizer)
         self._assemble(tokenizer)
-        self.network.requires_grad_(not self.freeze_backbone)
+        self.network.requires_grad_(not self.freeze_encoder)
         if not any(parameter.requires_grad for parameter in self.parameters()):
-            raise CadconError("freeze_backbone leaves nothing to train. Turn it off, or give the template soft tokens.")
+            raise CadconError("freeze_encoder leaves nothing to train. Turn it off, or give the template soft tokens.")
         self.warn_of_truncation(examples, max_length)
         self._measure_prior(examples)
 
@@ -111,6 +111,12 @@ class PromptClassifier(TextClassifier):
         logits = [self._score([tokens[row] for row in rows])[0] for rows in length_batches(tokens, self.device)]
         self.verbalizer.prior.copy_(torch.cat(logits).mean(0))
 
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_encoder and hasattr(self, "network"):
+            self.network.eval()
+        return self
+
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         return self.cloze.encode(texts)
 
@@ -128,17 +134,16 @@ class PromptClassifier(TextClassifier):
 
     def save(self, folder: Path) -> None:
         save_pretrained(folder, self.network, self.encoder.tokenizer)
-        prompt = {"format_version": FORMAT_VERSION, "template": self.template_text, "label_words": self.label_words}
-        write_json(folder / "prompt.json", prompt | {"labels": self.labels})
+        write_settings(
+            folder / "prompt.json", template=self.template_text, label_words=self.label_words, labels=self.labels
+        )
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self._prompt_modules().state_dict().items()}
         save_file(tensors, folder / "prompt.safetensors")
 
     def load(self, folder: Path) -> None:
         path = folder / "prompt.json"
-        match read_json(path):
-            case {"format_version": int(version)} if version > FORMAT_VERSION:
-                raise CadconError(f"{path} has format {version}, which is newer than this cadcon. Upgrade it.")
-            case {"template": str(text), "label_words": dict(words), "labels": list(labels)}:
+        match read_settings(path, "template", "label_words", "labels"):
+            case [str(text), dict(words), list(labels)]:
                 self.template_text, self.label_words = text, words_in_order(words, labels)
             case _:
                 raise CadconError(f"{path} lacks the template or the label words. Restore it, or train again.")

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,9 +8,8 @@ from safetensors.torch import load_file
 from transformers import AutoModel
 
 import cadcon_plugin
-from cadcon_plugin import CadconError
-from cadcon_plugin.prompts.template import Template
-from cadcon_plugin.prompts.verbalizer import Verbalizer
+from cadcon_plugin import Batch, CadconError, Model, Template, Variant, Verbalizer
+from cadcon_plugin.augmenters.attribution import mean_gradient_norms
 from cadcon_plugin.training.loop import TrainingLoop
 from tests.prompts.support import EXAMPLES, PAPER, WORDS, prompt_config, prompt_model
 from tests.support import json_lines
@@ -73,6 +73,25 @@ def test_a_wrapped_run_loads_without_its_source_files(cadcon_config, tiny, tmp_p
         assert prediction.probabilities == pytest.approx(row["probabilities"], abs=1e-6)
 
 
+@pytest.mark.parametrize("wrapper", ["supcon", "pair_cfr"])
+def test_a_contrastive_term_alone_reaches_the_soft_tokens(tiny, wrapper):
+    model = Model.from_config({"type": wrapper, "weight": 1, "model": prompt_config(tiny(), MIXED)})
+    model.initialize(EXAMPLES)
+    rewrites = [
+        Variant("it was good", label="positive", role="negative"),
+        Variant("bad", label="negative", role="negative"),
+    ]
+    batch = Batch.of(replace(each, variants=(rewrite,)) for each, rewrite in zip(EXAMPLES, rewrites, strict=True))
+    model.loss(batch, model(batch.texts)).total.backward()
+    assert model.unwrapped().template.inner.soft_embedding.weight.grad[1:].norm(dim=1).min() > 0
+
+
+def test_attribution_passes_over_soft_tokens(tiny):
+    model = prompt_model(tiny(), SOFT, freeze_encoder=True)
+    scores, tokenizer = mean_gradient_norms(model, EXAMPLES), model.encoder.tokenizer
+    assert scores[tokenizer.convert_tokens_to_ids("awful")] > scores[tokenizer.pad_token_id] == 0
+
+
 def test_zero_epochs_is_the_pretrained_model(config, tiny):
     config["model"] = prompt_config(tiny())
     run = cadcon_plugin.train(config, "run", "trainer.epochs=0")
@@ -81,14 +100,14 @@ def test_zero_epochs_is_the_pretrained_model(config, tiny):
 
 
 def test_a_frozen_backbone_trains_only_the_soft_tokens(config, tiny):
-    config["model"] = prompt_config(tiny(), SOFT | {"initialize_from_vocab": True}, freeze_backbone=True)
+    config["model"] = prompt_config(tiny(), SOFT | {"initialize_from_vocab": True}, freeze_encoder=True)
     cadcon_plugin.train(config, "run", "trainer.epochs=1")
     before, after = load_file(f"{tiny()}/model.safetensors"), weights("run")
     assert all(torch.equal(tensor, after[name]) for name, tensor in before.items())
     moved = after["template.inner.soft_embeds"] - before["bert.embeddings.word_embeddings.weight"][:3]
     assert 0 < moved.abs().max() < 0.1
     with pytest.raises(CadconError, match="nothing to train"):
-        prompt_model(tiny(), MIXED | {"text": PAPER}, freeze_backbone=True)
+        prompt_model(tiny(), MIXED | {"text": PAPER}, freeze_encoder=True)
 
 
 def test_recovery_gives_the_same_weights_and_refuses_a_changed_file(cadcon_config, tiny, tmp_path, monkeypatch):
