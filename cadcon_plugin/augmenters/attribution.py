@@ -12,7 +12,7 @@ from cadcon_plugin.models.encoder.forward import length_batches
 from cadcon_plugin.models.text_classifier import TextClassifier
 
 # A backward pass keeps every layer's activations, so it takes fewer tokens than a pass of prediction.
-_MOST_TOKENS = 8192
+_MOST_TOKENS = 2048
 
 
 def mean_gradient_norms(model: TextClassifier, examples: Sequence[Example]) -> list[float]:

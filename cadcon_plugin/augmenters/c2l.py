@@ -73,8 +73,7 @@ class C2l(Augmenter):
         classifier = self._load_classifier()
         self.encoder: TextEncoder = classifier.encoder  # type: ignore[assignment]
         compute = partial(mean_gradient_norms, classifier, self.probe.train)
-        with self.probe.cluster.accelerator.autocast():
-            self.scores = cached_json("c2l", [_CACHE_VERSION, self.probe.key], compute)
+        self.scores = cached_json("c2l", [_CACHE_VERSION, self.probe.key], compute)
         self._classifier = None
 
     def augment_batch(self, examples: Sequence[Example], rngs: Sequence[Random]) -> list[list[Variant]]:
@@ -97,6 +96,11 @@ class C2l(Augmenter):
         found = sum(map(bool, made))
         self.counts = {"texts": len(made), "with_causal_word": found}
         messages.say(f"c2l: {found:,} of {counted(len(made), 'text')} have a causal word.")
+        if not found:
+            messages.warn(
+                "c2l: no substitute changed the plain classifier's answer, so there are no variants. "
+                "It may give one label to every text: train it for longer, or raise max_candidates or substitutes."
+            )
         return made
 
     def report(self) -> dict[str, Any]:

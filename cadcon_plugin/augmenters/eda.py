@@ -17,6 +17,8 @@ from cadcon_plugin.text.words import Word, delete_words, find_words, splice
 
 Operation = Literal["replace", "insert", "swap", "delete"]
 _WORD_START = regex.compile(r"[@#'’]?\w")
+# In text that is already tokenised, as in "one man 's quest".
+_LOOSE_CLITIC = regex.compile(r"(?<= ['’])(?:s|re|ve|ll|d|m)\b", regex.IGNORECASE)
 
 
 @Augmenter.register("eda")
@@ -99,10 +101,10 @@ def _whole_words(text: str) -> list[Word]:
     for word in find_words(text):
         if not _WORD_START.match(word.text):
             continue
-        if words and words[-1].end == word.start:
+        start = word.start - 1 if _LOOSE_CLITIC.match(text, word.start) else word.start
+        if words and words[-1].end == start:
             start = words.pop().start
-            word = Word(text[start : word.end], start, word.end)
-        words.append(word)
+        words.append(Word(text[start : word.end], start, word.end))
     return words
 
 

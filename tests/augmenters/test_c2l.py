@@ -18,7 +18,7 @@ from cadcon_plugin.training.probe import Probe
 
 @pytest.fixture
 def context(config):
-    experiment = Experiment.load(config, {"trainer.epochs": 8})
+    experiment = Experiment.load(config, {"trainer": {"epochs": 8, "checkpoint_epochs": 9}})
     return FitContext(probe=Probe(experiment, load_datasets(experiment), Cluster.start("cpu", "no")))
 
 
@@ -142,6 +142,19 @@ def test_another_seed_reuses_the_search_and_draws_other_positives(tiny, context,
 
     assert new_negatives == negatives
     assert new_positives != positives
+
+
+def test_it_searches_in_the_precision_of_the_run(tiny, context):
+    context.probe.model()
+    context.probe.cluster = Cluster.start("cpu", "bf16")
+    augmenter = C2l(tiny("bert"))
+    augmenter.fit([], context)
+    types = set()
+    augmenter.lm.network.get_output_embeddings().register_forward_hook(lambda *call: types.add(call[-1].dtype))
+
+    augmenter.augment(context.probe.train[0], Random(0))
+
+    assert types == {torch.bfloat16}
 
 
 def test_it_needs_a_model_to_probe():

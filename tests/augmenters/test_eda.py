@@ -39,6 +39,7 @@ def test_swaps_keep_contractions_whole_and_marks_in_place():
         "don't  adults<br />U.S.!",
         "U.S.  don't<br />adults!",
     }
+    assert edits("man 's", "swap") == {"'s man"}
 
 
 def test_the_rate_sets_how_many_words_change(nltk_data):
