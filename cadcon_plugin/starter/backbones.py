@@ -1,0 +1,63 @@
+"""What can be known of a backbone without downloading it."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cadcon_plugin.config.loading import evaluate_jsonnet
+
+
+class Shape(NamedTuple):
+    layers: int
+    width: int
+    heads: int
+    inner_width: int
+    vocabulary: int
+    positions: int = 512
+
+    @property
+    def parameters(self) -> int:
+        return self.width * (self.vocabulary + self.layers * (4 * self.width + 2 * self.inner_width))
+
+
+class Backbone(NamedTuple):
+    name: str
+    learning_rate: float
+    shape: Shape | None
+
+
+_SHAPES = {
+    "minilm": Shape(6, 384, 12, 1536, 30522),
+    "distilroberta": Shape(6, 768, 12, 3072, 50265),
+    "bert_base": Shape(12, 768, 12, 3072, 30522),
+    "roberta_base": Shape(12, 768, 12, 3072, 50265),
+    "roberta_large": Shape(24, 1024, 16, 4096, 50265),
+}
+_CONFIG_KEYS = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size", "vocab_size")
+_USUAL_LEARNING_RATE = 2e-5
+
+
+def shipped_backbones() -> dict[str, Backbone]:
+    shipped = evaluate_jsonnet("import 'lib/backbones.libsonnet'", "backbones")
+    return {key: Backbone(entry["name"], entry["learning_rate"], _SHAPES.get(key)) for key, entry in shipped.items()}
+
+
+def find_backbone(name: str) -> Backbone:
+    """By its key in lib/backbones.libsonnet, its name on the Hub, or its folder."""
+    for key, backbone in shipped_backbones().items():
+        if name in (key, backbone.name) and not Path(name).is_dir():
+            return backbone
+    return Backbone(name, _USUAL_LEARNING_RATE, _shape_on_disk(name))
+
+
+def _shape_on_disk(name: str) -> Shape | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(OSError, ValueError, KeyError):
+        path = Path(name, "config.json") if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+        if isinstance(path, str | Path):
+            config = json.loads(Path(path).read_text(encoding="utf-8"))
+            # RoBERTa keeps two positions for padding.
+            return Shape._make([*(config[key] for key in _CONFIG_KEYS), config["max_position_embeddings"] - 2])
+    return None
