@@ -32,10 +32,9 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", "cadcon_plugin", "audit", path, "--top", "5"], check=True)
         seconds = time.perf_counter() - started
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = usage.ru_utime + usage.ru_stime
     gigabytes = usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
-    print(
-        f"\n{len(rows):,} reviews: {seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {gigabytes:.1f} GiB"
-    )
+    print(f"\n{len(rows):,} reviews: {seconds:.1f} s ({cpu:.1f} s of CPU), {gigabytes:.1f} GiB")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from cadcon_plugin.audit.association import Counts, count_by_label, counts_for, strongest_labels
 from cadcon_plugin.audit.terms import Field, field_text, index_terms
@@ -19,6 +19,7 @@ MIN_REWRITES = 5
 MIN_OTHER_TEXTS = 10
 SURVIVAL = 0.9
 _CLEAR_Z = 1.96
+_CLEAR_P = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ class Evidence:
         if self.other is not None:
             verdicts[self.other.with_term >= MIN_OTHER_TEXTS] = "shortcut"
             verdicts[self.other.z() >= _CLEAR_Z] = "cue"
-        judged = self.rewrites >= MIN_REWRITES
-        verdicts[judged] = np.where(self.survived[judged] / self.rewrites[judged] >= needed, "shortcut", "cue")
+        verdicts[(self.rewrites >= MIN_REWRITES) & (self.survived >= needed * self.rewrites)] = "shortcut"
+        # A cue is left out of the list, so a term must fall short by more than chance to be called one.
+        verdicts[special.bdtr(self.survived, self.rewrites, needed) < _CLEAR_P] = "cue"
         return verdicts
 
 

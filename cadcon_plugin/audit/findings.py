@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.audit.evidence import MIN_REWRITES, SURVIVAL, gather_evidence
+from cadcon_plugin.audit.evidence import SURVIVAL, gather_evidence
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.shortcuts import ALPHA, rank_terms
 from cadcon_plugin.audit.style import measure_style
@@ -54,8 +54,8 @@ def audit_file(
             )
         elif rewrites and unknown:
             messages.warn(
-                f'The verdict on {counted(unknown, "term")} is "unknown": each is in fewer than {MIN_REWRITES} '
-                "rewritten texts of its label, so it may be a real cue. More rewrites would tell."
+                f'The verdict on {counted(unknown, "term")} is "unknown": too few of the texts with each have '
+                "a rewrite to tell a shortcut from a real cue. More rewrites would settle it."
             )
         records = [shortcut.to_json() for shortcut in shortcuts]
         if run is not None:

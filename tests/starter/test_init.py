@@ -33,7 +33,7 @@ def commands(result):
 def test_the_commands_that_it_prints_run_as_they_stand(cadcon, init):
     train, sweep, report = commands(init(write_csv("my 'reviews'.csv", review_rows(64)), "--sweep"))
     trained = cadcon(*train)
-    assert "Training on 44 originals, 44 counterfactuals and 44 other variants" in trained.err
+    assert "Training on 46 originals, 46 counterfactuals and 46 other variants" in trained.err
     assert "11 runs" in cadcon(*sweep, "--dry-run").out
     assert cadcon(*sweep, "-o", "seeds=[1]", "-o", "workers=0").status == 0
     table = cadcon(*report).out
