@@ -9,8 +9,9 @@ from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.models.encoder.forward import token_states
-from cadcon_plugin.models.encoder.pretrained import check_max_length, load_network, load_tokenizer
+from cadcon_plugin.models.encoder.pretrained import load_network, load_tokenizer
 from cadcon_plugin.models.encoder.tokens import TextEncoder
+from cadcon_plugin.rewriting.window import longest_input
 from cadcon_plugin.training.cluster import pick_device
 from cadcon_plugin.training.trainer import Device
 
@@ -22,7 +23,6 @@ LAYERS = {
     "bert-base-uncased": 9,
     "bert-base-multilingual-cased": 9,
 }
-MAX_LENGTH = 512
 
 
 def usual_layer(model: str) -> int:
@@ -48,10 +48,7 @@ def bertscores(pairs: Sequence[tuple[str, str]], model: str, layer: int, device:
     """With no idf weights and no rescaling. The layers above `layer` are never loaded."""
     tokenizer = load_tokenizer(model)
     network = load_network("AutoModel", model, num_hidden_layers=layer).to(pick_device(device)).eval()
-    try:
-        length = check_max_length(network, MAX_LENGTH, model)
-    except CadconError:
-        length = check_max_length(network, None, model)
+    length = longest_input(network)
     encoder = TextEncoder(tokenizer, length)
     scores, truncated = [], 0
     with messages.progress("BERTScore", len(pairs), "pair") as bar:

@@ -11,6 +11,8 @@ from cadcon_plugin.data.labels import label_finder, label_key, labels_of, unify_
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.table import Columns, TableReader
+from cadcon_plugin.rewriting.checks import Checks
+from cadcon_plugin.rewriting.supplied import apply_checks, warn_of_model_talk
 from cadcon_plugin.tables.columns import column_key, find_column, require_column
 from cadcon_plugin.tables.table import Row, Table, cell_text
 
@@ -25,6 +27,7 @@ class CounterfactualReader(TableReader):
     The rewrites are in a `counterfactual` column, or they are the later rows of each `group`. An original may have
     none or several: several columns, a JSON list in one cell, or repeated rows with the same id and text. Two-label
     data can leave out `counterfactual_label`. `rewrite_labels` keeps only the rewrites of originals with those labels.
+    With `checks`, even `{}`, the training file's rewrites are cleaned and checked as `cadcon generate` does it.
     """
 
     pairs_required = True
@@ -36,6 +39,7 @@ class CounterfactualReader(TableReader):
         counterfactual_pair: Names = None,
         counterfactual_label: Names = None,
         rewrite_labels: Sequence[str] | None = None,
+        checks: Checks | None = None,
         **table_settings: Any,
     ) -> None:
         super().__init__(**table_settings)
@@ -45,6 +49,7 @@ class CounterfactualReader(TableReader):
             for setting, name in zip(_REWRITE_SETTINGS, names, strict=True)
         }
         self.rewrite_labels = rewrite_labels
+        self.checks = checks
 
     def for_evaluation(self) -> Self:
         """A test file may lack the rewrites that the training file must have."""
@@ -90,6 +95,10 @@ class CounterfactualReader(TableReader):
             find = label_finder(labels_of(examples))
             wanted = {find(label, "rewrite_labels") for label in self.rewrite_labels}
             examples = [example if example.label in wanted else replace(example, variants=()) for example in examples]
+        if self.checks is not None and not self.lenient:
+            examples = apply_checks(examples, self.checks, table.name)
+        elif not self.lenient:
+            warn_of_model_talk(examples, table.name)
         return _without_unflipped(examples, table.name)
 
     def _from_columns(self, table: Table, columns: Columns) -> list[Example]:

@@ -1,0 +1,38 @@
+"""AugGPT's paraphrases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cadcon_plugin.augmenters.base import Augmenter
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.rewriting.instructions import check_instruction, fill
+from cadcon_plugin.rewriting.rewriter import Job, Rewriter
+
+
+@Augmenter.register("auggpt")
+class AugGPT(Rewriter):
+    """AugGPT (Dai et al. 2023): one paraphrase of each text by a language model, with the same label.
+
+    The default `instruction` is the one that the CADCon paper used; your own may place {text} and {label}. The other
+    settings are those of "counterfactual".
+    """
+
+    makes = ("extra",)
+
+    def __init__(
+        self, llm: LanguageModel, instruction: str = "Please rephrase the following sentence.", **settings: Any
+    ) -> None:
+        super().__init__(llm, **settings)
+        if not any(map(str.isalpha, instruction)):
+            raise CadconError("instruction is the words of the prompt: auggpt has no numbered ones.")
+        check_instruction(instruction, ("text", "label"))
+        self.instruction = instruction
+
+    def plan(self, examples: Sequence[Example]) -> list[Job]:
+        def prompt(example: Example) -> str:
+            label = self.names.get(example.label or "", "")
+            return fill(self.instruction, {"text": self.edited_text(example), "label": label})
+
+        return [Job(example, prompt(example), example.label) for example in examples]

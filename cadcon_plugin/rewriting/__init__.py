@@ -1,0 +1,1 @@
+"""Rewriting texts with a language model, and checking rewrites, whoever wrote them."""
