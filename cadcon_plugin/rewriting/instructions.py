@@ -25,7 +25,7 @@ _PAIR_BODY = " Reply with the new {side} sentence alone.\n\nFirst sentence: {tex
 
 PLACEHOLDERS = ("label", "target", "task", "side", "text", "text_pair")
 _PLACEHOLDER = re.compile(r"(\b[Aa] )?\{(\w+)\}")
-_VOWEL_SOUND = re.compile(r"[aeio]|un(?!i)", re.IGNORECASE)
+_VOWEL_SOUND = re.compile(r"[aeio]|u(?!ni|s[eu])", re.IGNORECASE)
 
 
 def check_instruction(instruction: int | str, placeholders: Collection[str]) -> int | str:

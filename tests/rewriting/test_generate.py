@@ -1,0 +1,240 @@
+"""`cadcon generate`, with the official client against a server on loopback."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from cadcon_plugin.readers.base import DatasetReader, read_examples
+from tests.llm.server import Answer, completion, failure, flip
+from tests.support import ROOT, json_lines, review_rows, write_csv
+
+REVIEWS = review_rows(8)
+FLIPPED = [row[2] for row in REVIEWS[1:]]
+
+
+@pytest.fixture
+def arguments(server):
+    write_csv("in.csv", [row[:2] for row in REVIEWS])
+    return [
+        "--output",
+        "out.csv",
+        "--backend",
+        "openai",
+        "--model",
+        "chat",
+        "--base-url",
+        server.url,
+        "--concurrency=1",
+    ]
+
+
+@pytest.fixture
+def generate(cadcon, arguments):
+    return lambda *flags, file="in.csv": cadcon("generate", file, *arguments, *flags)
+
+
+def column(name="counterfactual", path="out.csv"):
+    with open(path, newline="", encoding="utf-8") as file:
+        return [row[name] for row in csv.DictReader(file)]
+
+
+def read_back(path="out.csv", **settings):
+    examples = read_examples(DatasetReader.from_config({"type": "counterfactual"} | settings), path)
+    return [variant for example in examples for variant in example.variants]
+
+
+def test_the_reader_takes_the_output_and_a_second_run_is_free(generate, server):
+    result = generate("--concurrency=4")
+    assert result.json["usage"] == {"requests": 8, "cached": 0, "prompt_tokens": 80, "completion_tokens": 32}
+    assert f"Sending 8 prompts to chat at {server.url}." in result.err
+    assert [(v.text, v.label) for v in read_back()] == list(zip(FLIPPED, ["positive", "negative"] * 4, strict=True))
+    first = Path("out.csv").read_bytes()
+    assert generate().json["usage"]["cached"] == 8
+    assert (len(server.seen), Path("out.csv").read_bytes()) == (8, first)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "prompt"),
+    [
+        ("1", "Please make it a negative sentence.\n\n{task} good"),
+        (
+            "2",
+            "The following sentence is an upbeat sentence in sentiment analysis. Please make it a negative sentence."
+            "\n\n{task} good",
+        ),
+        (
+            "3",
+            "The following sentence is an upbeat sentence in sentiment analysis. Just change a few words to make it a "
+            "negative sentence while preserving the original text as much as possible.\n\n{task} good",
+        ),
+        ('Turn <{text}> {target}, not {"a": 1}.', 'Turn <{task} good> negative, not {"a": 1}.'),
+    ],
+)
+def test_instructions(generate, server, instruction, prompt):
+    write_csv("in.csv", [["text", "label"], ["{task} good", "1"], ["bad", "0"]])
+    names = ["--label-names", "0=negative,1=upbeat", "--rewrite-labels", "1"]
+    generate("--instruction", instruction, "--task", "sentiment analysis", *names)
+    assert server.prompts == [prompt]
+    assert column("counterfactual_label") == ["0", ""]
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (completion("the film was gr", "length"), "truncated"),
+        (completion("the film was great", "content_filter"), "content_filter"),
+        (failure(400, "Blocked", "content_filter"), "content_filter"),
+        (failure(400, "This model's maximum context length is 9 tokens"), "too_long"),
+        (completion(None), "empty"),
+        (Answer({"choices": []}), "no_choices"),
+        (completion(None, refusal="No."), "refusal"),
+        (completion("I'm sorry, but I can't assist with that."), "refusal"),
+        (completion('"The film was awful."'), "copy"),
+    ],
+)
+def test_a_bad_reply_is_a_logged_rejection_and_never_a_training_row(generate, server, answer, reason):
+    server.script = [answer, 'Sure! Here is the revised sentence: "the film was bad"']
+    assert generate().json["rejected"] == {reason: 1}
+    assert column() == ["", *FLIPPED[1:]]
+    assert len(read_back()) == 7
+    [rejection] = json_lines(Path("out.csv.rejected.jsonl"))
+    assert (rejection["place"], rejection["text"], rejection["reason"]) == ("in.csv, row 2", REVIEWS[1][0], reason)
+
+
+def test_more_attempts_pay_only_for_the_rejected(generate, server):
+    server.script = [""]
+    generate()
+    server.script = [""]
+    assert generate("--attempts=4").json["usage"]["requests"] == 2
+    assert (column(), Path("out.csv.rejected.jsonl").read_text()) == (FLIPPED, "")
+
+
+def test_a_dry_run_sends_and_writes_nothing_and_a_limit_keeps_every_row(generate, server):
+    preview = generate("--dry-run", "--instruction=1").out
+    assert "Please make it a positive sentence.\n\nthe film was awful" in preview
+    assert "8 requests" in preview
+    assert not server.seen
+    assert not Path("out.csv").exists()
+    assert generate("--limit=3").json["not_asked"] == 5
+    assert (column(), len(server.seen)) == (FLIPPED[:3] + [""] * 5, 3)
+    assert "5 requests" in generate("--dry-run").out
+
+
+@pytest.mark.parametrize("answer", [failure(429, code="insufficient_quota"), failure(401)])
+def test_a_stop_keeps_the_finished_rows(generate, server, answer):
+    server.script = [None, None, answer]
+    assert generate().status == 2
+    assert (column(), len(server.seen)) == (FLIPPED[:2] + [""] * 6, 3)
+    assert generate().json["usage"]["requests"] == 6
+    server.script = [answer]
+    assert generate("--model=other").status == 2
+    assert column() == FLIPPED
+
+
+def test_ctrl_c_stops_without_waiting_for_a_slow_server_and_keeps_the_finished_rows(generate, arguments, server):
+    all_stuck, done = threading.Barrier(3, timeout=120), threading.Event()
+
+    def hang(prompt):
+        all_stuck.wait()
+        done.wait(120)
+        return flip(prompt)
+
+    server.script, server.respond = ["one", "two", "three"], hang
+    with subprocess.Popen(
+        [sys.executable, "-m", "cadcon_plugin", "generate", "in.csv", *arguments, "--concurrency=2"],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        # A shell's background job inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        all_stuck.wait()
+        started = time.monotonic()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert time.monotonic() - started < 60
+    done.set()
+    assert sorted(column()) == [""] * 5 + ["one", "three", "two"]
+    server.respond = flip
+    assert generate().json["usage"]["requests"] == 5
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"])
+def test_star_ratings_with_every_row_and_column_kept(generate, cadcon, extension):
+    rows = [["=SUM(A1) good", "5", "007"], ["so-so", "3", "NA"], ["", "1", "x"], [' a "bad"\n\tone ', "1", ""]]
+    write_csv("in.csv", [["Review", "Stars", "code"], *rows], delimiter=";")
+    output, label_map = f"out.{extension}", {"1": "negative", "3": None, "5": "positive"}
+    assert generate("--label-map", "1=negative,3=,5=positive", "--output", output).json["rewritten"] == 1
+    assert [(v.text, v.label) for v in read_back(output, label_map=label_map)] == [("=SUM(A1) bad", "negative")]
+    generate("--limit=0", "--output=again.csv", file=output)
+    assert (
+        list(map(list, zip(*(column(name, "again.csv") for name in ("Review", "Stars", "code")), strict=True))) == rows
+    )
+
+
+def test_a_label_map_that_swaps_labels_reads_back_right(generate):
+    generate("--label-map", "positive=negative,negative=positive")
+    rewrites = read_back(label_map={"positive": "negative", "negative": "positive"})
+    assert [rewrite.label for rewrite in rewrites] == ["negative", "positive"] * 4
+
+
+def test_rewrites_in_the_input_are_kept_and_the_gaps_filled(generate, server):
+    write_csv("in.csv", [["text", "label", "Rewrite"], ["good", "positive", "my own"], ["bad", "negative", ""]])
+    generate()
+    assert (column("Rewrite"), len(server.seen)) == (["my own", "good"], 1)
+    assert [rewrite.label for rewrite in read_back()] == ["negative", "positive"]
+
+
+def test_pairs_and_targets(generate, server):
+    labels = ["entailment", "contradiction", "neutral"]
+    write_csv("in.csv", [["premise", "hypothesis", "label"], *([f"P {label}", "H", label] for label in labels)])
+    server.script = ["First sentence: P entailment\nSecond sentence: New", "H"]
+    result = generate("--targets", "entailment=contradiction")
+    assert server.prompts[0].endswith("alone.\n\nFirst sentence: P entailment\nSecond sentence: H")
+    assert 'second sentence to give the pair the label "contradiction"' in server.prompts[0]
+    assert result.json["rejected"] == {"copy": 2}
+    assert "contradiction, neutral gets one other label" in result.err
+    assert [(v.text, v.text_pair, v.label) for v in read_back()] == [("P entailment", "New", "contradiction")]
+    server.respond = lambda prompt: "New"
+    generate("--edit=text")
+    assert [(v.text, v.text_pair) for v in read_back()] == [("New", "H")] * 3
+
+
+def test_a_file_of_one_label_needs_a_target(generate):
+    write_csv("in.csv", [["text", "label"], ["bad", "rude"]])
+    assert "another label" in generate().err
+    generate("--targets", "rude=polite")
+    assert [(v.text, v.label) for v in read_back()] == [("good", "polite")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--output", "./in.csv"], "one of this command's inputs"),
+        (["--rejections", "in.csv"], "one of this command's inputs"),
+        (["--rejections", "out.csv"], "the same file"),
+        (["--output", "out.doc"], "no format"),
+        (["--instruction", "4"], "1, 2 or 3"),
+        (["--instruction", "Make it {taget}"], 'Did you mean "target"'),
+        (["--rewrite-labels", "postive"], 'Did you mean "positive"'),
+        (["--targets", "positive=Positive"], "would keep its label"),
+        (["--edit", "text_pair"], "no pairs"),
+        (["--backend", "opnai"], 'Did you mean "openai"'),
+        (["--backend", "transformers"], "base_url is not a setting"),
+        (["--group", "label"], "already has rewrites"),
+    ],
+)
+def test_mistakes_cost_nothing(generate, server, flags, words):
+    before = Path("in.csv").read_bytes()
+    result = generate(*flags)
+    assert (result.status, words in result.err) == (2, True), result.err
+    assert (server.seen, Path("in.csv").read_bytes(), os.listdir()) == ([], before, ["in.csv"])
+
+
+def test_there_is_no_default_back_end(cadcon, server):
+    assert "--backend" in cadcon("generate", "in.csv", "--output", "out.csv", "--model", "chat").err
