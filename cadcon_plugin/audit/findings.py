@@ -14,8 +14,7 @@ from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.starter.reading import read_similar, refuse_free_text_labels
-from cadcon_plugin.starter.stars import label_map_flag, propose_star_map
+from cadcon_plugin.starter.reading import read_similar, refuse_free_text_labels, with_star_map
 
 if TYPE_CHECKING:
     from cadcon_plugin.training.run import Run
@@ -29,6 +28,7 @@ def audit_file(
     *,
     other_domain: str | None = None,
     run: "Run | None" = None,
+    keep_labels: bool = False,
     top: int = 20,
     alpha: float = ALPHA,
     survival: float = SURVIVAL,
@@ -36,10 +36,12 @@ def audit_file(
 ) -> dict[str, Any]:
     with messages.collect() as warnings:
         if run is None:
+            reader_settings = reader_settings if keep_labels else with_star_map(path, reader_settings)
             examples = read_examples(AutoReader.from_config(reader_settings, "options"), path)
         else:
             examples = run.read(path, reader_settings)
-        _check_labels(examples, path)
+        _require_two_labels(examples, path)
+        refuse_free_text_labels(labels_of(examples), len(examples), path)
         others = read_similar(other_domain, reader_settings, labels_of(examples)).examples if other_domain else []
         if other_domain:
             _require_two_labels(others, other_domain)
@@ -82,11 +84,3 @@ def _require_two_labels(examples: Sequence[Example], path: str) -> None:
             f"{path}: the originals do not have two or more labels, so no term can go with one of them. "
             "Check the label column and --label-map."
         )
-
-
-def _check_labels(examples: Sequence[Example], path: str) -> None:
-    _require_two_labels(examples, path)
-    labels = labels_of(examples)
-    refuse_free_text_labels(labels, len(examples), path)
-    if star_map := propose_star_map(labels):
-        messages.note(f"If the labels are stars, join them into two with --label-map {label_map_flag(star_map)}")

@@ -27,6 +27,7 @@ from cadcon_plugin.commands import _options
 @click.option(
     "--rows", type=click.IntRange(1), default=100, show_default=True, help="With --run: texts to edit, each way."
 )
+@click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
 @_options.reader_options()
 @_options.device

@@ -17,7 +17,7 @@ from cadcon_plugin.commands import _options
 @click.option("--backbone", metavar="NAME", help="A model on the Hub, or a folder. Default: by the hardware.")
 @click.option("--max-length", type=click.IntRange(8), metavar="TOKENS", help="Default: by the texts, 256 at most.")
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="Default: by the size of the data.")
-@click.option("--train-sample", type=click.IntRange(2), metavar="N", help="Train on N originals, for a quick try.")
+@click.option("--sample", type=click.IntRange(20), metavar="N", help="A quick try: N originals, the rewritten first.")
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
 @_options.reader_options()
 @_options.include_package

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.data.splits import split_by_group
+from cadcon_plugin.data.splits import fixed_sample, split_by_group
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.starter.reading import Source, read_similar, read_source, refuse_free_text_labels, with_star_map
 from cadcon_plugin.tables.reading import CATALOGUE_PREFIX
@@ -30,25 +30,36 @@ class StartingData:
     tests: dict[str, TestFile] = field(default_factory=dict)
     to_write: list[Source] = field(default_factory=list)
 
-    def hold_out(self, folder: Path) -> None:
-        """Split off a test set, and a validation set if there is none, as files for `folder`."""
+    def split_into(self, folder: Path, sample: int | None) -> None:
+        """Make files for `folder` of the training data, or of a sample, and of each held-out part not given."""
 
         def part(name: str, examples: list[Example]) -> Source:
             self.to_write.append(Source((folder / f"{name}.jsonl").as_posix(), {}, examples))
             return self.to_write[-1]
 
-        rest, test = split_by_group(self.train.examples, TEST_FRACTION, _SPLIT_SEED)
+        rest = whole = _rewritten_first(self.given.examples, sample) if sample else self.given.examples
+        if not any(test.kind == "in_domain" for test in self.tests.values()):
+            rest, test = split_by_group(rest, TEST_FRACTION, _SPLIT_SEED)
+            self.tests = {_free_name("test", self.tests): TestFile(part("test", test), "in_domain")} | self.tests
         if self.validation is None:
-            rest, validation = split_by_group(rest, VALIDATION_FRACTION / (1 - TEST_FRACTION), _SPLIT_SEED)
+            rest, validation = split_by_group(rest, VALIDATION_FRACTION * len(whole) / len(rest), _SPLIT_SEED)
             self.validation = part("validation", validation)
         self.train = part("train", rest)
-        self.tests = {_free_name("test", self.tests): TestFile(part("test", test), "in_domain")} | self.tests
 
     def split(self) -> tuple[list[Example], list[Example]]:
         """Training and validation examples, as many as a run will have."""
         if self.validation is not None:
             return self.train.examples, self.validation.examples
         return split_by_group(self.train.examples, VALIDATION_FRACTION, _SPLIT_SEED)
+
+
+def _rewritten_first(examples: Sequence[Example], size: int) -> list[Example]:
+    """The rest is drawn evenly from the labels, so that a small sample of lopsided data has some of each."""
+    chosen = fixed_sample([example for example in examples if example.counterfactuals], size)
+    others = [example for example in examples if not example.counterfactuals]
+    if others and len(chosen) < size:
+        chosen += fixed_sample(others, size - len(chosen), balanced=True)
+    return chosen
 
 
 def read_data(

@@ -48,12 +48,8 @@ def _entry(key: str | None, value: Any, indent: int = 2) -> Iterator[str]:
     yield " " * indent + "},"
 
 
-def config_text(
-    heading: Sequence[str], data: StartingData, plan: Plan, method: Method, sample: int | None, metric: str | None
-) -> str:
+def config_text(heading: Sequence[str], data: StartingData, plan: Plan, method: Method, metric: str | None) -> str:
     lines = [*map(_comment, heading), "{", *_data_lines(data)]
-    if sample:
-        lines += _entry("train_sample", sample)
     lines += ["", _comment(method.about, 2)]
     if method.augmenters:
         lines += _entry("augmenters", method.augmenters)
@@ -76,7 +72,7 @@ def _data_lines(data: StartingData) -> Iterator[str]:
         return {} if source.reader == data.train.reader else {key: source.reader}
 
     if data.to_write:
-        yield _comment(f"These files are a split of {data.given.path}, made once, so that all methods share it.", 2)
+        yield _comment(f"These files were drawn from {data.given.path} once, so that all methods get the same rows.", 2)
     yield from _entry("train_data_path", data.train.path)
     if data.train.reader:
         if None in data.train.reader.get("label_map", {}).values():

@@ -8,7 +8,8 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.starter.stars import label_map_flag, propose_star_map
+from cadcon_plugin.starter.stars import is_rating, label_map_flag, propose_star_map
+from cadcon_plugin.tables.reading import CATALOGUE_PREFIX
 from cadcon_plugin.tables.table import cell_text
 
 _MANY_LABELS = 20
@@ -37,13 +38,20 @@ def read_source(path: str, settings: Mapping[str, Any]) -> Source:
 
 def with_star_map(path: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, and a `label_map` if they have none and the labels are star ratings."""
-    if "label_map" in settings:
+    # Stdin cannot be read twice, and the catalogue has turned its stars into labels already.
+    if "label_map" in settings or path == "-" or path.startswith(CATALOGUE_PREFIX):
         return dict(settings)
     reader = AutoReader.from_config(settings, "options")
     with reader.open(path) as table:
         column = reader.find_columns(table)["label"]
-        labels = {cell_text(row.cells.get(column), table.place(row), column).strip() for row in table.rows} - {""}
+        labels = set()
+        for row in table.rows:
+            if label := cell_text(row.cells.get(column), table.place(row), column).strip():
+                if not is_rating(label):
+                    return dict(settings)
+                labels.add(label)
     if star_map := propose_star_map(labels, column):
+        messages.note(f'{path}: "{column}" is read as star ratings: --label-map {label_map_flag(star_map)}')
         return {**settings, "label_map": star_map}
     if star_map := propose_star_map(labels):
         messages.note(
@@ -69,7 +77,6 @@ def read_similar(path: str, settings: Mapping[str, Any], labels: Sequence[str]) 
         except CadconError as error:
             errors.append(str(error))
     if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(path, {})):
-        messages.note(f"{path}: the labels are read as stars, {label_map_flag(starred['label_map'])}")
         return read(starred)
     raise CadconError("\n".join(dict.fromkeys(errors)))
 

@@ -13,6 +13,10 @@ _RATING_COLUMN = re.compile(r"star|rating|score|overall", re.IGNORECASE)
 _SCALES = {5: (2, 4), 10: (4, 7)}
 
 
+def is_rating(label: str) -> bool:
+    return _RATING.fullmatch(label_key(label)) is not None
+
+
 def propose_star_map(labels: Iterable[str], column: str | None = None) -> LabelMap | None:
     """Low ratings to negative, high to positive, and the middle to None. Numbers alone may be class numbers, so the
     labels must say "stars", or the column must have a rating's name. With no `column`, they must be just 1 to 5.

@@ -9,7 +9,6 @@ from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.starter.data import StartingData, read_data, rows, stem
 from cadcon_plugin.starter.jsonnet_text import SEEDS, config_text, sweep_text
@@ -35,7 +34,7 @@ def start(
     backbone: str | None = None,
     max_length: int | None = None,
     epochs: int | None = None,
-    train_sample: int | None = None,
+    sample: int | None = None,
 ) -> list[str]:
     """Write the files, and give the lines to show the user."""
     output = output or Path(f"{stem(path)}.jsonnet")
@@ -45,17 +44,16 @@ def start(
     generate = _generate_command(path, flags)
     if sweep and not _rewrites(data.given.examples):
         raise CadconError(f"{path} has no rewrites, which --sweep needs. Write them first:\n  {generate}")
-    if sweep and not tests:
-        data.hold_out(output.parent / f"{output.stem}-split")
+    if sample or (sweep and not tests):
+        data.split_into(output.parent / f"{output.stem}-split", sample)
     targets = [output, *([sweep_path] if sweep else []), *(Path(part.path) for part in data.to_write)]
     _check_free(targets, [path, validation, *tests, *out_of_domain], force)
 
     train, held_out = data.split()
-    train = fixed_sample(train, train_sample)
     if _rewrites(data.given.examples) and not _rewrites(train):
         raise CadconError(
             f"None of the {_rewrites(data.given.examples):,} rewrites of {path} is left among the "
-            f"{counted(len(train), 'original')} to train on. Write more rewrites, or raise --train-sample."
+            f"{counted(len(train), 'original')} to train on. Write more rewrites."
         )
     method = recommend(len(train), _rewrites(train))
     methods = [PLAIN, REWRITES, method]
@@ -78,9 +76,9 @@ def start(
     )
     for part in data.to_write:
         write_json_lines(Path(part.path), rows(part.examples))
-    _write(output, config_text([train_command, time], data, plan, method, train_sample, metric))
+    _write(output, config_text([train_command, time], data, plan, method, metric))
     lines = [
-        *_describe(data, "label_map" not in reader_settings),
+        *_describe(data),
         f"Wrote {output}: {method.name} on {plan.backbone.name}, {plan.max_length} tokens, "
         f"{counted(plan.epochs, 'epoch')}.",
         time,
@@ -132,7 +130,7 @@ def _write(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def _describe(data: StartingData, map_is_ours: bool) -> Iterator[str]:
+def _describe(data: StartingData) -> Iterator[str]:
     given = data.given
     counts = Counter(example.label for example in given.examples).most_common()
     yield (
@@ -140,15 +138,6 @@ def _describe(data: StartingData, map_is_ours: bool) -> Iterator[str]:
         f"({listing(f'{count:,} {label}' for label, count in counts)}) and "
         f"{counted(_rewrites(given.examples), 'rewrite')}."
     )
-    if map_is_ours and (stars := given.reader.get("label_map")):
-        groups = (
-            f"{', '.join(old for old in stars if stars[old] == new)} as {new or 'dropped'}"
-            for new in dict.fromkeys(stars.values())
-        )
-        yield (
-            f'"{given.reader["label"]}" is read as star ratings: {"; ".join(groups)}. '
-            "To change that, pass --label-map or --keep-labels."
-        )
     for part in sorted(data.to_write, key=lambda part: -len(part.examples)):
         yield f"Wrote {part.path}: {counted(len(part.examples), 'original')}."
 

@@ -83,3 +83,9 @@ def test_a_tiny_file_of_stars(cadcon):
     result = cadcon("audit", write_csv("a.csv", [["text", "label"], *(["fine", stars] for stars in range(1, 6))]))
     assert "No suspected shortcut" in result.out
     assert "--label-map 1=negative,2=negative,3=,4=positive,5=positive" in result.err
+
+
+def test_a_column_of_stars_is_read_as_two_labels_unless_they_are_kept(cadcon):
+    path = write_csv("a.csv", [["text", "rating"], *(["fine", stars] for stars in range(1, 6))])
+    assert cadcon("audit", path, "--json").json["labels"] == {"negative": 2, "positive": 2}
+    assert len(cadcon("audit", path, "--json", "--keep-labels").json["labels"]) == 5

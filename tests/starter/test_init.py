@@ -166,3 +166,13 @@ def test_backbone_and_length_suit_hardware_and_data(monkeypatch, gigabytes, seco
     plan = planning.make_plan(examples, PLAIN, None, None, None)
     assert plan.backbone.name.endswith(backbone)
     assert (plan.max_length, plan.share_that_fits) == (80, 0.99)
+
+
+def test_a_sample_takes_the_rewritten_rows_first(init):
+    header, *rows = review_rows(200)
+    write_csv("a.csv", [header, *rows[:12], *([text, label, ""] for text, label, _ in rows[12:])])
+    assert "expect little difference" in init("a.csv").err
+    assert init("a.csv", "--sample", "40", "--force").status == 0
+    parts = [read_examples(AutoReader(), f"a-split/{name}.jsonl") for name in ("train", "validation", "test")]
+    assert list(map(len, parts)) == [28, 4, 8]
+    assert sum(len(example.counterfactuals) for part in parts for example in part) == 12
