@@ -16,7 +16,7 @@ from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.data.example import Example, Text, Variant, as_example
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
-from cadcon_plugin.evaluation.span_metrics import SPAN_METRICS, gold_spans, span_metrics
+from cadcon_plugin.evaluation.span_metrics import SPAN_METRICS, Spans, gold_spans, span_metrics
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
 from cadcon_plugin.models.encoder.forward import length_batches, token_states
@@ -126,7 +126,7 @@ class SpanModel(Model):
         spans = self._known_spans(as_example(text) if isinstance(text, Variant) else text)
         return tuple(alignment.word_range(spans.get(name)) for name in self.names)
 
-    def _known_spans(self, example: Example) -> Any:
+    def _known_spans(self, example: Example) -> Spans:
         spans = gold_spans(example)
         for name, span in spans.items():
             if span and name not in self.names:

@@ -174,9 +174,14 @@ def _checked(text: str, start: int, given_end: int, quoted: str | None, what: st
             f"{what} has the offsets {start}, {given_end}, which mark no words within its text of {len(text):,} "
             f"characters. {rule}"
         )
-    if quoted is not None and text[start:end] != quoted:
+    if quoted is not None and _plain(text[start:end]) not in (_plain(quoted), _plain(quoted).strip()):
         raise CadconError(
             f'{what} is "{shorten(quoted)}", but its offsets {start}, {given_end} mark "{shorten(text[start:end])}". '
             f"{rule}"
         )
     return Span(start, end)
+
+
+def _plain(text: str) -> str:
+    """Two spellings that differ only in the kind of space look the same, and mark the same words."""
+    return re.sub(r"\s", " ", text)

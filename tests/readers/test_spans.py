@@ -12,7 +12,7 @@ TEXT = "If so, if only, if I had left"
 
 def test_the_tasks_inclusive_ends_become_exclusive(tmp_path, capsys):
     rows = [["Spans"], HEADER, [7, TEXT, "if I had left", "If so", 16, "28.0", 0, 4], [8, " ", "", "", 0, 0, 0, 0]]
-    rows.append([9, TEXT, "if only", "{}", 7, 13, -1, -1])
+    rows.append([9, TEXT, " if\xa0only", "{}", 7, 13, -1, -1])
     first, second = SemevalSpanReader().read(write_csv(tmp_path / "a.csv", rows, delimiter=";"))
     assert (first.id, first.spans) == ("7", {"antecedent": Span(16, 29), "consequent": Span(0, 5)})
     assert second.spans == {"antecedent": Span(7, 14), "consequent": None}
@@ -23,6 +23,7 @@ def test_the_tasks_inclusive_ends_become_exclusive(tmp_path, capsys):
     ("cells", "message"),
     [
         (["if only", "{}", 7, 14, -1, -1], r'mark "if only,".*inclusive. Did you mean 7, 13\?'),
+        (["If", "{}", 0, 2, -1, -1], r"Did you mean 0, 1\?"),
         (["if only", "If so", 7, 13, -1, -1], "offsets are -1, -1"),
         (["if only", "{}", 7, 13, 0, 4], 'consequent is "", but'),
         (["if only", "{}", 7, 99, -1, -1], "mark no words within its text of 29"),
