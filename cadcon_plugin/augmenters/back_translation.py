@@ -14,6 +14,7 @@ from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.rewriting.cleaning import clean
 from cadcon_plugin.text.marian import translate
 from cadcon_plugin.text.sentences import find_sentences
 from cadcon_plugin.text.words import splice
@@ -25,7 +26,6 @@ _LANGUAGES = {
     "ja": "Japanese", "nl": "Dutch", "pt": "Portuguese", "ru": "Russian", "zh": "Chinese",
 }  # fmt: skip
 _PREFACE = re.compile(r"\A(?:\w+[!,.] )?(?:here(?: is|['’]s) |the )?[^\n:.]{0,30}translat[^\n:.]{0,40}:\s*", re.I)
-_QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 _REFUSAL = re.compile(r"(?:(?:I['’]m|I am) sorry, (?:but )?)?I (?:can['’]t|cannot) (?:help|assist|translate)\b")
 
 
@@ -125,10 +125,7 @@ class BackTranslation(Augmenter):
 
 def _translation(reply: str, original: str) -> str:
     """A reply without the chat around it, or nothing for a refusal. What the original has too is not chat."""
-    reply = reply.strip()
+    reply = clean(reply, original)
     if _REFUSAL.match(reply) and not _REFUSAL.match(original):
         return ""
-    if not _PREFACE.match(original):
-        reply = _PREFACE.sub("", reply)
-    quoted = _QUOTED.fullmatch(reply)
-    return quoted[1].strip() if quoted and not _QUOTED.fullmatch(original.strip()) else reply
+    return reply if _PREFACE.match(original) else clean(_PREFACE.sub("", reply), original)
