@@ -42,7 +42,7 @@ def command(
     checks = Checks.from_config(check_settings | {"device": device}, "options")
     if html:
         refuse_to_overwrite(html, [Path(file).expanduser()])
-    examples = read_examples(CounterfactualReader.from_config(reader_settings, "options"), file)
+    examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), file)
     quality = Quality(examples, checks, sample, file)
     if bertscore or bertscore_model or bertscore_layer:
         quality.add_bertscore(bertscore_model or BERTSCORE_MODEL, bertscore_layer, device)

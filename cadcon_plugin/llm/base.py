@@ -82,7 +82,9 @@ class LanguageModel(Component):
                         replies |= self._ask({key: requests[key] for key in mine}, cache)
                 replies |= cache.read(key for key in missing if key not in replies)
                 if others := [key for key in missing if key not in replies]:
-                    messages.say(f"Waiting for {counted(len(others), 'prompt')} that another run has taken on.")
+                    messages.say(
+                        f"Another run took on {counted(len(others), 'prompt')}. Waiting, if it is still going."
+                    )
                     cache.wait_for(others)
         self.usage.cached += len(prompts) - (self.usage.requests - paid_before)
         return [replies[key] for key in keys]

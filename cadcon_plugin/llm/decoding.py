@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cadcon_plugin.llm.exchange import Reply, Request
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Generator, Tensor
 
 SPARE_TOKENS = 32
 
@@ -25,7 +25,7 @@ def decode(network: Any, tokenizer: Any, requests: Sequence[Request]) -> list[Re
     ]
     replies = [Reply("", "too_long")] * len(requests)
     if fit := [index for index, limit in enumerate(limits) if limit > 0]:
-        rows = _generate(network, *([each[index] for index in fit] for each in (requests, prompts, limits)), ends)
+        rows = _generate(network, [(requests[index], prompts[index], limits[index]) for index in fit], ends)
         for index, row in zip(fit, rows, strict=True):
             end = next((position for position, token in enumerate(row) if token in ends), None)
             text = tokenizer.decode(row[:end], skip_special_tokens=True, clean_up_tokenization_spaces=False)
@@ -39,39 +39,37 @@ def _chat_ids(tokenizer: Any, prompt: str) -> list[int]:
     return list(tokenizer.apply_chat_template(chat, add_generation_prompt=True, enable_thinking=False)["input_ids"])
 
 
-def _generate(
-    network: Any, requests: list[Request], prompts: list[list[int]], limits: list[int], ends: list[int]
-) -> list[list[int]]:
+def _generate(network: Any, batch: list[tuple[Request, list[int], int]], ends: list[int]) -> list[list[int]]:
+    """Unlike `network.generate`, this drops each row as it ends, so that one rambling reply does not slow the rest."""
     import torch
 
-    from cadcon_plugin.models.encoder.pretrained import quiet_transformers
-
-    width, padding = max(map(len, prompts)), ends[0] if ends else 0
-    ids = torch.tensor([[padding] * (width - len(row)) + row for row in prompts], device=network.device)
+    requests, prompts, limits = zip(*batch, strict=True)
+    width = max(map(len, prompts))
+    ids = torch.tensor([row[:1] * (width - len(row)) + row for row in prompts], device=network.device)
     mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in prompts], device=network.device)
-    last = width + torch.tensor(limits, device=network.device)
     generators = [torch.Generator().manual_seed(request.seed) for request in requests]
+    made: list[list[int]] = [[] for _ in batch]
+    active = list(range(len(batch)))
+    past: dict[str, Any] = {}
+    with torch.inference_mode():
+        while active:
+            positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+            output = network(ids, attention_mask=mask, position_ids=positions, use_cache=True, logits_to_keep=1, **past)
+            # The name of the cache differs between versions of transformers.
+            past = {name: value for name, value in output.items() if hasattr(value, "reorder_cache")}
+            [cache] = past.values()
+            for row, scores in zip(active, output.logits[:, -1].float().cpu(), strict=True):
+                made[row].append(_choose(scores, requests[row].temperature, generators[row]))
+            going = [at for at, row in enumerate(active) if made[row][-1] not in ends and len(made[row]) < limits[row]]
+            if 0 < len(going) < len(active):
+                cache.reorder_cache(torch.tensor(going, device=network.device))
+            active = [active[at] for at in going]
+            ids = torch.tensor([made[row][-1:] for row in active], device=network.device)
+            mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+    return made
 
-    def sample(so_far: "Tensor", scores: "Tensor") -> "Tensor":
-        """The largest score after Gumbel noise is a draw from the softmax. Each row has a generator of its own."""
-        for row, (request, generator) in enumerate(zip(requests, generators, strict=True)):
-            if request.temperature:
-                noise = -torch.empty(scores.shape[1]).exponential_(generator=generator).log()
-                scores[row] += request.temperature * noise.to(scores.device)
-        return scores
 
-    with torch.inference_mode(), quiet_transformers():
-        output = network.generate(
-            input_ids=ids,
-            attention_mask=mask,
-            max_new_tokens=max(limits),
-            do_sample=False,
-            num_beams=1,
-            # A rewrite has to repeat most of its prompt, which some models' own settings punish.
-            repetition_penalty=1.0,
-            eos_token_id=ends or None,
-            pad_token_id=padding,
-            logits_processor=[sample],
-            stopping_criteria=[lambda so_far, scores, **_: so_far.shape[1] >= last],
-        )
-    return [row[width : width + limit] for row, limit in zip(output.tolist(), limits, strict=True)]
+def _choose(scores: "Tensor", temperature: float | None, generator: "Generator") -> int:
+    if not temperature:
+        return int(scores.argmax())
+    return int((scores / temperature).softmax(0).multinomial(1, generator=generator))

@@ -44,7 +44,8 @@ class _Scorer:
         from cadcon_plugin.models.encoder.forward import length_batches, padded_inputs
 
         if self.run:
-            return [[each.probabilities[label] for label in self.labels] for each in self.run.predict(examples)]
+            shares = (prediction.probabilities or {} for prediction in self.run.predict(examples))
+            return [[share[label] for label in self.labels] for share in shares]
         tokens = self.encoder.encode(examples)
         if cut := sum(text.truncated for text in tokens):
             messages.warn(

@@ -34,7 +34,7 @@ def embed(texts: Sequence[str], model: str, device: Device) -> dict[str, Tensor]
 def nearest(queries: Sequence[str], corpus: Sequence[str], vectors: dict[str, Tensor], k: int) -> dict[str, list[str]]:
     """The `k` texts of the corpus with the highest cosine to each query, nearest first."""
     matrix = torch.stack([vectors[text] for text in corpus])
-    found = {}
+    found: dict[str, list[str]] = {}
     for start in range(0, len(queries), 256):
         chunk = queries[start : start + 256]
         best = (torch.stack([vectors[query] for query in chunk]) @ matrix.T).topk(min(k, len(corpus))).indices

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
@@ -9,16 +9,23 @@ from tests.support import tiny_tokenizer
 PROMPTS = ["the film was good", "bad", "we found the story awful and left for the evening", "a great cast"]
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+# Rotary positions, learned positions, and a cache with a sliding window.
+@pytest.fixture(scope="module", params=["llama", "gpt2", "mistral"])
+def folder(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("chat")
     tokenizer = tiny_tokenizer(byte_level=True)
     tokenizer.chat_template = "<s>{{ messages[0].content }}{% if add_generation_prompt %} :{% endif %}"
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes |= {"num_key_value_heads": 2, "sliding_window": 6} if request.param == "mistral" else {}
     # So many end tokens that a random model sometimes stops by itself.
     ends = list(range(2, len(tokenizer), 12))
-    config = LlamaConfig(
-        vocab_size=len(tokenizer), max_position_embeddings=64, initializer_range=0.3, eos_token_id=ends, **sizes
+    config = AutoConfig.for_model(
+        request.param,
+        vocab_size=len(tokenizer),
+        max_position_embeddings=64,
+        initializer_range=0.3,
+        eos_token_id=ends,
+        **sizes,
     )
     torch.manual_seed(0)
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
@@ -32,15 +39,15 @@ def local(folder, **settings):
 
 def test_a_batch_gives_what_transformers_gives_for_each_prompt_alone(folder):
     network, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    replies = local(folder, max_tokens=8).complete(PROMPTS)
+    replies = local(folder, max_tokens=16).complete(PROMPTS)
     for prompt, reply in zip(PROMPTS, replies, strict=True):
         ids = tokenizer(f"<s>{prompt} :", add_special_tokens=False, return_tensors="pt")
-        new = network.generate(**ids, max_new_tokens=8, do_sample=False)[0, ids.input_ids.shape[1] :].tolist()
+        new = network.generate(**ids, max_new_tokens=16, do_sample=False)[0, ids.input_ids.shape[1] :].tolist()
         stopped = new[-1] in network.config.eos_token_id
         assert reply.text == tokenizer.decode(new[: len(new) - stopped], skip_special_tokens=True)
         assert reply.finish_reason == ("stop" if stopped else "length")
         assert (reply.prompt_tokens, reply.completion_tokens) == (ids.input_ids.shape[1], len(new))
-    assert {reply.finish_reason for reply in replies} == {"stop", "length"}
+    assert len({reply.completion_tokens for reply in replies}) > 1
 
 
 def test_sampling_depends_on_neither_the_batch_nor_the_global_generator(folder, monkeypatch, tmp_path):
