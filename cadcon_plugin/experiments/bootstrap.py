@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cadcon_plugin.data.example import Example, Span
+from cadcon_plugin.evaluation.span_metrics import span_metrics
 from cadcon_plugin.experiments.columns import Score
 from cadcon_plugin.experiments.results import RunResult
 from cadcon_plugin.storage import digest, seed_from
+from cadcon_plugin.training.progress import flatten
 
 RESAMPLES = 2000
 LEVEL = 0.95
@@ -28,6 +31,8 @@ class Tally:
 
 def tally(records: Sequence[Record], score: Score) -> Tally | None:
     """None for a metric that cannot be worked out from counts. An original and its rewrites are one row."""
+    if all("spans" in record and isinstance(record["gold"], dict) for record in records):
+        return _span_tally(records, score.metric)
     if any("label" not in record for record in records):
         return None
     rows = [[record] if score.part == "original" else record.get("counterfactuals", []) for record in records]
@@ -36,7 +41,7 @@ def tally(records: Sequence[Record], score: Score) -> Tally | None:
             (sum(map(_right, row)) if score.part != "pair" or _right(record) else 0, len(row))
             for record, row in zip(records, rows, strict=True)
         ]
-        return Tally(np.array(counts, dtype=float), lambda sums: _divide(sums[:, 0], sums[:, 1], np.nan))
+        return Tally(np.array(counts, dtype=float), _ratio)
     labels = sorted({text[key] for row in rows for text in row for key in ("label", "gold")})
     if (formula := _formula(score.metric, labels)) is None:
         return None
@@ -48,6 +53,23 @@ def tally(records: Sequence[Record], score: Score) -> Tally | None:
             table[index, 1, numbers[text["label"]]] += 1
             table[index, 2, numbers[text["gold"]]] += 1
     return Tally(table.reshape(len(rows), -1), lambda sums: formula(*np.split(sums, 3, axis=1)))
+
+
+def _span_tally(records: Sequence[Record], metric: str) -> Tally | None:
+    """Every span metric is a mean over texts."""
+
+    def spans(by_name: Record) -> dict[str, Span | None]:
+        return {name: Span(span["start"], span["end"]) if span else None for name, span in by_name.items()}
+
+    values = [
+        flatten(span_metrics([Example(each["text"], spans=spans(each["gold"]))], [spans(each["spans"])])).get(metric)
+        for each in records
+    ]
+    return None if None in values else Tally(np.array([(value, 1) for value in values], dtype=float), _ratio)
+
+
+def _ratio(sums: np.ndarray) -> np.ndarray:
+    return _divide(sums[:, 0], sums[:, 1], np.nan)
 
 
 def _right(record: Record) -> bool:

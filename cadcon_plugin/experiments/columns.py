@@ -90,7 +90,8 @@ def find_columns(runs: Sequence[RunResult], metric: str) -> list[Column]:
             Score(name, "pair", "pair_accuracy", "pair"),
         ]
         columns += [Column(f"{name} {score.part}", (score,)) for score in scores]
-    scores = [column.scores[0] for column in columns]
+    # No mean has a use for a column that every run trained on.
+    scores = [column.scores[0] for column in columns if not all(map(column.scores[0].trained_on, runs))]
     means = [Column(title, tuple(each for each in scores if each.group == group)) for group, title in GROUPS.items()]
     overall = tuple(score for score in scores if score.group != "pair")
     if all(mean.scores != overall for mean in means):

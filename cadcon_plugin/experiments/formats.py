@@ -39,7 +39,7 @@ def as_text(tables: Iterable[Table], width: int) -> str:
     """A table that is too wide is continued below, so that no number is cut or folded."""
     sections = []
     for table in tables:
-        rows = [[one_line(str(cell)) for cell in row] for row in (table.header, *table.rows)]
+        rows = [[one_line(str(cell)) for cell in row] for row in table.lines]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         blocks = []
         for positions in _blocks(widths, table.text_columns, width):
@@ -100,7 +100,7 @@ def as_latex(tables: Iterable[Table]) -> str:
 
     lines = [r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}."]
     for table in tables:
-        header, *rows = (" & ".join(map(show, row)) + r" \\" for row in (table.header, *table.rows))
+        header, *rows = (" & ".join(map(show, row)) + r" \\" for row in table.lines)
         alignment = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
         lines += [r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\textwidth}"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]

@@ -4,8 +4,11 @@ import multiprocessing
 import os
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import connection
 from typing import Any
+
+from tqdm import tqdm
 
 from cadcon_plugin import messages
 from cadcon_plugin.experiments.jobs import Job, Outcome, perform, perform_logged
@@ -24,7 +27,8 @@ class ThisProcess:
         self.jobs.append(job)
 
     def wait(self) -> Outcome:
-        return perform(self.jobs.pop())
+        # Its remarks are on the terminal already.
+        return replace(perform(self.jobs.pop()), remarks=())
 
     def close(self) -> None:
         self.jobs.clear()
@@ -128,6 +132,8 @@ def _serve(pipe: Any, environment: dict[str, str]) -> None:
     if hasattr(os, "setpgrp"):
         # Ctrl-C then reaches the sweep alone, which passes it on once. A second signal would skip the checkpoint.
         os.setpgrp()
+    # tqdm's own lock is a named semaphore, which Python reports as leaked when a worker is stopped.
+    tqdm.set_lock(threading.RLock())
     threading.Thread(target=_end_with_the_sweep, daemon=True).start()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:

@@ -1,8 +1,9 @@
 """A comparison as one HTML page that runs no script and fetches nothing."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 from statistics import fmean
 from typing import Any
 
@@ -12,13 +13,15 @@ import cadcon_plugin
 from cadcon_plugin.errors import counted, shorten
 from cadcon_plugin.experiments import plots
 from cadcon_plugin.experiments.changes import clearest, find_changes
+from cadcon_plugin.experiments.columns import Column
 from cadcon_plugin.experiments.comparison import Comparison
 from cadcon_plugin.experiments.reliance import Reliance, read_reliance
 from cadcon_plugin.experiments.results import MethodResult
-from cadcon_plugin.experiments.tables import Cell, Table, all_tables, describe_setting
+from cadcon_plugin.experiments.tables import Cell, Table, all_tables, describe_setting, difference_cell, score_cell
 from cadcon_plugin.storage import digest
 
 _EXCERPT = 420
+_MAX_NUMBERS_IN_A_ROW = 9
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def as_html(comparison: Comparison, name: str) -> str:
         version=cadcon_plugin.__version__,
         comparison=comparison,
         headline=headline.title,
-        cards=_cards(comparison, tables, comparison.columns.index(headline), reliance),
+        cards=_cards(comparison, headline, reliance),
         tables=tables,
         colours=plots.method_colours(comparison),
         difference_plot=plots.differences(comparison),
@@ -58,21 +61,29 @@ def as_html(comparison: Comparison, name: str) -> str:
         curves_plot=plots.curves(comparison),
         tag_plot=plots.tag_falls(probes) if probes else None,
         changes=find_changes(comparison),
+        blocks=_blocks,
         clearest=clearest,
         counted=counted,
         split_at_terms=lambda text: _split_at_terms(shorten(text, _EXCERPT), [row.term for row in reliance]),
     )
 
 
-def _cards(comparison: Comparison, tables: dict[str, Table], column: int, reliance: Sequence[Reliance]) -> list[Card]:
-    def cell(table: str, method: str) -> Any:
-        rows = tables[table].rows if table in tables else []
-        return next((row[column - len(comparison.columns)] for row in rows if row[0] == method), None)
+def _blocks(table: Table) -> Iterator[Table]:
+    """A wide table in even parts, so that its last columns, the means, are not scrolled out of sight."""
+    fixed = table.text_columns
+    numbers = max(1, len(table.header) - fixed)
+    size = ceil(numbers / ceil(numbers / _MAX_NUMBERS_IN_A_ROW))
+    for start in range(fixed, fixed + numbers, size):
+        rows = [row[:fixed] + row[start : start + size] for row in table.rows]
+        yield replace(table, header=table.header[:fixed] + table.header[start : start + size], rows=rows)
 
+
+def _cards(comparison: Comparison, column: Column, reliance: Sequence[Reliance]) -> list[Card]:
     cards = []
     for position, method in enumerate(comparison.methods):
         rates = [spread.mean for row in reliance if (spread := row.flip_rates[position])]
-        score, difference = cell("scores", method.name), cell("differences", method.name)
+        score = score_cell(comparison.entry(method, column))
+        difference = None if method is comparison.baseline else difference_cell(comparison.difference(method, column))
         cards.append(Card(method.name, score, difference, fmean(rates) if rates else None, _recipe(method)))
     return cards
 

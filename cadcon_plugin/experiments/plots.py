@@ -17,6 +17,7 @@ from cadcon_plugin.errors import shorten
 from cadcon_plugin.experiments.comparison import Comparison
 from cadcon_plugin.experiments.formats import one_line
 from cadcon_plugin.experiments.reliance import Reliance
+from cadcon_plugin.experiments.tables import spread_cell
 from cadcon_plugin.training.progress import flatten
 
 P = ParamSpec("P")
@@ -91,10 +92,12 @@ def _figure(height: float) -> Figure:
 
 @_as_url
 def differences(comparison: Comparison) -> Figure | None:
-    """A panel for each column, or with many columns for each mean."""
-    columns, methods = comparison.columns, comparison.others
-    if len(columns) > 4:
-        columns = [column for column in columns if column.is_mean]
+    """A panel for each column, less those that the mean of their kind stands for."""
+    methods = comparison.others
+    columns = [column for column in comparison.columns if any(comparison.difference(each, column) for each in methods)]
+    means = [column for column in columns if column.is_mean and len({score.group for score in column.scores}) == 1]
+    covered = {score for mean in means for score in mean.scores}
+    columns = [column for column in columns if column.is_mean or column.scores[0] not in covered]
     if not methods or not columns:
         return None
     colours = method_colours(comparison)
@@ -124,7 +127,7 @@ def reliance(comparison: Comparison, rows: Sequence[Reliance]) -> Figure | None:
         return None
     colours = list(method_colours(comparison).values())
     terms = list(dict.fromkeys((row.term, row.label) for row in rows))
-    figure = _figure(0.8 + len(terms) * (0.16 + 0.17 * len(colours)))
+    figure = _figure(0.8 + len(terms) * (0.14 + 0.17 * len(colours)))
     panels = dict(zip(("removed", "planted"), figure.subplots(1, 2, sharex=True, sharey=True), strict=True))
     thickness = 0.8 / len(colours)
     for row in rows:
@@ -132,13 +135,13 @@ def reliance(comparison: Comparison, rows: Sequence[Reliance]) -> Figure | None:
             if spread is not None:
                 place = terms.index((row.term, row.label)) - 0.4 + thickness * (position + 0.5)
                 bar = panels[row.edit].barh(place, 100 * spread.mean, 0.85 * thickness, color=colours[position])
-                panels[row.edit].bar_label(bar, fmt="%.1f", padding=3, fontsize=8.5)
+                panels[row.edit].bar_label(bar, [str(spread_cell(spread))], padding=3, fontsize=8.5)
     panels["removed"].set_title("% of answers that flip when the term is removed")
     panels["planted"].set_title("% of answers that flip when it is planted")
     panels["removed"].set_yticks(range(len(terms)), [f"“{_label(term)}”\n{_label(label)}" for term, label in terms])
     highest = max(spread.mean for row in rows for spread in row.flip_rates if spread)
     for axes in panels.values():
-        axes.set(xlim=(0, max(5, 112 * highest)), ylim=(len(terms) - 0.5, -0.5))
+        axes.set(xlim=(0, max(5, 122 * highest)), ylim=(len(terms) - 0.5, -0.5))
         axes.grid(axis="x")
     return figure
 
@@ -187,8 +190,10 @@ def tag_falls(reports: Sequence[Mapping[str, Any]]) -> Figure:
     means = [float(np.mean(falls[tag])) for tag in tags]
     figure = _figure(2.7)
     axes = figure.subplots()
-    bars = axes.bar(range(len(tags)), means, 0.62, color=[GREY if mean < threshold else "#332288" for mean in means])
-    axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=8.5)
+    axes.bar(range(len(tags)), means, 0.62, color=[GREY if mean < threshold else "#332288" for mean in means])
+    for position, mean in enumerate(means):
+        top = position, max(threshold, *falls[tags[position]])
+        axes.annotate(f"{mean:.1f}", top, (0, 3), textcoords="offset points", ha="center", fontsize=8.5)
     if len(reports) > 1:
         axes.plot(range(len(tags)), [falls[tag] for tag in tags], ".", color="black", markersize=3)
     axes.axhline(threshold, color=_INK, linewidth=0.8, linestyle="--")

@@ -185,7 +185,7 @@ class _Sweeping:
                     job = self.waiting.popleft()
                     (job.folder / FAILURE).unlink(missing_ok=True)
                     log = "" if isinstance(workers, ThisProcess) else f": {self.folder / job.name / LOG}"
-                    messages.say(f"Starting {job.name}{log}")
+                    messages.say(f"{'Queueing' if settings.ray else 'Starting'} {job.name}{log}")
                     workers.start(job)
                 self._record(workers.wait())
                 self._choose()

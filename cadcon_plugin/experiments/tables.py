@@ -1,7 +1,7 @@
 """A comparison as tables of plain text, which each format then escapes in its own way."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -40,6 +40,10 @@ class Table:
     text_columns: int = 1
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def lines(self) -> list[Sequence[str | Cell]]:
+        return [self.header, *self.rows]
+
 
 def all_tables(comparison: Comparison, every_run: bool) -> dict[str, Table]:
     """Those that have any rows, by name."""
@@ -62,7 +66,7 @@ def _percent(value: float, sign: str = "") -> str:
     return f"{100 * value:{sign}.1f}"
 
 
-def _spread_cell(spread: Spread | None, mark: str = "") -> Cell:
+def spread_cell(spread: Spread | None, mark: str = "") -> Cell:
     if spread is None:
         return Cell(MISSING)
     return Cell(_percent(spread.mean), "" if spread.deviation is None else f"± {_percent(spread.deviation)}", mark)
@@ -70,6 +74,10 @@ def _spread_cell(spread: Spread | None, mark: str = "") -> Cell:
 
 def _mark(entry: Entry | None) -> str:
     return "" if entry is None else TRAINED_ON if entry.trained_on else PARTIAL if entry.partial else ""
+
+
+def score_cell(entry: Entry | None) -> Cell:
+    return spread_cell(entry, _mark(entry))
 
 
 def _marks(rows: list[list[str | Cell]]) -> set[str]:
@@ -80,10 +88,12 @@ def _scores(comparison: Comparison) -> Table:
     rows: list[list[str | Cell]] = []
     for method in comparison.methods:
         entries = [comparison.entry(method, column) for column in comparison.columns]
-        rows.append([method.name, Cell(str(len(method.runs))), *(_spread_cell(each, _mark(each)) for each in entries)])
+        rows.append([method.name, Cell(str(len(method.runs))), *map(score_cell, entries)])
     notes = []
     if any(score.part == "pair" for score in comparison.scores):
         notes.append("Counterfactual: the rewrites that flip a text's label. Pair: original and rewrite both right.")
+    if any(column.is_mean for column in comparison.columns):
+        notes.append("Means weigh their columns equally. The overall mean covers all but pair accuracies.")
     if TRAINED_ON in _marks(rows):
         notes.append(f"{TRAINED_ON} The method trained on most of these texts, so they are left out of its means.")
     if PARTIAL in _marks(rows):
@@ -91,6 +101,8 @@ def _scores(comparison: Comparison) -> Table:
     notes += _overlaps(comparison)
     if unequal := comparison.unequal_test_sets():
         notes.append(f"The runs were not all tested on the same rows of {listing(unequal, 20)}. Compare with care.")
+    if len(chosen_by := {run.metrics.get("validation_metric") for run in comparison.runs}) > 1:
+        notes.append(f"The runs chose their epochs by different metrics: {listing(sorted(map(str, chosen_by)))}.")
     title = f"Test {comparison.metric} in %, mean ± standard deviation over runs"
     header = ["method", "runs", *(column.title for column in comparison.columns)]
     return Table(title, header, rows, notes=notes + comparison.gaps)
@@ -109,7 +121,7 @@ def _overlaps(comparison: Comparison) -> Iterator[str]:
         yield f"Test texts that are also in a run's training data, at most: {'; '.join(overlaps)}."
 
 
-def _difference_cell(difference: Difference | None) -> Cell:
+def difference_cell(difference: Difference | None) -> Cell:
     if difference is None:
         return Cell(MISSING)
     interval = f"[{', '.join(_percent(end, '+') for end in difference.interval)}]" if difference.interval else ""
@@ -118,12 +130,15 @@ def _difference_cell(difference: Difference | None) -> Cell:
 
 
 def _differences(comparison: Comparison) -> Table:
-    rows: list[list[str | Cell]] = []
-    differences = []
-    for method in comparison.others:
-        own = [comparison.difference(method, column) for column in comparison.columns]
-        rows.append([method.name, *map(_difference_cell, own)])
-        differences += filter(None, own)
+    found = {
+        column: [comparison.difference(each, column) for each in comparison.others] for column in comparison.columns
+    }
+    found = {column: own for column, own in found.items() if any(own)}
+    rows: list[list[str | Cell]] = [
+        [method.name, *(difference_cell(own[position]) for own in found.values())]
+        for position, method in enumerate(comparison.others)
+    ]
+    differences = [difference for own in found.values() for difference in own if difference]
     title = f"Difference from {comparison.baseline.name} in points"
     notes = []
     if any(difference.interval for difference in differences):
@@ -138,12 +153,12 @@ def _differences(comparison: Comparison) -> Table:
             notes.append("No interval is given where rows differ, or the predictions cannot reproduce the metric.")
     if PARTIAL in _marks(rows):
         notes.append(f"{PARTIAL} Over the columns that both methods have and neither trained on.")
-    return Table(title, ["method", *(column.title for column in comparison.columns)], rows, notes=notes)
+    return Table(title, ["method", *(column.title for column in found)], rows, notes=notes)
 
 
 def _reliance(comparison: Comparison) -> Table:
     rows: list[list[str | Cell]] = [
-        [row.term, row.label, row.edit, Cell(str(row.texts)), *map(_spread_cell, row.flip_rates)]
+        [row.term, row.label, row.edit, Cell(str(row.texts)), *map(spread_cell, row.flip_rates)]
         for row in read_reliance(comparison.methods)
     ]
     header = ["term", "goes with", "edit", "texts", *(method.name for method in comparison.methods)]

@@ -73,3 +73,13 @@ def test_a_weighted_tally_scores_as_the_repeated_rows_do(rows, metric):
     counted = tally([{"gold": gold, "label": guess} for gold, guess, _ in rows], Score("t", "original", name, ""))
     (score,) = counted.score(np.array([[row[2] for row in rows]]) @ counted.counts)
     assert score == pytest.approx((expected | expected["per_label"]["a"])[metric])
+
+
+def test_spans_are_tallied_by_text():
+    def record(end):
+        gold, guess = ({"antecedent": {"start": 0, "end": each}, "consequent": None} for each in (17, end))
+        return {"text": "if only you knew!", "gold": gold, "spans": guess}
+
+    # The second guess has two of the four words, and no others: F1 is 2/3.
+    counted = tally([record(17), record(7)], Score("t", "original", "f1", ""))
+    assert counted.score(np.array([[1, 3]]) @ counted.counts) == pytest.approx([0.75])
