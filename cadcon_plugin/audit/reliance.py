@@ -61,7 +61,8 @@ def measure_reliance(
     results = []
     with messages.progress("measuring reliance", len(shortcuts), "term") as bar:
         for shortcut in shortcuts:
-            term, field = shortcut.term, getattr(shortcut, "field", "text")
+            term = shortcut.term
+            field: Field = getattr(shortcut, "field", "text")
             label = find_label(shortcut.label, f'the term "{term}"')
             removed = list(islice(_removals(shuffled, term, field), rows))
             others = [example for example in shuffled if example.label != shortcut.label]

@@ -138,12 +138,12 @@ def _record(
 
 
 def _shares(counts: Counts, index: int) -> dict[str, Any]:
-    both, with_term, with_label, total = map(int, counts.of(index))
+    both, with_term = int(counts.both[index]), int(counts.with_term[index])
     return {
         "count": with_term,
         "label_count": both,
         "label_share": both / with_term if with_term else None,
-        "base_rate": with_label / total,
+        "base_rate": int(counts.with_label[index]) / counts.total,
     }
 
 

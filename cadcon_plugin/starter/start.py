@@ -18,6 +18,7 @@ from cadcon_plugin.starter.stars import label_map_flag
 from cadcon_plugin.storage import atomic_path, refuse_to_overwrite, write_json_lines
 
 _LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_ENOUGH_REWRITES = 30
 
 
 def start(
@@ -103,6 +104,9 @@ def start(
             f"Only {counted(_rewrites(train), 'rewrite')} for {counted(len(train), 'original')} to train on: "
             "expect little difference from a plain classifier."
         )
+    for name, test in data.tests.items():
+        if 0 < (count := _rewrites(test.source.examples)) < _ENOUGH_REWRITES:
+            messages.warn(f'The test set "{name}" has only {counted(count, "rewrite")}: scores on them will be noise.')
     return lines
 
 

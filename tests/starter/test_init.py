@@ -172,7 +172,7 @@ def test_a_sample_takes_the_rewritten_rows_first(init):
     header, *rows = review_rows(200)
     write_csv("a.csv", [header, *rows[:12], *([text, label, ""] for text, label, _ in rows[12:])])
     assert "expect little difference" in init("a.csv").err
-    assert init("a.csv", "--sample", "40", "--force").status == 0
+    assert init("a.csv", "--sample", "40", "--force").err.endswith("scores on them will be noise.\n")
     parts = [read_examples(AutoReader(), f"a-split/{name}.jsonl") for name in ("train", "validation", "test")]
     assert list(map(len, parts)) == [28, 4, 8]
     assert sum(len(example.counterfactuals) for part in parts for example in part) == 12
