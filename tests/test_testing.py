@@ -6,6 +6,7 @@ import torch
 
 from cadcon_plugin import Augmenter, Variant
 from cadcon_plugin.testing import check_augmenter
+from tests.llm.server import serving, text_of
 
 
 def augmenter(make, **attributes):
@@ -48,3 +49,10 @@ def test_tni_passes_from_its_config():
 def test_each_fault_is_named(faulty, message):
     with pytest.raises(AssertionError, match=message):
         check_augmenter(faulty)
+
+
+@pytest.mark.parametrize("name", ["counterfactual", "auggpt", "core"])
+def test_the_augmenters_that_ask_an_llm_pass(name, tiny, monkeypatch):
+    with serving(monkeypatch) as server:
+        server.respond = lambda prompt: f"{text_of(prompt)} today"
+        check_augmenter({"type": name, "llm": server.llm} | ({"encoder": tiny("bert")} if name == "core" else {}))
