@@ -64,13 +64,15 @@ def check_repeatable(
 ) -> None:
     """An example's variants depend on its `rng` alone: not on earlier calls, the order, or a global generator."""
     fitted = _fit(augmenter, examples, context)
-    before = _global_generators()
     first = _run(fitted, examples)
+    # The first call may import libraries, some of which draw from a global generator as they load.
+    before = _global_generators()
+    second = _run(fitted, examples[::-1])[::-1]
     after = _global_generators()
     for name in before:
         _require(before[name] == after[name], fitted, f"used the global generator of {name}. Use the rng it is given.")
     _require(any(first), fitted, "made no variant, so nothing was checked. Pass examples that it applies to.")
-    for example, once, again in zip(examples, first, reversed(_run(fitted, examples[::-1])), strict=True):
+    for example, once, again in zip(examples, first, second, strict=True):
         _require(
             once == again, fitted, f"is not repeatable: with one seed, {_show(example)} gave {once}, then {again}."
         )

@@ -3,8 +3,9 @@ import random
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModel, AutoTokenizer
 
-from cadcon_plugin import Augmenter, Variant
+from cadcon_plugin import Augmenter, Example, Variant
 from cadcon_plugin.testing import check_augmenter
 from tests.llm.server import serving, text_of
 
@@ -51,8 +52,23 @@ def test_each_fault_is_named(faulty, message):
         check_augmenter(faulty)
 
 
-@pytest.mark.parametrize("name", ["counterfactual", "auggpt", "core"])
+@pytest.mark.parametrize("name", ["counterfactual", "auggpt", "core", "back_translation"])
 def test_the_augmenters_that_ask_an_llm_pass(name, tiny, monkeypatch):
     with serving(monkeypatch) as server:
         server.respond = lambda prompt: f"{text_of(prompt)} today"
-        check_augmenter({"type": name, "llm": server.llm} | ({"encoder": tiny("bert")} if name == "core" else {}))
+        config = {"type": name, "language_model" if name == "back_translation" else "llm": server.llm}
+        if name == "core":
+            # Like a sentence encoder, this has a pooler. transformers would draw a missing one at random.
+            for auto_class in (AutoModel, AutoTokenizer):
+                auto_class.from_pretrained(tiny("bert")).save_pretrained("encoder")
+            config["encoder"] = "encoder"
+
+        check_augmenter(config)
+
+
+def test_changed_sentences_passes_on_examples_with_rewrites():
+    rewrite = Variant("We saw it twice. The cast was bad.", label="no", role="negative")
+
+    check_augmenter(
+        "changed_sentences", [Example("We saw it twice. The cast was good.", label="yes", variants=(rewrite,))]
+    )

@@ -13,7 +13,7 @@ from pydantic import Field
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.attribution import mean_gradient_norms
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
-from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key, run_device
+from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key
 from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.data.example import Example, Role, Variant
 from cadcon_plugin.errors import CadconError, counted
@@ -69,7 +69,7 @@ class C2l(Augmenter):
 
     def fit(self, examples: Sequence[Example], context: FitContext) -> None:
         self.probe = context.require_probe()
-        self.lm = MaskedLm(self.masked_lm, run_device(context))
+        self.lm = MaskedLm(self.masked_lm, torch.device(context.device))
         classifier = self._load_classifier()
         self.encoder: TextEncoder = classifier.encoder  # type: ignore[assignment]
         compute = partial(mean_gradient_norms, classifier, self.probe.train)
@@ -120,7 +120,8 @@ class C2l(Augmenter):
         texts = [example.text, *filter(None, [example.text_pair])]
         encodings = [self.encoder.backend.encode(text, add_special_tokens=False) for text in texts]
         lengths = fit_lengths([len(each) for each in encodings], self.encoder.room(len(texts)))
-        parts, scores = [], {}
+        parts = []
+        scores: dict[_Place, float] = {}
         for part, (text, encoding, length) in enumerate(zip(texts, encodings, lengths, strict=True)):
             offsets = encoding.offsets[:length]
             pieces = self.lm.split([text[: offsets[-1][1]] if length < len(encoding) else text])[0]

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.data.example import Range
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.encoder.forward import length_batches, token_states
@@ -40,12 +39,6 @@ class Query(NamedTuple):
     """The pieces to replace. One that starts a word is replaced only by another such, and likewise one that goes on."""
     factors: Tensor | None = None
     """(positions, embedding size), by which the word embeddings at the positions are multiplied."""
-
-
-def run_device(context: FitContext) -> torch.device:
-    from cadcon_plugin.training.cluster import pick_device
-
-    return torch.device(context.probe.cluster.accelerator.device if context.probe else pick_device())
 
 
 def model_key(name: str) -> list[Any]:

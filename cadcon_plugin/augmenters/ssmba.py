@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
-from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key, run_device
+from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.storage import cached_json, seed_from
@@ -41,12 +41,12 @@ class Ssmba(Augmenter):
         self.masked_lm = masked_lm
         self.rate = rate
         self.variants = variants
-        self.context = FitContext()
+        self.device = torch.device("cpu")
         self.counts: dict[str, int] = {}
         self._lm: MaskedLm | None = None
 
     def fit(self, examples: Sequence[Example], context: FitContext) -> None:
-        self.context, self._lm = context, None
+        self.device, self._lm = torch.device(context.device), None
 
     def augment_batch(self, examples: Sequence[Example], rngs: Sequence[Random]) -> list[list[Variant]]:
         sources = [(index, each) for index, each in enumerate(examples) if each.text.strip()] * self.variants
@@ -82,7 +82,7 @@ class Ssmba(Augmenter):
         return texts
 
     def _reconstruct(self, jobs: list[tuple[str, int]], bar: Any) -> list[str]:
-        lm = self._lm = self._lm or MaskedLm(self.masked_lm, run_device(self.context))
+        lm = self._lm = self._lm or MaskedLm(self.masked_lm, self.device)
         split = lm.split([text for text, _ in jobs])
         windows = [
             (job, start, query)
