@@ -11,6 +11,8 @@ from cadcon_plugin.experiments.columns import Column, Score, find_columns
 from cadcon_plugin.experiments.results import MethodResult, Results
 from cadcon_plugin.training.progress import flatten
 
+# On fewer, a bootstrap interval is too narrow to give a verdict by: on one text it has no width at all.
+MIN_TEXTS = 30
 _NOT_FRACTIONS = ("n", "loss", "seen_in_training")
 _NOT_OF_ONE_SIDE = ("counterfactual", "pair_accuracy", "combined_accuracy")
 
@@ -43,10 +45,11 @@ class Difference:
     value: float
     interval: tuple[float, float] | None
     partial: bool
+    few_texts: bool
 
     @property
     def is_clear(self) -> bool:
-        return self.interval is not None and (self.interval[0] > 0 or self.interval[1] < 0)
+        return self.interval is not None and not self.few_texts and (self.interval[0] > 0 or self.interval[1] < 0)
 
 
 class Comparison:
@@ -102,8 +105,13 @@ class Comparison:
         return Difference(
             round(fmean(_values(method, shared)) - fmean(_values(self.baseline, shared)), 12),
             self.bootstrap.interval(method.runs, self.baseline.runs, shared),
-            len(shared) < len(column.scores),
+            partial=len(shared) < len(column.scores),
+            few_texts=any(self.size(score) < MIN_TEXTS for score in shared),
         )
+
+    def size(self, score: Score) -> int:
+        """How many texts it is measured on: the fewest, should the runs differ."""
+        return min(filter(None, map(score.size, self.runs)), default=0)
 
     def unequal_test_sets(self) -> list[str]:
         """Those whose rows are not the same in every run, as far as the files that were kept can tell."""

@@ -5,7 +5,6 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from math import ceil
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -157,7 +156,7 @@ def curves(comparison: Comparison) -> Figure | None:
             if steps := run.lines("log.jsonl"):
                 name = "cross_entropy" if all("cross_entropy" in step for step in steps) else "loss"
                 points = np.array([(step["step"] / len(steps) * steps[-1]["epoch"], step[name]) for step in steps])
-                bins = np.array_split(points, min(_CURVE_POINTS, ceil(len(points) / 3)))
+                bins = np.array_split(points, min(_CURVE_POINTS, len(points), max(10, len(points) // 3)))
                 losses.append((np.array([each.mean(0) for each in bins]), colours[method.name]))
                 loss_names.add(name.replace("_", "-"))
             if epochs := run.metrics.get("epochs"):
@@ -174,7 +173,8 @@ def curves(comparison: Comparison) -> Figure | None:
     figure = _figure(2.9)
     for axes, (title, lines, marker) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         for points, colour in lines:
-            axes.plot(*points.T, color=colour, linewidth=1.4, alpha=0.85, marker=marker, markersize=4)
+            dot = "o" if len(points) == 1 else marker
+            axes.plot(*points.T, color=colour, linewidth=1.4, alpha=0.85, marker=dot, markersize=4)
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.grid(axis="y")

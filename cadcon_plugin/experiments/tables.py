@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from cadcon_plugin.errors import listing
 from cadcon_plugin.experiments.bootstrap import LEVEL
-from cadcon_plugin.experiments.comparison import Comparison, Difference, Entry, Spread
+from cadcon_plugin.experiments.comparison import MIN_TEXTS, Comparison, Difference, Entry, Spread
 from cadcon_plugin.experiments.reliance import read_reliance
 from cadcon_plugin.experiments.sweep_folder import validation_score
 
@@ -24,7 +24,7 @@ class Cell:
     detail: str = ""
     mark: str = ""
     tone: Literal["", "better", "worse"] = ""
-    """Set where an interval excludes zero."""
+    """Set where an interval on enough texts excludes zero."""
 
     def __str__(self) -> str:
         return f"{self.value} {self.detail}".strip() + self.mark
@@ -89,7 +89,11 @@ def _scores(comparison: Comparison) -> Table:
     for method in comparison.methods:
         entries = [comparison.entry(method, column) for column in comparison.columns]
         rows.append([method.name, Cell(str(len(method.runs))), *map(score_cell, entries)])
-    notes = []
+    sides = [column for column in comparison.columns if not column.is_mean and column.scores[0].part != "pair"]
+    sizes = {column.title: comparison.size(column.scores[0]) for column in sides}
+    notes = [f"Texts: {'; '.join(f'{size:,} in {title}' for title, size in sizes.items())}."]
+    if small := [title for title, size in sizes.items() if size < MIN_TEXTS]:
+        notes.append(f"Under {MIN_TEXTS} texts are too few to judge by, alone or in a mean: {listing(small, 20)}.")
     if any(score.part == "pair" for score in comparison.scores):
         notes.append("Counterfactual: the rewrites that flip a text's label. Pair: original and rewrite both right.")
     if any(column.is_mean for column in comparison.columns):
@@ -145,6 +149,8 @@ def _differences(comparison: Comparison) -> Table:
         title += f", with a {LEVEL:.0%} paired bootstrap interval over test rows and seeds"
         if single := [method.name for method in comparison.methods if len(method.runs) == 1]:
             notes.append(f"With one run, an interval cannot show the spread over seeds: {listing(single, 20)}.")
+        if any(difference.few_texts for difference in differences):
+            notes.append(f"An interval that involves a column of under {MIN_TEXTS} texts is too narrow to trust.")
     if any(difference.interval is None for difference in differences):
         tested = [(run, name) for run in comparison.runs for name in run.metrics["test"]]
         if any(key not in comparison.bootstrap.rows for key in tested):

@@ -35,6 +35,7 @@ def test_a_terminated_sweep_leaves_a_checkpoint(sweep_file):
         wait_until(lambda: log.exists() and log.stat().st_size, process)
         process.send_signal(signal.SIGTERM)
         assert process.wait(PATIENCE) == 130
+    assert "leaked" not in Path("sweep.log").read_text()
     (checkpoint,) = log.parent.glob("checkpoints/step-*")
     assert int(checkpoint.name.removeprefix("step-")) == len(log.read_text().splitlines())
 

@@ -144,3 +144,12 @@ def test_a_mistake_is_named(cadcon, arguments, message):
     result = cadcon("report", *arguments)
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(29, False), (30, True)])
+def test_a_few_texts_earn_no_verdict(rows, verdict):
+    write_method("a", {"t": "0" * rows})
+    write_method("b", {"t": "1" * rows})
+    markdown = Report("runs").render("markdown")
+    assert f"Texts: {rows} in t." in markdown
+    assert ("**+100.0**" in markdown, "too few to judge by" in markdown) == (verdict, not verdict)
