@@ -120,7 +120,7 @@ class Classifier(TextClassifier):
             write_settings(folder / _RULES, **rules, clean=list(self.clean))
 
     def load(self, folder: Path) -> None:
-        self.network = load_network(_AUTO_CLASS, folder, use_safetensors=True)
+        self.network = self._load_network(folder)
         tokenizer = load_tokenizer(folder)
         self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
         threshold = None
@@ -128,6 +128,9 @@ class Classifier(TextClassifier):
             threshold, self.clean = read_settings(folder / _RULES, "threshold", "clean")
         self.decision.start(self.labels, threshold)
         add_cleaning(self.encoder.backend, self.clean)
+
+    def _load_network(self, folder: Path) -> Any:
+        return load_network(_AUTO_CLASS, folder, use_safetensors=True)
 
     def _has_rules(self) -> bool:
         """Whether prediction needs more than transformers saves."""
@@ -151,7 +154,7 @@ class Classifier(TextClassifier):
     def classify(self, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> Output:
         if can_pack(self.network.base_model):
             vectors = read_states(self.network.base_model, tokens, word_vectors)
-            return Output(self._head(vectors), vectors)
+            return Output(self.head_logits(vectors), vectors)
         inputs = padded_inputs(self.network, tokens)
         if word_vectors is not None:
             del inputs["input_ids"]
@@ -159,7 +162,7 @@ class Classifier(TextClassifier):
         output = self.network(**inputs, output_hidden_states=True)
         return Output(output.logits, output.hidden_states[-1][:, 0])
 
-    def _head(self, vectors: Tensor) -> Any:
+    def head_logits(self, vectors: Tensor) -> Any:
         network = self.network
         if network.config.model_type == "bert":
             return network.classifier(network.dropout(network.base_model.pooler(vectors[:, None])))

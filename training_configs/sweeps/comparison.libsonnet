@@ -20,5 +20,5 @@ local sampled(sets, size) = {
   // Every method has the same budget: two learning rates on the first seed.
   method(name, config, rates=[5e-5, 1.5e-4]):: { name: name, config: config, grid: { 'trainer.learning_rate': rates } },
 
-  sweep:: { seeds: [1, 2, 3, 4, 5], keep_models: false, shortcuts: 0 },
+  sweep:: { seeds: [1, 2, 3], keep_models: false, shortcuts: 0 },
 }

@@ -19,6 +19,7 @@ local recipes = [
   ['CADCon, weight 0.5, k 24', methods.cadcon(0.5, { k: 24 })],
   ['rewrites of negatives only', reader({ rewrite_labels: ['negative'] })],
   ['rewrites of positives only', reader({ rewrite_labels: ['positive'] })],
+  ['rewrites that flipped', reader({ checks: { flip_classifier: 'distilbert/distilbert-base-uncased-finetuned-sst-2-english' } })],
   ['PairCFR', methods.pair_cfr()],
   ['PairCFR with TNI', methods.pair_cfr() + methods.cadcon(0.1)],
   ['rewrites, averaged weights', averaged],
@@ -26,10 +27,10 @@ local recipes = [
   ['6 changed sentences', sentences(6)],
   ['6 changed sentences, averaged weights', sentences(6) + averaged],
   ['6 changed sentences, PairCFR', sentences(6) + methods.pair_cfr()],
+  ['6 changed sentences, PairCFR, averaged weights', sentences(6) + methods.pair_cfr() + averaged],
   ['6 changed sentences, CADCon weight 0.1', sentences(6) + methods.cadcon(0.1)],
 ];
 
 comparison.sweep + {
-  seeds: [1, 2, 3],
   methods: [comparison.method(recipe[0], imdb + recipe[1]) for recipe in recipes],
 }

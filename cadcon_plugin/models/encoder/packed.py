@@ -48,7 +48,7 @@ def packed_forward(base: Any, tokens: Sequence[Tokens], read_only: bool, word_ve
         keep_freed_memory()
     every = Segments([len(text.ids) for text in tokens], device)
     states = _embed(base, tokens, every, word_vectors)
-    layers = _layers(base)
+    layers = encoder_layers(base)
     for layer in layers:
         rows = None
         if read_only and layer is layers[-1]:
@@ -104,7 +104,7 @@ def _rate(module: nn.Dropout) -> float:
     return module.p if module.training else 0.0
 
 
-def _layers(base: Any) -> list[_Layer]:
+def encoder_layers(base: Any) -> list[_Layer]:
     if base.config.model_type == "distilbert":
         return [
             _Layer(

@@ -1,0 +1,72 @@
+"""How time and memory grow with ten times the rows, in training and in `cadcon predict`.
+
+    python benchmarks/scaling.py
+
+Start-up would flatter the ratios, so training is timed by its train_seconds and prediction from its first answer on.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+from harness import BACKBONES, hardware
+
+import cadcon_plugin
+from cadcon_plugin import DatasetReader
+from cadcon_plugin.evaluation.streaming import CHUNK
+from cadcon_plugin.storage import write_json_lines
+
+
+def repeated(path, examples, times):
+    rows = islice(cycle(examples), times * len(examples))
+    write_json_lines(
+        path,
+        (
+            {"text": f"{row.text} {number % 97}", "label": row.label, "rewrite": [each.text for each in row.variants]}
+            for number, row in enumerate(rows)
+        ),
+    )
+    return str(path)
+
+
+def predict(run, path):
+    process = subprocess.Popen([sys.executable, "-m", "cadcon_plugin", "predict", run, path], stdout=subprocess.PIPE)
+    process.stdout.readline()
+    started = last = time.perf_counter()
+    for _ in process.stdout:
+        last = time.perf_counter()
+    return {"seconds": round(last - started, 2), "peak_mib": os.wait4(process.pid, 0)[2].ru_maxrss // 1024}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train-rows", type=int, default=160)
+    options = parser.parse_args()
+    examples = DatasetReader.from_config("auto").read("catalogue:sexism_chatgpt/train")
+    results = {"hardware": hardware(), "train": {}, "predict": {}}
+    with tempfile.TemporaryDirectory() as scratch:
+        for times in (1, 10):
+            config = {
+                "train_data_path": repeated(Path(scratch, "train.jsonl"), examples[: options.train_rows], times),
+                "validation_data_path": repeated(Path(scratch, "validation.jsonl"), examples[-16:], 1),
+                "augmenters": [{"type": "tni", "non_causal_tags": ["ADP", "CONJ", "DET", "PRON", "PRT"]}],
+                "model": {"type": "triplet", "model": {"type": "classifier", "backbone": BACKBONES["minilm"]}},
+                "trainer": {"epochs": 1},
+            }
+            run = cadcon_plugin.train(config, Path(scratch, f"run{times}"))
+            results["train"][times * options.train_rows] = {"seconds": round(run.metrics["train_seconds"], 2)}
+        for times in (2, 20):
+            # One chunk more, which is answered before the clock starts.
+            texts = repeated(Path(scratch, "texts.jsonl"), examples[:CHUNK], times + 1)
+            results["predict"][times * CHUNK] = predict(run.path, texts)
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()
