@@ -16,7 +16,7 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
 
 demo: install
 	$(BIN)/cadcon sweep sweeps/demo -s runs/demo
-	$(BIN)/cadcon report runs/demo
+	$(BIN)/cadcon report runs/demo --output runs/demo/report.html
 
 lint: install
 	$(BIN)/ruff check .

@@ -129,6 +129,16 @@ def serve(contender, options, pipe):
         pipe.send(result | {"peak_gib": peak / 2**30})
 
 
+def profile(options):
+    """Where a warm epoch of cadcon's goes, by operator."""
+    epochs = cadcon_epochs(Workload(options))
+    next(epochs)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+        next(epochs)
+    times = {each.key: each.self_cpu_time_total for each in profiler.key_averages()}
+    return {key: round(times[key] / sum(times.values()), 3) for key in sorted(times, key=times.get, reverse=True)[:18]}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", choices=DATA, default="imdb")
@@ -136,7 +146,11 @@ def main():
     parser.add_argument("--batches", type=int, default=12)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--profile", action="store_true", help="print each operator's share of cadcon's epoch instead")
     options = parser.parse_args()
+    if options.profile:
+        print(json.dumps(profile(options), indent=2))
+        return
 
     context = multiprocessing.get_context("spawn")
     pipes = {}
@@ -160,7 +174,7 @@ def main():
         "options": vars(options),
         "hardware": hardware(options.device),
         "ceiling_gflops": [round(each / 1e9) for each in ceilings],
-        "cadcon_share_of_ceiling": round(ours["flops"] / seconds["cadcon"] / median(ceilings), 3),
+        "cadcon_share_of_ceiling": round(ours["flops"] / seconds["cadcon"] / max(ceilings), 3),
         "noise_batching_and_tokenizing_share": round(ours["data_share"], 4),
         "contenders": {
             contender: {

@@ -2,14 +2,21 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 from tqdm import tqdm
 
 _collectors: list[list[str]] = []
+
+
+class _Bar(tqdm):
+    """tqdm's own lock is a system semaphore, which a sweep's workers would leak."""
+
+
+_Bar.set_lock(threading.RLock())
 
 
 def is_first_process() -> bool:
@@ -19,7 +26,7 @@ def is_first_process() -> bool:
 def say(message: str) -> None:
     """Tell the user what is happening."""
     if is_first_process():
-        tqdm.write(message, file=sys.stderr)
+        _Bar.write(message, file=sys.stderr)
 
 
 def note(message: str) -> None:
@@ -48,10 +55,10 @@ def collect() -> Iterator[list[str]]:
         _collectors.pop()
 
 
-def progress(description: str, total: int | None, unit: str = "text", initial: int = 0) -> "tqdm[Any]":
+def progress(description: str, total: int | None, unit: str = "text", initial: int = 0) -> _Bar:
     """A bar with the time left. Quick work shows none, and a log file gets an update every 30 seconds."""
     on_terminal = sys.stderr.isatty()
-    return tqdm(
+    return _Bar(
         desc=description,
         total=total,
         initial=initial,

@@ -37,6 +37,7 @@ _DECLINES = re.compile(
 _TALK_OF_THE_TASK = re.compile(
     r"""
     \b(?: (?:following|original|revised|rewritten|rephrased|modified|given)\ sentence | original\ text[:}]
+        | (?:the|this)\ sentence\ is\ an?\ [\w-]+\ sentence
         | (?:first|second)\ sentence: | preserving\ the\ original | sentiment\ analysis )
     | \((?:[\w-]+\ version\)|modified\ to\b|[\w\ ]{0,20}changes\ made) | "\ transformed\ to\b
     | </?(?:new|think)> | ```

@@ -17,7 +17,9 @@ from cadcon_plugin.training.trainer import Device
 @torch.inference_mode()
 def embed(texts: Sequence[str], model: str, device: Device) -> dict[str, Tensor]:
     """The unit vector of each text: the mean of its tokens' last states."""
-    network = load_network("AutoModel", model).to(pick_device(device)).eval()
+    # A checkpoint with no pooler would draw one from the global generator.
+    with torch.random.fork_rng(devices=[]):
+        network = load_network("AutoModel", model).to(pick_device(device)).eval()
     distinct = list(dict.fromkeys(texts))
     encoder = TextEncoder(load_tokenizer(model), check_max_length(network, None, model))
     tokens = encoder.encode([Example(text) for text in distinct])

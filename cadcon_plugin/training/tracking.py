@@ -34,7 +34,7 @@ def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) ->
         for name in names:
             from accelerate.tracking import LOGGER_TYPE_TO_CLASS
 
-            arguments = {
+            arguments: dict[str, dict[str, Any]] = {
                 "tensorboard": {"run_name": "tensorboard", "logging_dir": folder.path},
                 "mlflow": {"experiment_name": "cadcon", "run_name": folder.path.name},
                 "wandb": {"run_name": "cadcon", "name": folder.path.name},
