@@ -20,11 +20,15 @@ def test_the_wheel_ships_every_file_and_runs_outside_the_checkout():
     subprocess.run(build, check=True, capture_output=True)
 
     with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
-        assert {re.sub("^training_configs", "cadcon_plugin/training_configs", name) for name in files} <= {*wheel.namelist()}
+        assert {re.sub("^training_configs", "cadcon_plugin/training_configs", name) for name in files} <= {
+            *wheel.namelist()
+        }
         wheel.extractall("site")
     code = "import cadcon_plugin.cli as cli; assert '/site/' in cli.__file__; cli.train_main()"
     command = [sys.executable, "-c", code, "quickstart", "--dry-run"]
-    result = subprocess.run(command, env=os.environ | {"PYTHONPATH": os.path.abspath("site")}, capture_output=True, text=True)
+    result = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": os.path.abspath("site")}, capture_output=True, text=True
+    )
     assert "train: 240 originals" in result.stderr
 
 
@@ -38,7 +42,9 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
             path = page.parent / target if target else page
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor and path.exists() else []
+            headings = (
+                re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor and path.exists() else []
+            )
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
             if not path.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.name}: {target}#{anchor}")
