@@ -44,7 +44,7 @@ def load_datasets(experiment: "Experiment") -> Datasets:
     span_names = sorted({name for example in train for name in example.spans or {}})
 
     def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
-        examples = read_examples(own_reader or reader.for_evaluation(), path)
+        examples = read_examples(own_reader or reader.for_evaluation(labels), path)
         for example in examples:
             if unknown := [name for name, span in (example.spans or {}).items() if span and name not in span_names]:
                 raise CadconError(

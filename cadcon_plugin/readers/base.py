@@ -20,8 +20,8 @@ class DatasetReader(Component):
         """An example with no `id` is given its number, counted from 1."""
         raise NotImplementedError(f"{type(self).__name__} must define read(path).")
 
-    def for_evaluation(self) -> "DatasetReader":
-        """The reader for validation and test files that name none of their own."""
+    def for_evaluation(self, labels: Sequence[str] = ()) -> "DatasetReader":
+        """The reader for validation and test files that name none of their own. `labels` are those of training."""
         return self
 
 

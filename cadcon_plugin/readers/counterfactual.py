@@ -32,6 +32,7 @@ class CounterfactualReader(TableReader):
 
     pairs_required = True
     lenient = False
+    training_labels: Sequence[str] = ()
 
     def __init__(
         self,
@@ -51,10 +52,11 @@ class CounterfactualReader(TableReader):
         self.rewrite_labels = rewrite_labels
         self.checks = checks
 
-    def for_evaluation(self) -> Self:
+    def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
         """A test file may lack the rewrites that the training file must have."""
         reader = copy(self)
         reader.lenient = True
+        reader.training_labels = labels
         return reader
 
     def find_columns(self, table: Table) -> Columns:
@@ -90,7 +92,7 @@ class CounterfactualReader(TableReader):
             examples = self._from_groups(table, columns)
         else:
             return super().examples(table, columns)
-        examples = _flip_missing_labels(unify_spellings(examples, table.name))
+        examples = _flip_missing_labels(unify_spellings(examples, table.name), self.training_labels)
         if self.rewrite_labels is not None and not self.lenient:
             find = label_finder(labels_of(examples))
             wanted = {find(label, "rewrite_labels") for label in self.rewrite_labels}
@@ -166,8 +168,10 @@ class CounterfactualReader(TableReader):
         return True
 
 
-def _flip_missing_labels(examples: list[Example]) -> list[Example]:
+def _flip_missing_labels(examples: list[Example], training_labels: Sequence[str]) -> list[Example]:
     labels = labels_of(examples)
+    if len(labels) == 1:
+        labels += [label for label in training_labels if label_key(label) != label_key(labels[0])]
 
     def labelled(variant: Variant, example: Example) -> Variant:
         if variant.label is not None:
@@ -175,7 +179,7 @@ def _flip_missing_labels(examples: list[Example]) -> list[Example]:
         if len(labels) != 2:
             raise CadconError(
                 f"{example.place}: the rewrite has no label, and it can be inferred only when there are two labels; "
-                f"this file has {listing(labels)}. Give it in a counterfactual_label column."
+                f"the data has {listing(labels)}. Give it in a counterfactual_label column."
             )
         return replace(variant, label=labels[labels[0] == example.label])
 

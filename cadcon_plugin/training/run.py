@@ -69,7 +69,7 @@ class Run:
             own |= {"type": "auto", "group": None}
         plain = AutoReader.from_config(given, "dataset_reader")
         try:
-            return read_with(DatasetReader.from_config(own | given, "dataset_reader").for_evaluation())
+            return read_with(DatasetReader.from_config(own | given, "dataset_reader").for_evaluation(self.model.labels))
         except CadconError as own_error:
             if not self.model.labels or path == "-":
                 raise

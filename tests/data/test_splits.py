@@ -60,6 +60,12 @@ def test_a_test_label_is_spelt_as_in_training_or_refused(config):
         load_datasets(Experiment.load(config))
 
 
+def test_rewrites_in_a_test_file_of_one_label_get_the_other_training_label(config):
+    write_csv("test.csv", [["text", "label", "counterfactual"], ["fine", "Positive", "dull"]])
+    [example] = load_datasets(Experiment.load(config)).tests["test"]
+    assert [text.label for text in example.texts] == ["positive", "negative"]
+
+
 def test_a_single_label_is_refused(config):
     write_csv("train.csv", [["text", "label"], ["a", "positive"], ["b", "Positive"]])
     with pytest.raises(CadconError, match='every example has the label "positive"'):
