@@ -48,7 +48,7 @@ class SpanReader(DatasetReader):
         self.named = {"text": text, "id": id, "group": group}
         self.layout = Layout(columns, delimiter, quoting, encoding, sheet)
 
-    def for_evaluation(self) -> "SpanReader":
+    def for_evaluation(self, labels: Sequence[str] = ()) -> "SpanReader":
         """A model learns the same from both forms, so either may score it."""
         reader = copy(self)
         reader.form = "either"
