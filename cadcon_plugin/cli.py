@@ -1,5 +1,6 @@
 """The `cadcon` and `cadcon-train` programs."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -35,6 +36,9 @@ def cadcon() -> None:
 
 def run(command: click.Command, arguments: list[str] | None = None, name: str = "cadcon") -> int:
     """Run a command and give its exit status. A user's mistake is a message and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or an ASCII locale, cannot carry every character of a table.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = command.main(arguments, name, standalone_mode=False, **_SETTINGS)  # type: ignore[call-overload]
         sys.stdout.flush()

@@ -1,6 +1,7 @@
 """Telling when two spellings are one label."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -19,8 +20,8 @@ def tidy_label(label: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """Equal for `Positive` and `positive `, and for `1` and `1.0`."""
-    return tidy_label(label).casefold()
+    """Equal for `Positive` and `positive `, for `1` and `1.0`, and for both ways to encode `é`."""
+    return tidy_label(unicodedata.normalize("NFKC", label)).casefold()
 
 
 def labels_of(examples: Iterable[Example]) -> list[str]:

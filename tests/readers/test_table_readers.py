@@ -18,7 +18,12 @@ def families(examples):
 
 @pytest.mark.parametrize(
     ("typed", "label"),
-    [(["Positive", "positive ", "POSITIVE"], "Positive"), (["1.0", "1"], "1"), (["True", "TRUE"], "True")],
+    [
+        (["Positive", "positive ", "POSITIVE"], "Positive"),
+        (["1.0", "1"], "1"),
+        (["True", "TRUE"], "True"),
+        (["n\u00e9g", "ne\u0301g"], "n\u00e9g"),
+    ],
 )
 def test_spellings_of_a_label_are_joined_with_a_note(capsys, typed, label):
     examples = read("text,label\n" + "".join(f"t,{each}\n" for each in typed))
