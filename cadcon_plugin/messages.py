@@ -3,9 +3,10 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from typing import TextIO
 
 from tqdm import tqdm
 
@@ -14,6 +15,12 @@ _collectors: list[list[str]] = []
 
 class _Bar(tqdm):
     """tqdm's own lock is a system semaphore, which a sweep's workers would leak."""
+
+    @staticmethod
+    def status_printer(file: TextIO) -> Callable[[str], None]:
+        """A log file gets whole lines, where a terminal has its line drawn again."""
+        printer: Callable[[str], None] = tqdm.status_printer(file) if file.isatty() else partial(print, file=file)
+        return printer
 
 
 _Bar.set_lock(threading.RLock())
@@ -26,7 +33,7 @@ def is_first_process() -> bool:
 def say(message: str) -> None:
     """Tell the user what is happening."""
     if is_first_process():
-        _Bar.write(message, file=sys.stderr)
+        (_Bar.write if sys.stderr.isatty() else print)(message, file=sys.stderr)
 
 
 def note(message: str) -> None:
@@ -65,6 +72,7 @@ def progress(description: str, total: int | None, unit: str = "text", initial: i
         unit=unit,
         file=sys.stderr,
         leave=not on_terminal,
+        position=None if on_terminal else 0,
         dynamic_ncols=on_terminal,
         delay=1 if on_terminal else 30,
         mininterval=0.2 if on_terminal else 30,

@@ -24,13 +24,14 @@ def test_help_and_importing_the_package_load_no_torch():
 import sys
 from cadcon_plugin import Augmenter, DatasetReader, Example, Variant, cli
 assert "torch" not in sys.modules
-for name in ["", *cli.cadcon.list_commands(None)]:
-    assert cli.run(cli.cadcon, [*name.split(), "--help"]) == 0
+for name in cli.cadcon.list_commands(None):
+    for subcommand in getattr(cli.cadcon.get_command(None, name), "commands", [""]):
+        assert cli.run(cli.cadcon, [name, *subcommand.split(), "--help"]) == 0
 assert not {"torch", "transformers", "sklearn", "nltk", "openai"} & set(sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("--include-package") == result.stdout.count("Usage:") - 1
+    assert result.stdout.count("--include-package") == result.stdout.count("Usage:") > 10
 
 
 def test_every_public_name_exists():

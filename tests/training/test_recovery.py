@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 import cadcon_plugin
 from cadcon_plugin import CadconError
-from cadcon_plugin.models.text_classifier import TextClassifier
+from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.training import checkpoints
 from cadcon_plugin.training.loop import TrainingLoop
 from tests.support import json_lines, review_rows, write_csv
@@ -118,7 +118,7 @@ def script_scores(monkeypatch, scores):
         heads.append(self.network.classifier.weight.detach().clone())
         return {"accuracy": scores[len(heads) - 1]}
 
-    monkeypatch.setattr(TextClassifier, "score", score)
+    monkeypatch.setattr(Classifier, "score", score)
     return heads
 
 
