@@ -34,7 +34,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[str | Path | None]) -> None:
-    if output.exists() and any(path and os.path.exists(path) and output.samefile(path) for path in inputs):
+    paths = [os.path.expanduser(path) for path in inputs if path]
+    if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in paths):
         raise CadconError(f"{output} is one of this command's inputs, and would be lost. Write to another file.")
 
 

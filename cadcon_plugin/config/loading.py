@@ -88,7 +88,7 @@ def _apply(config: dict[str, Any], override: str | Mapping[str, Any]) -> None:
             if "." in key:
                 _assign(config, key, _merge(None, value))
             else:
-                config[key] = _merge(config.get(key), value)
+                config.update(_merge(config, {key: value}))
     elif assignment := _ASSIGNMENT.fullmatch(override):
         _assign(config, assignment[1], _parse_value(assignment[2]))
     elif override.lstrip().startswith("{"):
@@ -104,6 +104,10 @@ def _merge(old: Any, new: Any) -> Any:
     """Objects merge key by key and anything else is replaced. The result shares no container with `new`."""
     if isinstance(new, Mapping):
         merged = dict(old) if isinstance(old, Mapping) else {}
+        for key, value in new.items():
+            # Readers have a default type, which would silently take the place of a bare name.
+            if str(key).endswith("dataset_reader") and isinstance(merged.get(key), str) and isinstance(value, Mapping):
+                merged[key] = {"type": merged[key]}
         return merged | {key: _merge(merged.get(key), value) for key, value in new.items()}
     return [_merge(None, item) for item in new] if isinstance(new, list | tuple) else new
 

@@ -73,7 +73,7 @@ class CounterfactualReader(TableReader):
                 found[setting] = [require_column(table, setting, name) for name in names]
             elif column := find_column(table, setting, None):
                 found[setting] = [column]
-        if "counterfactual" in found or "group" in found:
+        if found.keys() & {"counterfactual", "counterfactual_pair", "group"}:
             return found
         if group := find_column(table, "group", None):
             return found | {"group": group}
@@ -86,7 +86,7 @@ class CounterfactualReader(TableReader):
         return found
 
     def examples(self, table: Table, columns: Columns) -> list[Example]:
-        if "counterfactual" in columns:
+        if "counterfactual" in columns or "counterfactual_pair" in columns:
             examples = self._from_columns(table, columns)
         elif "group" in columns:
             examples = self._from_groups(table, columns)
@@ -122,6 +122,7 @@ class CounterfactualReader(TableReader):
             ]
 
         texts, pairs, labels = map(cells, _REWRITE_SETTINGS)
+        texts = texts or [""] * len(pairs)
         for setting, values in (("counterfactual_pair", pairs), ("counterfactual_label", labels)):
             if len(values) <= 1:
                 values[:] = (values or [""]) * len(texts)

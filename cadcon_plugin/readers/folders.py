@@ -1,5 +1,6 @@
 """The `folders` reader."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -24,12 +25,14 @@ class FolderReader(DatasetReader):
         drop_labels: Sequence[str] = (),
         encoding: str | None = None,
     ) -> None:
+        if not pattern or Path(pattern).is_absolute():
+            raise ValueError('pattern must match files inside a label\'s folder, such as "*.txt".')
         self.pattern = pattern
         self.rules = LabelRules(label_map, drop_labels)
         self.encoding = Layout(encoding=encoding).encoding
 
     def read(self, path: str) -> list[Example]:
-        root = Path(path).expanduser()
+        root = Path(os.path.expanduser(path))
         if not root.is_dir():
             raise CadconError(f"{path} is not a folder. Give the folder that holds a folder for each label.")
         examples, empty = [], []

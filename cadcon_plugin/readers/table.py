@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
@@ -47,6 +48,12 @@ class TableReader(DatasetReader):
         self.rules = LabelRules(label_map, drop_labels)
         self.where = {column: {label_key(str(value)) for value in values} for column, values in where.items()}
         self.layout = Layout(columns, delimiter, quoting, encoding, sheet)
+
+    def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
+        """Groups only guide the validation split, so a held-out file need not have them."""
+        reader = copy(self)
+        reader.named = self.named | {"group": None}
+        return reader
 
     def open(self, path: str) -> AbstractContextManager[Table]:
         return open_table(path, self.layout, filter(None, self.named.values()))
@@ -104,10 +111,15 @@ class TableReader(DatasetReader):
 
     def _kept_rows(self, table: Table) -> Iterable[tuple[int, Row]]:
         where = {require_column(table, "where", column): values for column, values in self.where.items()}
+        left_out = 0
         for number, row in enumerate(table.rows, 1):
             cells = ((cell_text(row.cells.get(name), table.place(row), name), name) for name in where)
             if all(label_key(cell) in where[name] for cell, name in cells):
                 yield number, row
+            else:
+                left_out += 1
+        if left_out:
+            messages.note(f"{table.name}: `where` left out {counted(left_out, 'row')}.")
 
 
 def _text_columns(table: Table, named: Mapping[str, str | None]) -> Columns:

@@ -26,6 +26,10 @@ USUAL_NAMES = {
 }  # fmt: skip
 
 
+class MissingColumn(CadconError):
+    pass
+
+
 def column_key(name: str) -> str:
     """Equal for names that differ only in case, spaces, underscores or hyphens."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
@@ -48,11 +52,11 @@ def find_column(table: Table, setting: str, named: str | None, required: bool = 
             return matches[0]
     columns = listing((f'"{column}"' for column in table.columns), 30)
     if named:
-        raise CadconError(
+        raise MissingColumn(
             f'{table.name} has no column "{named}". Its columns: {columns}.{did_you_mean(named, table.columns)}'
         )
     if required:
-        raise CadconError(
+        raise MissingColumn(
             f"{table.name}: no column has a usual name for the {setting}. Its columns: {columns}. "
             f"Name one with the reader's `{setting}` setting or --{setting.replace('_', '-')}. "
             "If the file has no header, name its columns in order with `columns` or --columns."

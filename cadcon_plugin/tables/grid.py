@@ -18,12 +18,19 @@ def filled(cells: Sequence[Any]) -> int:
     return sum(not is_blank(cell) for cell in cells)
 
 
+def _is_prose(cells: Sequence[Any], keys: frozenset[str]) -> bool:
+    """Whether the cells are a sentence cut at its commas, such as "Good story, message, score"."""
+    unknown = [str(cell).strip() for cell in cells if column_key(str(cell)) not in keys]
+    spaced = any(str(cell).startswith(" ") for cell in cells)
+    return spaced and any(" " in cell or cell.endswith((".", "!", "?")) for cell in unknown)
+
+
 def find_header(records: Sequence[Sequence[Any]], keys: frozenset[str]) -> tuple[int, int]:
     """The index of the header among the first records, and how many of its names are known."""
     best = (0, 0)
     widest_above = 0
     for index, cells in enumerate(records):
-        known = len({column_key(str(cell)) for cell in cells} & keys)
+        known = 0 if _is_prose(cells, keys) else len({column_key(str(cell)) for cell in cells} & keys)
         # One known word may be chance, as in a text that reads "review", unless only titles stand above it.
         if known > best[1] and (known > 1 or widest_above < filled(cells)):
             best = (index, known)

@@ -6,10 +6,16 @@ from itertools import chain, islice
 from typing import Any
 
 from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.tables.columns import USUAL_NAMES, column_key
 from cadcon_plugin.tables.table import Row, Table, TypedNumber
 
 # Objects may leave keys out, so the columns are all the keys of this many rows.
 COLUMNS_WITHIN = 1000
+_NEVER_IGNORED = {
+    column_key(name)
+    for setting in ("text_pair", "counterfactual", "counterfactual_pair")
+    for name in USUAL_NAMES[setting]
+}
 
 
 def read_json_lines(name: str, lines: Iterator[str], lookahead: int) -> Table:
@@ -37,7 +43,21 @@ def table_from_objects(name: str, values: Iterator[tuple[int, Any]], lookahead: 
     head = list(islice(rows, lookahead))
     if not head:
         raise CadconError(f"{name} is empty. It needs an object for each text.")
-    return Table(name, list(dict.fromkeys(key for row in head for key in row.cells)), chain(head, rows))
+    columns = list(dict.fromkeys(key for row in head for key in row.cells))
+    return Table(name, columns, chain(head, _refusing_late_columns(name, rows, columns)))
+
+
+def _refusing_late_columns(name: str, rows: Iterator[Row], columns: list[str]) -> Iterator[Row]:
+    """Columns are chosen from the first rows, so rewrites or pairs that begin later would be lost."""
+    seen = set(columns)
+    for row in rows:
+        for key in row.cells.keys() - seen:
+            if column_key(key) in _NEVER_IGNORED:
+                raise CadconError(
+                    f'{name}, row {row.number}: "{key}" first appears here. Add it to the first row, as null.'
+                )
+            seen.add(key)
+        yield row
 
 
 def _parse(text: str, name: str, first_line: int) -> Any:

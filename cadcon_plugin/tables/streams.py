@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import os
 import re
 import sys
 import zipfile
@@ -24,7 +25,7 @@ def open_bytes(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
     """The content of a file, of a .gz or of the one file in a .zip, and its extension in lower case."""
     if path == STDIN:
         return io.BufferedReader(cast(io.RawIOBase, _Borrowed(sys.stdin.buffer))), ""
-    file = Path(path).expanduser()
+    file = Path(os.path.expanduser(path))
     if file.is_dir():
         raise CadconError(f'{path} is a folder. For a folder of texts for each label, use the reader "folders".')
     if not file.exists():
@@ -43,7 +44,10 @@ def open_bytes(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
         ]
         if len(members) != 1:
             raise CadconError(f"{path} must hold one file, but holds {listing(members) or 'none'}. Unpack it first.")
-        stream, name = stack.enter_context(archive.open(members[0])), PurePosixPath(members[0].lower())
+        try:
+            stream, name = stack.enter_context(archive.open(members[0])), PurePosixPath(members[0].lower())
+        except RuntimeError as error:
+            raise CadconError(f"{path} cannot be opened ({error}). Unpack it first.") from error
     return cast(io.BufferedReader, stream), name.suffix
 
 

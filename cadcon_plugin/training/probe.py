@@ -11,6 +11,8 @@ import torch
 from cadcon_plugin import messages
 from cadcon_plugin.data.datasets import Datasets
 from cadcon_plugin.data.example import fingerprint
+from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage import cache_entry, digest
 from cadcon_plugin.training.checkpoints import Checkpoints
@@ -59,6 +61,11 @@ class Probe:
         return model.to(self.cluster.accelerator.device).eval()
 
     def _train(self, folder: Path) -> None:
+        if len(labels_of(self.train)) == 1:
+            raise CadconError(
+                "An augmenter probes a plain classifier, which needs originals of two labels, and these have one. "
+                "Add originals of another label or, for tni, name its non_causal_tags."
+            )
         messages.say(f"Training a plain classifier for the augmenters to probe. It is cached in {folder.parent}.")
         model = Model.from_config(self.config)
         torch.manual_seed(PROBE_SEED)

@@ -17,6 +17,7 @@ from cadcon_plugin.models.base import Model
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from cadcon_plugin.storage import read_json
+from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.training.cluster import pick_device
 from cadcon_plugin.training.run_folder import RunFolder, read_record
 from cadcon_plugin.training.trainer import Device
@@ -67,11 +68,14 @@ class Run:
             return read_with(DatasetReader.from_config(given, "dataset_reader"))
         if own["type"] == "table":
             own |= {"type": "auto", "group": None}
+        # It picked the training rows out of their file, and says nothing of this one.
+        own.pop("where", None)
         plain = AutoReader.from_config(given, "dataset_reader")
         try:
             return read_with(DatasetReader.from_config(own | given, "dataset_reader").for_evaluation(self.model.labels))
         except CadconError as own_error:
-            if not self.model.labels or path == "-":
+            finds_header = own["type"] in ("auto", "counterfactual") and not own["columns"]
+            if not self.model.labels or path == "-" or (finds_header and not isinstance(own_error, MissingColumn)):
                 raise
             try:
                 examples = read_with(plain)

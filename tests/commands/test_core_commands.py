@@ -103,6 +103,11 @@ def test_evaluate_reads_the_training_layout_and_the_usual_one(cadcon, run):
     )
 
 
+def test_evaluate_does_not_answer_a_typo_by_scoring_another_column(cadcon, run):
+    write_csv("typo.csv", [["words", "verdict", "text", "sentiment"], ["good", "postive", "good", "negative"]])
+    assert cadcon("evaluate", run, "typo.csv").status == 2
+
+
 def test_a_run_from_a_later_format_is_refused(cadcon, run):
     (run / "run.json").write_text('{"format_version": 99}')
     assert "Upgrade" in cadcon("predict", run, "train.csv").err
@@ -119,7 +124,7 @@ def test_inspect(cadcon):
     ]
 
 
-def test_augment(cadcon, cadcon_config):
+def test_augment(cadcon, cadcon_config, monkeypatch):
     Path("config.json").write_text(json.dumps(cadcon_config))
     assert cadcon("augment", "config.json", "--output", "out.jsonl").status == 0
     assert json_lines(Path("out.jsonl"))[:2] == [
@@ -140,6 +145,8 @@ def test_augment(cadcon, cadcon_config):
             "parent": "1",
         },
     ]
+    monkeypatch.setenv("HOME", os.getcwd())
+    assert cadcon("augment", "config.json", "-o", "train_data_path=~/train.csv", "--output", "train.csv").status == 2
     assert "would be lost" in cadcon("augment", "config.json", "--output", "train.csv").err
 
 

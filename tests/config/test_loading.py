@@ -41,6 +41,11 @@ def test_overrides(override, changed):
     assert BASE == {"seed": 1, "trainer": {"epochs": 3, "batch_size": 8}, "augmenters": [{"type": "tni"}]}
 
 
+def test_settings_merge_into_a_reader_given_by_name():
+    merged = load_config({"dataset_reader": "table"}, {"dataset_reader": {"text": "body"}})
+    assert merged == {"dataset_reader": {"type": "table", "text": "body"}}
+
+
 @given(st.lists(st.sampled_from("abc"), min_size=1, max_size=4), st.integers() | st.booleans())
 def test_a_dotted_override_equals_the_nested_one(path, value):
     nested = value

@@ -107,6 +107,17 @@ def test_only_a_held_out_file_may_lack_the_rewrites():
         assert families(reader.for_evaluation().read("data.csv")) == [[("a", "x")]]
 
 
+def test_a_held_out_file_needs_no_group():
+    Path("test.csv").write_text("text,label\na,x\n")
+    reader = DatasetReader.from_config({"type": "table", "group": "author"})
+    assert families(reader.for_evaluation().read("test.csv")) == [[("a", "x")]]
+
+
+def test_a_rewrite_of_the_second_text_alone():
+    [example, _] = read("premise,hypothesis,label,counterfactual_pair\np,h,x,h2\nq,i,y,\n", "auto")
+    assert [(each.text, each.text_pair, each.label) for each in example.counterfactuals] == [("p", "h2", "y")]
+
+
 def test_folders():
     for name, text in {"pos/1.txt": "good\n", "neg/2.txt": "bad", "neg/3.txt": " ", "unsup/4.txt": "?"}.items():
         Path("data", name).parent.mkdir(parents=True, exist_ok=True)

@@ -143,6 +143,7 @@ def test_a_text_that_reads_like_a_header_is_not_taken_for_one():
         ("a.csv.gz", gzip.compress(table().encode())[:-12], "damaged or cut short"),
         ("a.xlsx", b"PK\x03\x04 broken", "damaged or cut short"),
         ("a.parquet", b"PAR1 broken", "not a whole Parquet file"),
+        ("~nobody-here/a.csv", None, "does not exist"),
         ("missing.csv", None, "missing.csv does not exist"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -150,6 +151,19 @@ def test_a_text_that_reads_like_a_header_is_not_taken_for_one():
 def test_a_bad_file_gets_an_error_with_its_place(name, content, message):
     with pytest.raises(CadconError, match=message):
         read(content, name)
+
+
+@pytest.mark.parametrize(("name", "header"), [("a.txt", []), ("a.csv", ["text"])])
+def test_prose_with_column_names_between_its_commas_is_text(name, header):
+    lines = ["Loved the cast, message, and music.", "Good story, message, score", "Dull, slow, and long."]
+    Path(name).write_text("\n".join(header + lines))
+    assert [example.text for example in DatasetReader.from_config("table").read_texts(name)] == lines
+
+
+def test_rewrites_that_begin_after_the_columns_were_chosen_are_not_lost():
+    content = '{"text": "a", "label": 1}\n' * 1000 + '{"text": "b", "label": 0, "note": 1, "rewrite": "c"}'
+    with pytest.raises(CadconError, match='row 1001: "rewrite" first appears here'):
+        read(content, "a.jsonl")
 
 
 def test_a_named_column_that_is_missing_gets_a_suggestion():
