@@ -7,7 +7,6 @@ Start-up would flatter the ratios, so training is timed by its train_seconds and
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 from harness import BACKBONES, hardware
 
 import cadcon_plugin
@@ -36,12 +36,17 @@ def repeated(path, examples, times):
 
 
 def predict(run, path):
-    process = subprocess.Popen([sys.executable, "-m", "cadcon_plugin", "predict", run, path], stdout=subprocess.PIPE)
+    process = psutil.Popen([sys.executable, "-m", "cadcon_plugin", "predict", run, path], stdout=subprocess.PIPE)
     process.stdout.readline()
     started = last = time.perf_counter()
-    for _ in process.stdout:
+    # Sampled, because the system's own peak for a child includes its parent's at the time of the fork.
+    peak = 0
+    for number, _ in enumerate(process.stdout):
         last = time.perf_counter()
-    return {"seconds": round(last - started, 2), "peak_mib": os.wait4(process.pid, 0)[2].ru_maxrss // 1024}
+        if number % CHUNK == 0:
+            peak = max(peak, process.memory_info().rss)
+    process.wait()
+    return {"seconds": round(last - started, 2), "peak_mib": peak >> 20}
 
 
 def main():
