@@ -1,7 +1,7 @@
 """Options that commands share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
@@ -75,23 +75,27 @@ _LAYOUT_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def reader_options(labels: bool = True) -> Callable[[Function], Function]:
-    """Flags that describe FILE. The command receives those given as `reader_settings`, for a table reader."""
-    options = _TEXT_OPTIONS | (_LABEL_OPTIONS if labels else {}) | _LAYOUT_OPTIONS
+def settings_options(argument: str, options: Mapping[str, Mapping[str, Any]]) -> Callable[[Function], Function]:
+    """A flag for each setting. The command receives those that were given, as the dict `argument`."""
 
     def decorate(function: Function) -> Function:
         @wraps(function)
-        def collecting(**arguments: Any) -> Any:
+        def with_settings(**arguments: Any) -> Any:
             given = {name: value for name in options if (value := arguments.pop(name)) is not None}
-            return function(reader_settings=given, **arguments)
+            return function(**arguments, **{argument: given})
 
-        decorated: Function = collecting
-        for name, settings in reversed(options.items()):
-            flag = "--no-quoting" if name == "quoting" else f"--{name.replace('_', '-')}"
-            decorated = click.option(flag, name, **settings)(decorated)
+        decorated: Function = with_settings
+        for name, settings in reversed(list(options.items())):
+            prefix = "--no-" if settings.get("flag_value") is False else "--"
+            decorated = click.option(prefix + name.replace("_", "-"), name, **settings)(decorated)
         return decorated
 
     return decorate
+
+
+def reader_options(labels: bool = True) -> Callable[[Function], Function]:
+    """Flags that describe FILE. The command receives those given as `reader_settings`, for a table reader."""
+    return settings_options("reader_settings", _TEXT_OPTIONS | (_LABEL_OPTIONS if labels else {}) | _LAYOUT_OPTIONS)
 
 
 def print_json(value: Any) -> None:

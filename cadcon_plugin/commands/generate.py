@@ -45,8 +45,8 @@ _PROMPT_OPTIONS: dict[str, dict[str, Any]] = {
 @click.option("--rejections", type=_FILE, help="Where rejected replies go.  [default: OUTPUT.rejected.jsonl]")
 @click.option("--dry-run", is_flag=True, help="Show the first prompts and the cost. Send and write nothing.")
 @click.option("--limit", type=click.IntRange(0), metavar="N", help="Ask the model about the first N rows at most.")
-@_rewriting.settings_options("model_settings", _MODEL_OPTIONS)
-@_rewriting.settings_options("prompt_settings", _PROMPT_OPTIONS)
+@_options.settings_options("model_settings", _MODEL_OPTIONS)
+@_options.settings_options("prompt_settings", _PROMPT_OPTIONS)
 @_rewriting.check_options
 @_options.reader_options()
 @_options.device
