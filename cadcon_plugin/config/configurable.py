@@ -1,7 +1,6 @@
 """Building an object from settings, with its constructor's signature as the schema."""
 
 import inspect
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -11,11 +10,10 @@ from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import PydanticCustomError, core_schema, to_jsonable_python
 
+from cadcon_plugin.config.secrets import HIDDEN, is_secret
 from cadcon_plugin.errors import CadconError, did_you_mean, listing, shorten
 
 REQUIRED = inspect.Parameter.empty
-HIDDEN = "<hidden>"
-_SECRET = re.compile(r"(^|_)(api_?key|secret|password|(access|auth|api|hf)_token)$")
 Place = tuple[str | int, ...]
 Problem = tuple[Place, str]
 
@@ -60,7 +58,7 @@ class Configurable:
     def to_config(self) -> dict[str, Any]:
         """The JSON settings that build this object again, with defaults filled in and secrets hidden."""
         values = {name: self._arguments.get(name, setting.default) for name, setting in self.settings().items()}
-        return {name: HIDDEN if value and _SECRET.search(name) else plain(value) for name, value in values.items()}
+        return {name: HIDDEN if value and is_secret(name) else plain(value) for name, value in values.items()}
 
     def parts(self) -> Iterator["Configurable"]:
         """This object, and every configurable one among its settings, at any depth."""

@@ -13,6 +13,7 @@ from pydantic import Field
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.experiment import Experiment
 from cadcon_plugin.config.loading import ConfigSource, Overrides, evaluate_jsonnet, find_config, load_config
+from cadcon_plugin.config.secrets import without_secrets
 from cadcon_plugin.config.types import CountFromZero, NonNegative, Positive
 from cadcon_plugin.errors import CadconError, not_one_of
 from cadcon_plugin.storage import digest
@@ -73,6 +74,7 @@ class Setting:
 
     method: str
     values: dict[str, Any]
+    """The point, safe to save and show."""
     folder: str
     config: dict[str, Any]
 
@@ -194,12 +196,13 @@ def _settings(method: Method, start: dict[str, Any]) -> list[Setting]:
     if method.wrap is not None:
         start = start | {"model": method.wrap | {"model": start.get("model")}}
     settings = []
-    names = [_folder_name(point) for point in method.points]
+    names = [_folder_name(without_secrets(point)) for point in method.points]
     for point, name in zip(method.points, names, strict=True):
         if [other.casefold() for other in names].count(name.casefold()) > 1:
             name += f"-{digest(point)[:8]}"
         folder = f"{method.name}/{name}" if method.points != [{}] else method.name
-        settings.append(Setting(method.name, point, folder, load_config(start, [method.overrides, point])))
+        config = load_config(start, [method.overrides, point])
+        settings.append(Setting(method.name, without_secrets(point), folder, config))
     trainers = [setting.config.get("trainer") for setting in settings]
     if len({str(each.get("validation_metric") if isinstance(each, dict) else None) for each in trainers}) > 1:
         raise CadconError("its grid changes trainer.validation_metric, by which it is judged. Make those methods.")

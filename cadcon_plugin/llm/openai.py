@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.config.configurable import HIDDEN
+from cadcon_plugin.config.secrets import HIDDEN
 from cadcon_plugin.config.types import Count, CountFromZero, NonNegative, Positive
 from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request, TemporaryError

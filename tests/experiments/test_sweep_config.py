@@ -42,6 +42,21 @@ def test_grid_values_never_share_a_folder_or_leave_the_method():
     assert all(len(Path(folder).parts) == 2 and len(folder) < 80 for folder in folders)
 
 
+def test_credentials_in_a_grid_reach_the_run_and_not_its_name():
+    def rewriter(address):
+        return {"augmenters": [{"type": "auggpt", "llm": {"type": "openai", "model": "m", "base_url": address}}]}
+
+    points = [rewriter("http://me:hunter2@localhost:1/v1"), rewriter("http://localhost:1/v1?key=hunter2")]
+    settings = plan_of({"name": "m", "grid": points}).settings["m"]
+    assert [setting.values for setting in settings] == [rewriter("http://localhost:1/v1")] * 2
+    assert len({setting.folder for setting in settings}) == 2
+    assert [setting.config["augmenters"] for setting in settings] == [point["augmenters"] for point in points]
+
+    point = {"augmenters.0.llm.base_url": "http://me:hunter2@localhost:1/v1"}
+    (setting,) = plan_of({"name": "m", "overrides": rewriter(None), "grid": [point]}).settings["m"]
+    assert "hunter2" not in setting.folder + json.dumps(setting.values)
+
+
 def test_overrides_reach_the_sweep_the_base_and_whole_configs():
     plan = plan_of(
         {"name": "wrapped", "wrap": {"type": "triplet"}, "overrides": {"trainer.epochs": 9}},
