@@ -39,6 +39,12 @@ def refuse_to_overwrite(output: Path, inputs: Iterable[str | Path | None]) -> No
         raise CadconError(f"{output} is one of this command's inputs, and would be lost. Write to another file.")
 
 
+def file_times(path: str | Path, pattern: str = "*") -> list[tuple[str, int]]:
+    """For a cache's key, as a local model may be trained again under its name. A name on the Hub gives none."""
+    files = [Path(path)] if os.path.isfile(path) else sorted(Path(path).glob(pattern))
+    return [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
+
+
 def write_json(path: Path, value: Any) -> None:
     with atomic_path(path) as temporary:
         temporary.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

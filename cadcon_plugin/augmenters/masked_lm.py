@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -13,6 +12,7 @@ from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.encoder.forward import length_batches, token_states
 from cadcon_plugin.models.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.models.encoder.tokens import TextEncoder
+from cadcon_plugin.storage import file_times
 from cadcon_plugin.text.casing import match_case
 from cadcon_plugin.text.words import splice
 
@@ -42,8 +42,8 @@ class Query(NamedTuple):
 
 
 def model_key(name: str) -> list[Any]:
-    """Names a model in the cache. A folder's weights may change under the same name."""
-    return [name, [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(name).glob("*.safetensors"))]]
+    """Names a model in the cache."""
+    return [name, file_times(name, "*.safetensors")]
 
 
 class MaskedLm:

@@ -8,6 +8,7 @@ from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request
 from cadcon_plugin.llm.decoding import decode
+from cadcon_plugin.storage import file_times
 from cadcon_plugin.training.trainer import Device
 
 
@@ -39,9 +40,7 @@ class LocalModel(LanguageModel):
     def identity(self) -> Mapping[str, Any]:
         facts: dict[str, Any] = {"type": "transformers", "model": self.model, "revision": self.revision}
         if (folder := Path(self.model)).is_dir():
-            # A folder may be trained again under the same name.
-            files = {file.name: file.stat().st_mtime_ns for file in folder.iterdir() if file.is_file()}
-            facts |= {"model": str(folder.resolve()), "files": files}
+            facts |= {"model": str(folder.resolve()), "files": dict(file_times(folder))}
         return facts
 
     def destination(self) -> str:

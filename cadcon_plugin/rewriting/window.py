@@ -2,14 +2,10 @@
 
 from typing import Any
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.models.encoder.pretrained import check_max_length
+from cadcon_plugin.models.encoder.pretrained import readable_length
 
 USUAL_LENGTH = 512
 
 
 def longest_input(network: Any) -> int:
-    try:
-        return check_max_length(network, USUAL_LENGTH, "")
-    except CadconError:
-        return check_max_length(network, None, "")
+    return readable_length(network, USUAL_LENGTH)

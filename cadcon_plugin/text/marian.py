@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ import torch
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.encoder.pretrained import load_network, quiet_transformers
-from cadcon_plugin.storage import cached_json
+from cadcon_plugin.storage import cached_json, file_times
 
 _BATCH = 32
 _BEAMS = 4
@@ -22,8 +21,7 @@ def translate(model: str, sentences: Sequence[str], target: str, device: str) ->
     """None for a sentence that is too long for the model, or whose translation does not end. Results are cached."""
     if not sentences:
         return []
-    files = sorted((file.name, file.stat().st_mtime_ns) for file in Path(model).glob("*"))
-    key = [1, model, files, target, list(sentences)]
+    key = [1, model, file_times(model), target, list(sentences)]
     return cached_json("translations", key, lambda: _translate(model, sentences, target, device))
 
 

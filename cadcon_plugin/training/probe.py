@@ -14,7 +14,7 @@ from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage import cache_entry, digest
+from cadcon_plugin.storage import cache_entry, digest, file_times
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.loop import TrainingLoop
@@ -46,9 +46,8 @@ class Probe:
             name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
         }
         values = flatten(self.config).values()
-        paths = [Path(value) for value in values if isinstance(value, str) and os.path.exists(value)]
-        files = [file for path in paths for file in ([path] if path.is_file() else sorted(path.glob("*.safetensors")))]
-        local_files = [(file.name, file.stat().st_mtime_ns) for file in files]
+        paths = [value for value in values if isinstance(value, str) and os.path.exists(value)]
+        local_files = [each for path in paths for each in file_times(path, "*.safetensors")]
         return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:

@@ -81,15 +81,20 @@ def save_pretrained(folder: Path, *parts: Any) -> None:
             part.save_pretrained(folder)
 
 
-def check_max_length(network: Any, max_length: int | None, name: str) -> int:
-    """The length to use: `max_length` if the backbone reads that many tokens, or the default if it is None."""
+def readable_length(network: Any, wanted: int) -> int:
+    """`wanted`, or as many tokens as the backbone reads if that is fewer."""
     limit: int = getattr(network.config, "max_position_embeddings", None) or -1
     positions = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     if (padding := getattr(positions, "padding_idx", None)) is not None:
         limit -= padding + 1
+    return limit if 0 < limit < wanted else wanted
+
+
+def check_max_length(network: Any, max_length: int | None, name: str) -> int:
+    """The length to use: `max_length` if the backbone reads that many tokens, or the default if it is None."""
     if max_length is None:
-        return limit if 0 < limit < DEFAULT_MAX_LENGTH else DEFAULT_MAX_LENGTH
-    if 0 < limit < max_length:
+        return readable_length(network, DEFAULT_MAX_LENGTH)
+    if (limit := readable_length(network, max_length)) < max_length:
         raise CadconError(f'max_length is {max_length}, but "{name}" reads at most {limit} tokens. Lower it.')
     return max_length
 
