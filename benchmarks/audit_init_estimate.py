@@ -1,4 +1,4 @@
-"""Compare the time that `cadcon init` estimates for an epoch of CADCon with the time that it takes.
+"""Compare the time that `cadcon init` estimates for an epoch of its config with the time that it takes.
 
 python benchmarks/audit_init_estimate.py [--rows 256]
 """
@@ -24,7 +24,7 @@ def main() -> None:
         config = Path(folder, "config.jsonnet")
         start(arguments.data, {}, output=config, sample=arguments.rows, epochs=1)
         train = read_examples(AutoReader(), str(Path(folder, "config-split", "train.jsonl")))
-        method = recommend(len(train), sum(len(example.counterfactuals) for example in train))
+        method = recommend(sum(len(example.counterfactuals) for example in train))
         estimate = make_plan(train, method, None, None, 1).seconds(method)
         taken = cadcon_plugin.train(config, Path(folder, "run")).metrics["train_seconds"]
     print(f"estimated {estimate:.1f} s, took {taken:.1f} s: a ratio of {estimate / taken:.2f}")

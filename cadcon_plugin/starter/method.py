@@ -7,6 +7,7 @@ from typing import Any
 # Under this many originals a probe learns too little to show which parts of speech matter.
 _ROWS_TO_PROBE = 500
 _FUNCTION_WORD_TAGS = ["ADP", "CONJ", "DET", "PRON", "PRT"]
+SENTENCE_PAIRS = 6
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,32 @@ class Method:
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     copies: int = 0
     """How many variants of each original the augmenters add, for the estimate of time."""
+    adds_sentences: bool = False
+    """Whether they add changed sentences, which are shorter."""
     probes: bool = False
     """Whether a plain classifier is trained first."""
 
 
 PLAIN = Method("plain", "A plain classifier, trained on the originals alone.", use_counterfactuals=False)
 REWRITES = Method("rewrites", "A plain classifier, trained on the originals and their rewrites.")
+# `methods.recommended()` of the config library, spelt out so that a written config does not change with a release.
+RECOMMENDED = Method(
+    "recommended",
+    "The recommended recipe: rewrites, the sentences that they changed, and a contrastive loss by label.",
+    wrap={"type": "pair_cfr", "weight": 0.9},
+    augmenters=[{"type": "changed_sentences", "pairs": SENTENCE_PAIRS}],
+    adds_sentences=True,
+)
 
 
-def recommend(originals: int, rewrites: int) -> Method:
-    if not rewrites:
-        return Method("plain", "A plain classifier, because the data has no rewrites.")
+def recommend(rewrites: int) -> Method:
+    return RECOMMENDED if rewrites else Method("plain", "A plain classifier, because the data has no rewrites.")
+
+
+def to_compare(originals: int) -> list[Method]:
+    """The rows of a starting sweep."""
     probes = originals >= _ROWS_TO_PROBE
-    return Method(
+    cadcon = Method(
         "CADCon",
         "CADCon: each text is pulled toward a noisy copy of itself and pushed from its rewrite.",
         wrap={"type": "triplet", "weight": 0.5},
@@ -40,3 +54,4 @@ def recommend(originals: int, rewrites: int) -> Method:
         copies=1,
         probes=probes,
     )
+    return [PLAIN, REWRITES, cadcon, RECOMMENDED]

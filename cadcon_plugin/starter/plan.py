@@ -5,15 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from random import Random
 
 import numpy as np
 
 from cadcon_plugin import messages
+from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.starter.backbones import Backbone, find_backbone, shipped_backbones
 from cadcon_plugin.starter.hardware import Hardware, Speed, find_hardware, measure_speed
-from cadcon_plugin.starter.method import PLAIN, Method
+from cadcon_plugin.starter.method import PLAIN, SENTENCE_PAIRS, Method
 
 BATCH_SIZE = 16
 _SAMPLE = 2000
@@ -40,6 +42,8 @@ class Plan:
     lengths: np.ndarray
     """The estimated tokens of a sample of the texts."""
     speed: Speed | None = None
+    sentence_tokens: float = 0
+    """The estimated tokens of the changed sentences that an epoch draws for an original, on average."""
 
     @property
     def share_that_fits(self) -> float:
@@ -49,8 +53,10 @@ class Plan:
     def mean_length(self) -> float:
         return float(np.minimum(self.lengths, self.max_length).mean())
 
-    def texts(self, method: Method) -> int:
-        return self.originals * (1 + method.copies) + self.rewrites * method.use_counterfactuals
+    def texts(self, method: Method) -> float:
+        """An epoch's work, in texts of the mean length."""
+        sentences = method.adds_sentences * self.sentence_tokens / self.mean_length
+        return self.originals * (1 + method.copies + sentences) + self.rewrites * method.use_counterfactuals
 
     def seconds(self, method: Method, validation_texts: int = 0, test_texts: int = 0) -> float:
         """For one run, less its probe."""
@@ -70,12 +76,14 @@ def make_plan(
     sample = fixed_sample(train, _SAMPLE)
     lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
     rewrites = sum(len(example.counterfactuals) for example in train)
+    sentence_tokens = _sentence_tokens(sample)
     if backbone is None:
         _warn_if_not_english(sample)
     for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware):
         longest = min(candidate.shape.positions, 256) if candidate.shape else 256
         length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
         plan = Plan(hardware, candidate, length, epochs or choose_epochs(len(train)), len(train), rewrites, lengths)
+        plan = replace(plan, sentence_tokens=sentence_tokens)
         if candidate.shape is not None:
             texts = round(BATCH_SIZE * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
@@ -101,6 +109,11 @@ def choose_epochs(originals: int) -> int:
 def estimate_tokens(text: Text) -> int:
     """With no tokenizer, which would be a download."""
     return 2 + round(_TOKENS_PER_PIECE * len(_PIECE.findall(f"{text.text} {text.text_pair or ''}")))
+
+
+def _sentence_tokens(sample: Sequence[Example]) -> float:
+    augmenter, rng = ChangedSentences(SENTENCE_PAIRS), Random(0)
+    return sum(estimate_tokens(each) for example in sample for each in augmenter.augment(example, rng)) / len(sample)
 
 
 def is_lopsided(examples: Sequence[Example]) -> bool:

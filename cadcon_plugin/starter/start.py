@@ -12,7 +12,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.starter.data import StartingData, read_data, rows, stem
 from cadcon_plugin.starter.jsonnet_text import SEEDS, config_text, sweep_text
-from cadcon_plugin.starter.method import PLAIN, REWRITES, recommend
+from cadcon_plugin.starter.method import recommend, to_compare
 from cadcon_plugin.starter.plan import is_lopsided, make_plan
 from cadcon_plugin.starter.stars import label_map_flag
 from cadcon_plugin.storage import atomic_path, refuse_to_overwrite, write_json_lines
@@ -56,8 +56,8 @@ def start(
             f"None of the {_rewrites(data.given.examples):,} rewrites of {path} is left among the "
             f"{counted(len(train), 'original')} to train on. Write more rewrites."
         )
-    method = recommend(len(train), _rewrites(train))
-    methods = [PLAIN, REWRITES, method]
+    method = recommend(_rewrites(train))
+    methods = to_compare(len(train))
     plan = make_plan(train, method, backbone, max_length, epochs)
     metric = "balanced_accuracy" if is_lopsided(train) and not _rewrites(held_out) else None
 
@@ -67,7 +67,7 @@ def start(
         scored = _texts(held_out), sum(_texts(test.source.examples) for test in data.tests.values())
         runs = [(each, len(SEEDS) - 1 + math.prod(map(len, each.grid.values()))) for each in methods]
         one = plan.probe_seconds(method) + plan.seconds(method, *scored)
-        every = plan.probe_seconds(method) + sum(count * plan.seconds(each, *scored) for each, count in runs)
+        every = sum(plan.probe_seconds(each) + count * plan.seconds(each, *scored) for each, count in runs)
         time = f"Training should take {duration(one)} on {plan.hardware.name}."
         sweep_time = f"Its {sum(count for _, count in runs)} runs should take {duration(every)}."
 
@@ -80,7 +80,7 @@ def start(
     _write(output, config_text([train_command, time], data, plan, method, metric))
     lines = [
         *_describe(data),
-        f"Wrote {output}: {method.name} on {plan.backbone.name}, {plan.max_length} tokens, "
+        f"Wrote {output}: the {method.name} method on {plan.backbone.name}, {plan.max_length} tokens, "
         f"{counted(plan.epochs, 'epoch')}.",
         time,
         f"  {train_command}",
@@ -95,7 +95,7 @@ def start(
         ]
     if not _rewrites(train):
         lines += [
-            f"{path} has no rewrites, and CADCon needs them. To write them with a local model (or --backend openai):",
+            f"{path} has no rewrites, which weaken shortcuts. To write them with a local model (or --backend openai):",
             f"  {generate}",
             "Then run `cadcon init --sweep` on its output.",
         ]

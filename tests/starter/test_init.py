@@ -15,7 +15,7 @@ from cadcon_plugin.starter import plan as planning
 from cadcon_plugin.starter.backbones import find_backbone
 from cadcon_plugin.starter.hardware import Hardware, Speed
 from cadcon_plugin.starter.jsonnet_text import literal
-from cadcon_plugin.starter.method import PLAIN, recommend
+from cadcon_plugin.starter.method import PLAIN, RECOMMENDED, to_compare
 from cadcon_plugin.starter.stars import label_map_flag, propose_star_map
 from tests.support import MINILM, review_rows, write_csv
 
@@ -33,11 +33,21 @@ def commands(result):
 def test_the_commands_that_it_prints_run_as_they_stand(cadcon, init):
     train, sweep, report = commands(init(write_csv("my 'reviews'.csv", review_rows(64)), "--sweep"))
     trained = cadcon(*train)
-    assert "Training on 46 originals, 46 counterfactuals and 46 other variants" in trained.err
-    assert "11 runs" in cadcon(*sweep, "--dry-run").out
+    assert "Training on 46 originals, 46 counterfactuals" in trained.err
+    assert "14 runs" in cadcon(*sweep, "--dry-run").out
     assert cadcon(*sweep, "-o", "seeds=[1]", "-o", "workers=0").status == 0
     table = cadcon(*report).out
-    assert all(name in table for name in ("plain", "rewrites", "CADCon"))
+    assert all(name in table for name in ("plain", "rewrites", "CADCon", "recommended"))
+
+
+def test_it_writes_the_recommended_recipe_of_the_library(cadcon, init):
+    rows = [[f"Film {n} is long. The cast is {a}.", a, f"Film {n} is long. The cast is {b}."]
+            for n, (a, b) in enumerate([("good", "bad"), ("bad", "good")] * 10)]  # fmt: skip
+    (train,) = commands(init(write_csv("a.csv", [["text", "label", "counterfactual"], *rows])))
+    written, shipped = (Experiment.load(name).to_config() for name in ("a.jsonnet", "methods/recommended"))
+    assert written["augmenters"] == shipped["augmenters"]
+    assert written["model"] | {"model": None} == shipped["model"] | {"model": None}
+    assert "18 originals, 18 counterfactuals and 36 other variants" in cadcon(*train).err
 
 
 def test_stars_and_no_rewrites(cadcon, init):
@@ -63,7 +73,7 @@ def test_the_default_is_measured_with_no_download(cadcon, monkeypatch):
     result = cadcon("init", "catalogue:quickstart/train", "--output", "a/b.jsonnet")
     assert "on this CPU" in result.out
     model = Experiment.load("a/b.jsonnet").model
-    assert (model.to_config()["type"], model.unwrapped().backbone) == ("triplet", MINILM)
+    assert (model.to_config()["type"], model.unwrapped().backbone) == ("pair_cfr", MINILM)
     assert len(Path("a/b.jsonnet").read_text().splitlines()) < 30
     unknown = cadcon("init", "catalogue:quickstart/train", "--backbone", "nobody/nothing")
     assert "no estimate" in unknown.out
@@ -150,9 +160,10 @@ def test_any_label_or_column_name_is_written_as_itself(value):
 
 def test_the_estimate_by_hand():
     lengths = np.array([10, 90])
-    plan = planning.Plan(Hardware("cpu", ""), find_backbone("minilm"), 30, 2, 32, 16, lengths, Speed(0.01, 0.5))
+    plan = planning.Plan(Hardware("cpu", ""), find_backbone("minilm"), 30, 2, 32, 16, lengths, Speed(0.01, 0.5), 15)
     assert plan.seconds(PLAIN) == pytest.approx(2 * (32 * 20 * 0.01 + 2 * 0.5))
-    assert plan.seconds(recommend(32, 16), 6, 12) == pytest.approx((2 * (80 + 2) + 4) * 20 * 0.01 + 2 * 2 * 0.5)
+    assert plan.seconds(to_compare(32)[2], 6, 12) == pytest.approx((2 * (80 + 2) + 4) * 20 * 0.01 + 2 * 2 * 0.5)
+    assert plan.seconds(RECOMMENDED) == pytest.approx(2 * ((48 * 20 + 32 * 15) * 0.01 + 2 * 0.5))
 
 
 @pytest.mark.parametrize(

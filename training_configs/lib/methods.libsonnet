@@ -31,6 +31,10 @@ local wrap(wrapper) = { local inner = super.model, model: wrapper(self) + { mode
     augmenters+: [{ type: 'tni', k: k, non_causal_tags: tags } + settings],
   } + self.triplet(weight, loss),
 
+  // The recipe that did best on out-of-domain validation rows (docs/results.md). A later release may find a better one.
+  recommended(weight=0.9, settings={}, loss={})::
+    augment({ type: 'changed_sentences', pairs: 6 } + settings) + self.pair_cfr(weight, loss),
+
   // The paper's Table 5: CADCon with other positives, and with TNI on the rewrites too.
   cadcon_eda(weight=null, settings={}, loss={})::
     augment({ type: 'eda', role: 'positive' } + settings) + self.triplet(weight, loss),

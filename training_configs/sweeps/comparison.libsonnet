@@ -10,6 +10,9 @@ local sampled(sets, size) = {
   // Each out-of-domain set becomes a fixed sample of up to `size` texts, half of each label.
   balanced_samples(size=1000):: { local sets = super.test_sets, test_sets: sampled(sets, size) },
 
+  // The same for one set, of any kind.
+  sample_of(name, size):: { test_sets+: { [name]+: { sample: size, balanced: true } } },
+
   // In place of the test sets, rows of the same domains that no test set holds, for choosing between recipes.
   validation_of(names):: {
     test_sets: { [name]: { path: 'catalogue:%s/validation' % name, kind: 'out_of_domain' } for name in names },
@@ -17,7 +20,7 @@ local sampled(sets, size) = {
 
   minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
 
-  // Every method has the same budget: two learning rates on the first seed.
+  // A method that tries two learning rates on the first seed.
   method(name, config, rates=[5e-5, 1.5e-4]):: { name: name, config: config, grid: { 'trainer.learning_rate': rates } },
 
   sweep:: { seeds: [1, 2, 3], keep_models: false, shortcuts: 0 },

@@ -1,22 +1,23 @@
-// The paper's Table 2 with MiniLM-L6. All methods are chosen on the same validation pairs, which people rewrote.
+// The paper's Table 2 with MiniLM-L6. Every epoch is chosen on the same validation pairs, which people rewrote.
 local cadcon = import '../cadcon.libsonnet';
 local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
 
-local on(dataset) = cadcon.datasets[dataset] + comparison.minilm;
+local on(dataset) = cadcon.datasets[dataset] + comparison.minilm + { trainer+: { epochs: 3 } };
 local chatgpt = on('sexism_chatgpt');
 
 comparison.sweep + {
   baseline: 'GPT-CAD',
   methods: [
-    comparison.method('plain', chatgpt + methods.plain()),
-    comparison.method('SupCon', chatgpt + methods.supcon()),
-    comparison.method('C2L', chatgpt + methods.c2l()),
-    comparison.method('EDA', chatgpt + methods.eda()),
-    comparison.method('SSMBA', chatgpt + methods.ssmba()),
-    comparison.method('Human-CAD', on('sexism_human') + methods.cad()),
-    comparison.method('GPT-CAD', chatgpt + methods.cad()),
-    comparison.method('PairCFR', chatgpt + methods.pair_cfr()),
-    comparison.method('CADCon', chatgpt + methods.cadcon(settings={ tagger: 'nltk' })),
+    { name: 'plain', config: chatgpt + methods.plain() },
+    { name: 'SupCon', config: chatgpt + methods.supcon() },
+    { name: 'C2L', config: chatgpt + methods.c2l(settings={ max_candidates: 3 }) },
+    { name: 'EDA', config: chatgpt + methods.eda() },
+    { name: 'SSMBA', config: chatgpt + methods.ssmba() },
+    { name: 'Human-CAD', config: on('sexism_human') + methods.cad() },
+    { name: 'GPT-CAD', config: chatgpt + methods.cad() },
+    { name: 'PairCFR', config: chatgpt + methods.pair_cfr() },
+    { name: 'CADCon', config: chatgpt + methods.cadcon(settings={ tagger: 'nltk' }) },
+    { name: 'recommended', config: chatgpt + methods.recommended() },
   ],
 }

@@ -1,0 +1,6 @@
+// The recommended recipe on IMDb reviews, with MiniLM-L6 unless CADCON_BACKBONE is set.
+local cadcon = import 'cadcon.libsonnet';
+
+cadcon.datasets.imdb_mixtral
++ cadcon.tuning.standard(cadcon.backbone_from_env('minilm'))
++ cadcon.methods.recommended()
