@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cadcon_plugin.config.loading import shipped_configs
+from cadcon_plugin.config.loading import load_config, shipped_configs
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.experiments.sweep_config import Plan
 
@@ -16,12 +16,19 @@ def plan_of(*methods, overrides=None, **settings):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_every_run_of_a_shipped_sweep_builds(name):
+def test_every_run_of_a_shipped_sweep_builds(name, monkeypatch):
+    monkeypatch.setenv("CADCON_LLM", "a-model")
     plan = Plan.load(name)
     settings = [setting for own in plan.settings.values() for setting in own]
     for seed in plan.sweep.seeds:
         assert {setting.experiment(seed).seed for setting in settings} == {seed}
     assert len({json.dumps(setting.experiment(1).to_config()) for setting in settings}) == len(settings)
+
+
+def test_the_sweeps_of_the_paper_hold_all_its_configs_and_tune_cadcon():
+    methods = [each for name in SHIPPED if "/paper/" in name for each in load_config(name)["methods"]]
+    assert sorted(each["config"] for each in methods) == sorted(n for n in shipped_configs() if n.startswith("paper/"))
+    assert all(("grid" in each) == ("cadcon" in each["name"]) for each in methods)
 
 
 def test_a_grid_is_every_combination_and_only_one_gets_the_other_seeds():
