@@ -1,40 +1,33 @@
-"""Keep a sweep's metrics under benchmarks/results/, and write the tables of docs/results.md from what is kept.
+"""Keep a sweep under benchmarks/results/, and write the tables of docs/results.md from what is kept.
 
-    python benchmarks/comparisons.py runs/sexism    # keep this sweep, then write the tables
-    python benchmarks/comparisons.py                # only write the tables
-
-Predictions quote the data, so they are not kept. The intervals, which need them, are kept in intervals.csv.
+python benchmarks/comparisons.py runs/sexism    # keep this sweep, then write the tables
+python benchmarks/comparisons.py                # only write the tables
 """
 
 import argparse
-import csv
-import io
 import re
-import shutil
+from functools import cache
 from pathlib import Path
 
-from cadcon_plugin import Report
+from kept_sweeps import cells, keep
 
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-KEPT = ("sweep.json", "config.json", "metrics.json", "augmenters.json")
-# <!-- SWEEP: the columns whose differences from the baseline to show --> TABLE <!-- end -->
-BLOCK = re.compile(r"(<!-- (\w+): (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def keep(sweep):
-    target = RESULTS / sweep.name
-    shutil.rmtree(target, ignore_errors=True)
-    for file in sweep.rglob("*.json"):
-        finished = (file.parent / "metrics.json").exists() or file.parent == sweep
-        if file.name in KEPT and finished:
-            (target / file.parent.relative_to(sweep)).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target / file.relative_to(sweep))
-    (target / "intervals.csv").write_text(Report(sweep).render("csv"), encoding="utf-8")
-
-
-def by_cell(text):
-    return {(row["method"], row["column"]): row for row in csv.DictReader(io.StringIO(text))}
+# <!-- SWEEP: COLUMN, Δ COLUMN, ... --> TABLE <!-- end -->. "SWEEP against METHOD" sets the baseline of the differences.
+BLOCK = re.compile(r"(<!-- (\w+)(?: against (.*?))?: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+# The report's columns, by the paper's names for them.
+COLUMNS = {
+    "O-Test": "test original",
+    "CF-Test": "test counterfactual",
+    "Pair": "test pair",
+    "CF-Train": "cf_train",
+    "Workplace": "sexist_workplace",
+    "Yelp": "yelp",
+    "SST-2": "sst2",
+    "Food": "finefood",
+    "Tweet": "tweet",
+    "OOD": "out-of-domain mean",
+}
 
 
 def score(row):
@@ -50,33 +43,34 @@ def difference(row):
     return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*(100 * float(row[key]) for key in ("difference", "low", "high")))
 
 
-def table(name, compared):
-    scores = by_cell(Report(RESULTS / name).render("csv"))
-    intervals = by_cell((RESULTS / name / "intervals.csv").read_text(encoding="utf-8"))
-    methods, columns = (list(dict.fromkeys(keys)) for keys in zip(*scores, strict=True))
-    columns = [column for column in columns if not column.endswith(" mean") or column in compared]
-    header = ["method", "runs", *columns, *(f"Δ {column}" for column in compared)]
-    rows = [
-        [
-            method,
-            scores[method, columns[0]]["runs"],
-            *(score(scores[method, column]) for column in columns),
-            *(difference(intervals[method, column]) for column in compared),
-        ]
-        for method in methods
-    ]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+@cache
+def kept_cells(name, baseline):
+    return cells(RESULTS / name, baseline)
+
+
+def table(name, baseline, titles):
+    found = kept_cells(name, baseline)
+
+    def cell(method, title):
+        if title == "Runs":
+            return next(row["runs"] for (own, _), row in found.items() if own == method)
+        row = found[method, COLUMNS[title.removeprefix("Δ ")]]
+        return difference(row) if title.startswith("Δ ") else score(row)
+
+    methods = dict.fromkeys(method for method, _ in found)
+    rows = [[method, *(cell(method, title) for title in titles)] for method in methods]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [["Method", *titles], ["---"] * (len(titles) + 1), *rows])
 
 
 def with_current_tables(page):
-    return BLOCK.sub(lambda block: block[1] + table(block[2], block[3].split(", ")) + block[4], page)
+    return BLOCK.sub(lambda block: block[1] + table(block[2], block[3], block[4].split(", ")) + block[5], page)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweeps", nargs="*", type=Path)
     for sweep in parser.parse_args().sweeps:
-        keep(sweep)
+        keep(sweep, RESULTS / sweep.name)
     PAGE.write_text(with_current_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 

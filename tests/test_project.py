@@ -1,6 +1,5 @@
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -30,11 +29,6 @@ def test_the_wheel_ships_every_file_and_runs_outside_the_checkout():
         command, env=os.environ | {"PYTHONPATH": os.path.abspath("site")}, capture_output=True, text=True
     )
     assert "train: 240 originals" in result.stderr
-
-
-def test_the_tables_of_results_are_those_of_the_kept_runs():
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
-    assert runpy.run_path(str(ROOT / "benchmarks/comparisons.py"))["with_current_tables"](page) == page
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,0 +1,51 @@
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cadcon_plugin import Report, sweep
+from tests.support import ROOT, review_rows, write_csv
+
+
+@pytest.fixture(autouse=True)
+def _benchmarks(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+
+
+def test_the_tables_of_results_are_those_of_the_kept_runs():
+    from comparisons import PAGE, with_current_tables
+
+    page = PAGE.read_text(encoding="utf-8")
+    assert with_current_tables(page) == page
+
+
+def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
+    from kept_sweeps import cells, keep
+
+    rows = review_rows(64)
+    base = {
+        "train_data_path": write_csv("train.csv", rows[:25]),
+        "test_sets": {"test": {"path": write_csv("test.csv", [rows[0], *rows[25:]])}},
+        "model": {"type": "classifier", "backbone": tiny("bert")},
+        "trainer": {"epochs": 6, "batch_size": 4, "learning_rate": 3e-3},
+    }
+    methods = [{"name": "rewrites"}, {"name": "plain", "overrides": {"use_counterfactuals": False}}]
+    config = {"base": base, "methods": methods, "seeds": [1, 2], "workers": 0, "keep_models": False, "shortcuts": 0}
+    sweep(config, "whole")
+    report = list(csv.DictReader(io.StringIO(Report("whole").render("csv"))))
+    assert any(row["low"] != row["high"] for row in report)
+
+    sweep(config | {"seeds": [1]}, "half")
+    keep(Path("half"), Path("kept"))
+    shutil.copytree("kept", "rest")
+    sweep(config, "rest")
+    assert not Path("rest/plain/seed-1/predictions").exists()
+    keep(Path("rest"), Path("kept"))
+
+    assert list(cells(Path("kept")).values()) == report
+    assert not any(json.dumps(rows[30][0]) in file.read_text() for file in Path("kept").rglob("*.json*"))
+    with pytest.raises(SystemExit, match="kept already"):
+        keep(Path("kept"), Path("kept"))
