@@ -3,15 +3,17 @@ local cadcon = import '../cadcon.libsonnet';
 local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
 
+// Scoring costs more than training here, so the long texts get the smaller samples.
 local imdb = cadcon.datasets.imdb_mixtral + cadcon.tuning.prompt(cadcon.backbones.roberta_base)
-             + cadcon.tuning.few_shot(8, epochs=10) + comparison.balanced_samples(1000);
-local method(name, part) = comparison.method(name, imdb + part, rates=[1e-5, 3e-5]);
+             + cadcon.tuning.few_shot(8, epochs=10) + comparison.balanced_samples(600)
+             + comparison.sample_of('test', 150) + comparison.sample_of('cf_train', 150)
+             + comparison.sample_of('yelp', 300) + comparison.sample_of('finefood', 300);
 
 comparison.sweep + {
   baseline: 'LLM-CAD',
   methods: [
-    method('plain', methods.plain()),
-    method('LLM-CAD', methods.cad()),
-    method('CADCon', methods.cadcon(settings={ tagger: 'nltk' })),
+    { name: 'plain', config: imdb + methods.plain() },
+    { name: 'LLM-CAD', config: imdb + methods.cad() },
+    { name: 'CADCon', config: imdb + methods.cadcon(settings={ tagger: 'nltk' }) },
   ],
 }
