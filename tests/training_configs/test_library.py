@@ -24,6 +24,7 @@ METHODS = {
     "gpt_cad": ("rewrites.llm(llm) + methods.cad()", None, 1, 0),
     "core_cad": ("rewrites.core(llm, {encoder: tiny.name}) + methods.cad()", None, 1, 0),
     "pair_cfr": ("methods.pair_cfr()", "pair_cfr", 1, 0),
+    "recommended": ("rewrites.llm(llm) + methods.recommended()", "pair_cfr", 1, 0),
     "human_cadcon": ("methods.cadcon()", "triplet", 1, 1),
     "core_cadcon": ("rewrites.core(llm, {encoder: tiny.name}) + methods.cadcon(settings=tags)", "triplet", 1, 1),
     "cadcon": ("rewrites.llm(llm) + methods.cadcon(settings=tags)", "triplet", 1, 1),
