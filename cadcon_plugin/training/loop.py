@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from random import Random
+from threading import Event
 from typing import Any
 
 import torch
@@ -55,6 +56,7 @@ class TrainingLoop:
         self.optimizer = self.accelerator.prepare_optimizer(self._adamw())
         self.average = WeightAverage(self.parameters, settings.weight_averaging)
         self._recover()
+        self._saved_at = time.perf_counter()
 
     def _adamw(self) -> torch.optim.AdamW:
         # Biases and norms are not decayed.
@@ -82,12 +84,14 @@ class TrainingLoop:
                 messages.say(f"Stopping early: nothing has beaten epoch {progress.best['epoch']}.")
                 break
             self.train_epoch(epoch, data, originals, step_logs)
-            with self.average.in_place():
-                self._validate(epoch, validation)
-            for log in epoch_logs:
-                log(progress.epochs[-1])
-            if epoch % settings.checkpoint_epochs == 0:
-                self._save()
+            with deferred_interrupts() as interrupt:
+                with self.average.in_place():
+                    self._validate(epoch, validation)
+                for log in epoch_logs:
+                    log(progress.epochs[-1])
+                # The test sets come after the last epoch, and may take longer than the training did.
+                is_last = epoch == settings.epochs or progress.out_of_patience(settings.patience)
+                self._save_if_due(interrupt, anyway=is_last or epoch % settings.checkpoint_epochs == 0)
         self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
         self.accelerator.free_memory()
         self.model.load_state_dict(self.best_weights)
@@ -99,7 +103,7 @@ class TrainingLoop:
         steps = settings.steps_per_epoch(originals)
         total = steps * settings.epochs
         self.model.train()
-        saved_at = started = time.perf_counter()
+        started = time.perf_counter()
         bar = messages.progress(f"epoch {epoch}/{settings.epochs}", total, "step", initial=progress.step)
         with bar, deferred_interrupts() as interrupt:
             for batches in self._steps(epoch, data, skip=progress.step - (epoch - 1) * steps):
@@ -109,13 +113,8 @@ class TrainingLoop:
                     log({"step": progress.step, "epoch": epoch, **record})
                 bar.set_postfix(loss=f"{record['loss']:.3f}", refresh=False)
                 bar.update()
-                now = time.perf_counter()
-                progress.train_seconds += now - started
-                if interrupt.is_set() or now - saved_at >= 60 * settings.checkpoint_minutes:
-                    self._save()
-                    saved_at = time.perf_counter()
-                if interrupt.is_set():
-                    raise KeyboardInterrupt
+                progress.train_seconds += time.perf_counter() - started
+                self._save_if_due(interrupt)
                 started = time.perf_counter()
 
     def _steps(self, epoch: int, data: EpochData, skip: int) -> Iterator[list[Batch]]:
@@ -178,6 +177,14 @@ class TrainingLoop:
             self.best_weights = _copy_to_cpu(self.model.state_dict())
         score = progress.score(progress.epochs[-1])
         messages.say(f"epoch {epoch}: validation {progress.metric} {score:.4f}{' (best so far)' if is_best else ''}")
+
+    def _save_if_due(self, interrupt: Event, anyway: bool = False) -> None:
+        minutes = (time.perf_counter() - self._saved_at) / 60
+        if anyway or interrupt.is_set() or minutes >= self.settings.checkpoint_minutes:
+            self._save()
+            self._saved_at = time.perf_counter()
+        if interrupt.is_set():
+            raise KeyboardInterrupt
 
     def _save(self) -> None:
         if self.checkpoints is None or not self.cluster.is_first:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -12,8 +13,9 @@ from safetensors.torch import load_file
 import cadcon_plugin
 from cadcon_plugin import CadconError
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.training import checkpoints
+from cadcon_plugin.training import checkpoints, loop
 from cadcon_plugin.training.loop import TrainingLoop
+from cadcon_plugin.training.run_folder import RunFolder
 from tests.support import json_lines, review_rows, write_csv
 
 # A plugin that has its process killed as the seventh step starts, which is in the second epoch.
@@ -36,9 +38,9 @@ def assert_same_run(first, second):
     assert not Path(second, "checkpoints").exists()
 
 
-def interrupt(config, monkeypatch, step, folder="broken"):
-    """Train until Ctrl-C is pressed during a step."""
-    real = TrainingLoop._step
+def interrupt(config, monkeypatch, step, during="_step"):
+    """Train until Ctrl-C is pressed during a step, or the validation after it."""
+    real = getattr(TrainingLoop, during)
 
     def pressing(self, *arguments):
         if self.progress.step == step:
@@ -46,9 +48,9 @@ def interrupt(config, monkeypatch, step, folder="broken"):
         return real(self, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(TrainingLoop, "_step", pressing)
+        patch.setattr(TrainingLoop, during, pressing)
         with pytest.raises(KeyboardInterrupt):
-            cadcon_plugin.train(config, folder)
+            cadcon_plugin.train(config, "broken")
 
 
 @pytest.fixture
@@ -77,6 +79,56 @@ def test_ctrl_c_loses_no_step(config3, monkeypatch, capsys, step):
     interrupt(config3, monkeypatch, step)
     cadcon_plugin.train(config3, "broken", recover=True)
     assert f"Recovered at step {step}" in capsys.readouterr().err
+    cadcon_plugin.train(config3, "whole")
+    assert_same_run("whole", "broken")
+
+
+def fail_in(monkeypatch, owner, name, config, fails=lambda *_: True):
+    """Train until a call of this method stops the run with no chance to save, as a kill would."""
+    real = getattr(owner, name)
+
+    def failing(*arguments):
+        if fails(*arguments):
+            raise SystemExit
+        return real(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, failing)
+        with pytest.raises(SystemExit):
+            cadcon_plugin.train(config, "broken")
+
+
+def test_the_minutes_between_checkpoints_run_on_across_epochs(config3, monkeypatch, capsys):
+    config3["trainer"] |= {"checkpoint_epochs": 100, "checkpoint_minutes": 6}
+    minutes = [0]
+
+    def takes_a_minute(training, *_):
+        minutes[0] = training.progress.step
+        return training.progress.step == 11
+
+    monkeypatch.setattr(loop, "time", SimpleNamespace(perf_counter=lambda: 60 * minutes[0]))
+    fail_in(monkeypatch, TrainingLoop, "_step", config3, takes_a_minute)
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert "Recovered at step 6" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("patience", [None, 1])
+def test_a_stop_while_testing_loses_no_training(unpaired, monkeypatch, capsys, patience):
+    unpaired["trainer"] |= {"epochs": 3, "checkpoint_epochs": 100, "patience": patience}
+    script_scores(monkeypatch, [0.9, 0.8, 0.7])
+    fail_in(monkeypatch, RunFolder, "save_model", unpaired)
+    capsys.readouterr()
+    cadcon_plugin.train(unpaired, "broken", recover=True)
+    said = capsys.readouterr().err
+    assert f"Recovered at step {8 if patience else 12}" in said
+    assert ": validation" not in said
+
+
+def test_ctrl_c_while_validating_loses_no_step(config3, monkeypatch, capsys):
+    config3["trainer"] |= {"checkpoint_epochs": 100, "weight_averaging": 0.5}
+    interrupt(config3, monkeypatch, 8, during="_validate")
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert "Recovered at step 8" in capsys.readouterr().err
     cadcon_plugin.train(config3, "whole")
     assert_same_run("whole", "broken")
 
