@@ -6,15 +6,14 @@ python benchmarks/comparisons.py                # only write the tables
 
 import argparse
 import re
-from functools import cache
 from pathlib import Path
 
 from kept_sweeps import cells, keep
 
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-# <!-- SWEEP: COLUMN, Δ COLUMN, ... --> TABLE <!-- end -->. "SWEEP against METHOD" sets the baseline of the differences.
-BLOCK = re.compile(r"(<!-- (\w+)(?: against (.*?))?: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+# <!-- SWEEP: COLUMN, Δ COLUMN, ... --> TABLE <!-- end -->.
+BLOCK = re.compile(r"(<!-- (\w+): (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 # The report's columns, by the paper's names for them.
 COLUMNS = {
     "O-Test": "test original",
@@ -43,13 +42,8 @@ def difference(row):
     return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*(100 * float(row[key]) for key in ("difference", "low", "high")))
 
 
-@cache
-def kept_cells(name, baseline):
-    return cells(RESULTS / name, baseline)
-
-
-def table(name, baseline, titles):
-    found = kept_cells(name, baseline)
+def table(name, titles):
+    found = cells(RESULTS / name)
 
     def cell(method, title):
         if title == "Runs":
@@ -63,7 +57,7 @@ def table(name, baseline, titles):
 
 
 def with_current_tables(page):
-    return BLOCK.sub(lambda block: block[1] + table(block[2], block[3], block[4].split(", ")) + block[5], page)
+    return BLOCK.sub(lambda block: block[1] + table(block[2], block[3].split(", ")) + block[4], page)
 
 
 def main():

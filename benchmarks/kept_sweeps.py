@@ -10,8 +10,9 @@ import tempfile
 from pathlib import Path
 
 from cadcon_plugin import Report
+from cadcon_plugin.experiments.bootstrap import rows_digest
 from cadcon_plugin.experiments.results import RunResult
-from cadcon_plugin.storage import digest, read_json, write_json, write_json_lines
+from cadcon_plugin.storage import read_json, write_json, write_json_lines
 
 OUTCOMES = "outcomes.json"
 RUN_FILES = ("config.json", "run.json", "metrics.json", "augmenters.json", OUTCOMES)
@@ -38,7 +39,7 @@ def _outcomes(records):
     """A word for each row, with a 1 or a 0 for the original and then for each rewrite; and a hash of the rows."""
     rows = [[record, *record.get("counterfactuals", [])] for record in records]
     return {
-        "rows": digest([[text["id"], text["text"], text["gold"]] for row in rows for text in row])[:16],
+        "rows": rows_digest(records)[:16],
         "right": " ".join("".join(str(int(text["label"] == text["gold"])) for text in row) for row in rows),
     }
 
@@ -49,12 +50,12 @@ def _stand_in_predictions(outcomes):
         yield first | {"counterfactuals": rewrites}
 
 
-def cells(kept, baseline=None):
+def cells(kept):
     """The rows of `cadcon report --format csv`, intervals included, by method and column."""
     with tempfile.TemporaryDirectory() as temporary:
         copy = shutil.copytree(kept, Path(temporary, kept.name))
         for file in list(copy.rglob(OUTCOMES)):
             for name, outcomes in read_json(file).items():
                 write_json_lines(file.parent / "predictions" / f"{name}.jsonl", _stand_in_predictions(outcomes))
-        text = Report(copy, baseline).render("csv")
+        text = Report(copy).render("csv")
     return {(row["method"], row["column"]): row for row in csv.DictReader(io.StringIO(text))}

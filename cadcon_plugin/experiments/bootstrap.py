@@ -97,6 +97,12 @@ def _formula(metric: str, labels: list[str]) -> Callable[..., np.ndarray] | None
     return lambda hits, guessed, gold: _divide(hits, share * guessed + (1 - share) * gold)[:, labels.index(label)]
 
 
+def rows_digest(records: Sequence[Record]) -> str:
+    """The same for any two runs that were tested on the same rows."""
+    texts = (text for record in records for text in (record, *record.get("counterfactuals", ())))
+    return digest([[text["id"], text["text"], text["gold"]] for text in texts])
+
+
 class Bootstrap:
     """Every run is scored on the same draws of each test set's rows, and methods with the same seeds draw them alike.
 
@@ -115,8 +121,7 @@ class Bootstrap:
         for run in runs:
             if not (records := run.predictions(test_set)):
                 continue
-            texts = (text for record in records for text in (record, *record.get("counterfactuals", ())))
-            self.rows[run, test_set] = digest([[text["id"], text["text"], text["gold"]] for text in texts])
+            self.rows[run, test_set] = rows_digest(records)
             for score in scores:
                 value, counted = score.of(run), tally(records, score)
                 # A plugin's model may mean something else by a metric's name.

@@ -87,7 +87,7 @@ def make_plan(
         if candidate.shape is not None:
             texts = round(BATCH_SIZE * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
-            if plan.seconds(method) + plan.probe_seconds(method) <= _GPU_SECONDS:
+            if plan.seconds(method) <= _GPU_SECONDS:
                 break
     return plan
 

@@ -66,7 +66,7 @@ def start(
     else:
         scored = _texts(held_out), sum(_texts(test.source.examples) for test in data.tests.values())
         runs = [(each, len(SEEDS) - 1 + math.prod(map(len, each.grid.values()))) for each in methods]
-        one = plan.probe_seconds(method) + plan.seconds(method, *scored)
+        one = plan.seconds(method, *scored)
         every = sum(plan.probe_seconds(each) + count * plan.seconds(each, *scored) for each, count in runs)
         time = f"Training should take {duration(one)} on {plan.hardware.name}."
         sweep_time = f"Its {sum(count for _, count in runs)} runs should take {duration(every)}."
@@ -95,7 +95,8 @@ def start(
         ]
     if not _rewrites(train):
         lines += [
-            f"{path} has no rewrites, which weaken shortcuts. To write them with a local model (or --backend openai):",
+            f"{path} has no rewrites, and training on them is what weakens shortcuts.",
+            "To write them with a local model (or --backend openai):",
             f"  {generate}",
             "Then run `cadcon init --sweep` on its output.",
         ]

@@ -1,8 +1,9 @@
 // What the comparisons in docs/results.md share.
 local cadcon = import '../cadcon.libsonnet';
 
+local sample(size) = { sample: size, balanced: true };
 local sampled(sets, size) = {
-  [name]: sets[name] + (if std.get(sets[name], 'kind') == 'out_of_domain' then { sample: size, balanced: true } else {})
+  [name]: sets[name] + (if std.get(sets[name], 'kind') == 'out_of_domain' then sample(size) else {})
   for name in std.objectFields(sets)
 };
 
@@ -11,7 +12,7 @@ local sampled(sets, size) = {
   balanced_samples(size=1000):: { local sets = super.test_sets, test_sets: sampled(sets, size) },
 
   // The same for one set, of any kind.
-  sample_of(name, size):: { test_sets+: { [name]+: { sample: size, balanced: true } } },
+  sample_of(name, size):: { test_sets+: { [name]+: sample(size) } },
 
   // In place of the test sets, rows of the same domains that no test set holds, for choosing between recipes.
   validation_of(names):: {
