@@ -15,5 +15,6 @@ comparison.sweep + {
     { name: 'plain', config: imdb + methods.plain() },
     { name: 'LLM-CAD', config: imdb + methods.cad() },
     { name: 'CADCon', config: imdb + methods.cadcon(settings={ tagger: 'nltk' }) },
+    { name: 'recommended', config: imdb + methods.recommended() },
   ],
 }
