@@ -116,6 +116,8 @@ class TrainingLoop:
                 progress.train_seconds += time.perf_counter() - started
                 self._save_if_due(interrupt)
                 started = time.perf_counter()
+            # A recovered epoch may have no step left to notice an interrupt.
+            self._save_if_due(interrupt)
 
     def _steps(self, epoch: int, data: EpochData, skip: int) -> Iterator[list[Batch]]:
         """The batches of each optimiser step."""

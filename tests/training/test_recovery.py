@@ -38,19 +38,19 @@ def assert_same_run(first, second):
     assert not Path(second, "checkpoints").exists()
 
 
-def interrupt(config, monkeypatch, step, during="_step"):
+def interrupt(config, monkeypatch, step, during="_step", recover=False):
     """Train until Ctrl-C is pressed during a step, or the validation after it."""
     real = getattr(TrainingLoop, during)
 
-    def pressing(self, *arguments):
+    def pressing(self, *arguments, **named):
         if self.progress.step == step:
             signal.raise_signal(signal.SIGINT)
-        return real(self, *arguments)
+        return real(self, *arguments, **named)
 
     with monkeypatch.context() as patch:
         patch.setattr(TrainingLoop, during, pressing)
         with pytest.raises(KeyboardInterrupt):
-            cadcon_plugin.train(config, "broken")
+            cadcon_plugin.train(config, "broken", recover=recover)
 
 
 @pytest.fixture
@@ -131,6 +131,11 @@ def test_ctrl_c_while_validating_loses_no_step(config3, monkeypatch, capsys):
     assert "Recovered at step 8" in capsys.readouterr().err
     cadcon_plugin.train(config3, "whole")
     assert_same_run("whole", "broken")
+
+
+def test_ctrl_c_is_heeded_in_an_epoch_that_has_no_step_left(config3, monkeypatch):
+    interrupt(config3, monkeypatch, 8)
+    interrupt(config3, monkeypatch, 8, during="_steps", recover=True)
 
 
 def test_a_half_written_checkpoint_is_passed_over(config3, monkeypatch, capsys):

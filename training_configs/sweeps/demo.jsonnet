@@ -2,7 +2,7 @@
 local quickstart = import '../quickstart.jsonnet';
 
 {
-  // The runs are too short to need checkpoints.
+  // The runs are too short to need a checkpoint after each epoch.
   base: quickstart { augmenters: [], model: quickstart.model.model, trainer+: { epochs: 2, checkpoint_epochs: 3 } },
   methods: [
     { name: 'plain', overrides: { use_counterfactuals: false } },
