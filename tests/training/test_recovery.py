@@ -136,6 +136,7 @@ def test_ctrl_c_while_validating_loses_no_step(config3, monkeypatch, capsys):
 def test_ctrl_c_is_heeded_in_an_epoch_that_has_no_step_left(config3, monkeypatch):
     interrupt(config3, monkeypatch, 8)
     interrupt(config3, monkeypatch, 8, during="_steps", recover=True)
+    assert len(json_lines(Path("broken/log.jsonl"))) == 8
 
 
 def test_a_half_written_checkpoint_is_passed_over(config3, monkeypatch, capsys):
