@@ -14,6 +14,7 @@ import resource
 import time
 from random import Random
 from statistics import median
+from threading import Event
 
 import torch
 from harness import BACKBONES, hardware, matmul_ceiling, synchronize
@@ -73,7 +74,7 @@ def cadcon_epochs(work):
     loop = TrainingLoop(work.model, trainer, 0, Cluster.start(trainer.device, trainer.mixed_precision))
     for epoch in range(1, trainer.epochs):
         started = time.perf_counter()
-        loop.train_epoch(epoch, work.augmentation.for_epoch, work.originals)
+        loop.train_epoch(epoch, work.augmentation.for_epoch, work.originals, Event())
         synchronize()
         seconds = time.perf_counter() - started
         started = time.perf_counter()

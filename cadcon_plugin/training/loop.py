@@ -83,8 +83,8 @@ class TrainingLoop:
             if progress.out_of_patience(settings.patience):
                 messages.say(f"Stopping early: nothing has beaten epoch {progress.best['epoch']}.")
                 break
-            self.train_epoch(epoch, data, originals, step_logs)
             with deferred_interrupts() as interrupt:
+                self.train_epoch(epoch, data, originals, interrupt, step_logs)
                 with self.average.in_place():
                     self._validate(epoch, validation)
                 for log in epoch_logs:
@@ -98,14 +98,16 @@ class TrainingLoop:
         self.model.eval()
         return progress
 
-    def train_epoch(self, epoch: int, data: EpochData, originals: int, logs: Sequence[Log] = ()) -> None:
+    def train_epoch(
+        self, epoch: int, data: EpochData, originals: int, interrupt: Event, logs: Sequence[Log] = ()
+    ) -> None:
         settings, progress = self.settings, self.progress
         steps = settings.steps_per_epoch(originals)
         total = steps * settings.epochs
         self.model.train()
         started = time.perf_counter()
         bar = messages.progress(f"epoch {epoch}/{settings.epochs}", total, "step", initial=progress.step)
-        with bar, deferred_interrupts() as interrupt:
+        with bar:
             for batches in self._steps(epoch, data, skip=progress.step - (epoch - 1) * steps):
                 progress.step += 1
                 record = self._step(batches, settings.learning_rate_at(progress.step, total))
@@ -116,8 +118,6 @@ class TrainingLoop:
                 progress.train_seconds += time.perf_counter() - started
                 self._save_if_due(interrupt)
                 started = time.perf_counter()
-            # A recovered epoch may have no step left to notice an interrupt.
-            self._save_if_due(interrupt)
 
     def _steps(self, epoch: int, data: EpochData, skip: int) -> Iterator[list[Batch]]:
         """The batches of each optimiser step."""
