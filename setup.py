@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages(include=["cadcon_plugin", "cadcon_plugin.*"]), "cadcon_plugin.training_configs"],
     package_dir={"cadcon_plugin": "cadcon_plugin", "cadcon_plugin.training_configs": "training_configs"},
     package_data={
-        "": ["py.typed", "*.json", "*.html", "*.css", "*.jinja", "samples/*"],
+        "": ["py.typed", "*.pyi", "*.json", "*.html", "*.css", "*.jinja", "samples/*"],
         "cadcon_plugin.training_configs": ["**/*.jsonnet", "**/*.libsonnet"],
     },
     include_package_data=False,

@@ -10,9 +10,9 @@ from pathlib import Path
 import cadcon_plugin
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.starter.method import recommend
-from cadcon_plugin.starter.plan import make_plan
-from cadcon_plugin.starter.start import start
+from cadcon_plugin.workflows.planning.plan import make_plan
+from cadcon_plugin.workflows.planning.recipes import recommend
+from cadcon_plugin.workflows.starter.start import start
 
 
 def main() -> None:

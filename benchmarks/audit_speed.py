@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from random import Random
 
-from cadcon_plugin.data.catalogue import catalogue_rows
+from cadcon_plugin.catalogue import catalogue_rows
 
 
 def main() -> None:

@@ -8,16 +8,16 @@ import json
 from pathlib import Path
 
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
+from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.evaluation.quality import Quality
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.rewriting.checks import Checks
-from cadcon_plugin.rewriting.generation import Generation
-from cadcon_plugin.rewriting.sheet import Sheet
 from cadcon_plugin.storage import write_json
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import write_table
+from cadcon_plugin.workflows.generation.generation import Generation
+from cadcon_plugin.workflows.generation.sheet import Sheet
+from cadcon_plugin.workflows.quality.measures import Quality
 
 JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from random import Random
 
 from cadcon_plugin.audit.shortcuts import find_shortcuts
-from cadcon_plugin.data.catalogue import catalogue_rows
-from cadcon_plugin.experiments.sweep import sweep
+from cadcon_plugin.catalogue import catalogue_rows
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.sweeps.sweep import sweep
 
 WORD = "Tuesday"
 AS_IN_TRAINING = {"positive": 0.8, "negative": 0.05}

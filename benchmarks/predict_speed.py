@@ -18,7 +18,7 @@ from harness import hardware
 
 import cadcon_plugin
 from cadcon_plugin import DatasetReader
-from cadcon_plugin.evaluation.streaming import chunks
+from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.training.export import export
 
 SOURCES = {"sst2/test": 1800, "sst2/train": 2200, "tweet/all": 2000, "finefood/all": 2500, "yelp/all": 1500}

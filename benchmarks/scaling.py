@@ -19,7 +19,7 @@ from harness import BACKBONES, hardware
 
 import cadcon_plugin
 from cadcon_plugin import DatasetReader
-from cadcon_plugin.evaluation.streaming import CHUNK
+from cadcon_plugin.readers.streaming import CHUNK
 from cadcon_plugin.storage import write_json_lines
 
 

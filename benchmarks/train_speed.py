@@ -21,10 +21,10 @@ from harness import BACKBONES, hardware, matmul_ceiling, synchronize
 
 from cadcon_plugin import Batch, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.config.experiment import Experiment
-from cadcon_plugin.models.encoder.forward import padded_inputs
+from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.loop import TrainingLoop
 
 DATA = {"imdb": ("catalogue:imdb_human/train", 8, 256), "sexism": ("catalogue:sexism_chatgpt/train", 16, 128)}

@@ -45,9 +45,13 @@ def file_times(path: str | Path, pattern: str = "*") -> list[tuple[str, int]]:
     return [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str, errors: str = "strict") -> None:
     with atomic_path(path) as temporary:
-        temporary.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8", errors=errors)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def json_line(value: Any) -> str:
@@ -65,6 +69,16 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise CadconError(f"{path} is missing or damaged ({error}). Restore it, or make it again.") from error
+
+
+def read_versioned(path: Path, newest: int, fix: str) -> dict[str, Any]:
+    """A JSON object whose `format_version` is at most `newest`. `fix` says what to do about any other file."""
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(version := record.get("format_version"), int):
+        raise CadconError(f"{path} is damaged or was not written by cadcon: it has no format_version. {fix}")
+    if version > newest:
+        raise CadconError(f"{path} has format {version}, and this cadcon reads up to {newest}. Upgrade cadcon.")
+    return record
 
 
 def digest(*values: Any) -> str:

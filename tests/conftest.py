@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.llm.server import serving
 from tests.support import Result, review_rows, save_tiny_backbone, write_csv
 
 # Each test gets an empty cadcon cache through XDG_CACHE_HOME, which must not move the Hub's models too.
@@ -30,7 +31,7 @@ def _missing(reason):
 @pytest.fixture(scope="session")
 def public_data():
     """The catalogue's files. Tests never download them."""
-    from cadcon_plugin.data.catalogue.files import PINNED
+    from cadcon_plugin.catalogue.files import PINNED
 
     folder = Path(os.environ.get("CADCON_DATA_DIR", ""))
     if not all((folder / name).exists() for name in PINNED):
@@ -100,3 +101,10 @@ def cadcon(capsys, monkeypatch):
         return Result(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A chat server on loopback."""
+    with serving(monkeypatch) as running:
+        yield running

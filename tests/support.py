@@ -44,7 +44,7 @@ def review_rows(count=24):
 
 
 def _corpus():
-    with open(ROOT / "cadcon_plugin/data/samples/quickstart_train.csv", encoding="utf-8") as file:
+    with open(ROOT / "cadcon_plugin/catalogue/samples/quickstart_train.csv", encoding="utf-8") as file:
         texts = [row["text"] for row in csv.DictReader(file)]
     return texts + [" ".join(row) for row in review_rows(64)] + ["It was positive negative great terrible very"] * 30
 

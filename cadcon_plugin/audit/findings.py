@@ -14,7 +14,7 @@ from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.starter.reading import read_similar, refuse_free_text_labels, with_star_map
+from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map
 
 if TYPE_CHECKING:
     from cadcon_plugin.training.run import Run

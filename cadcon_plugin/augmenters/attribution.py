@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.models.encoder.forward import length_batches
+from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.models.text_classifier import TextClassifier
 
 # A backward pass keeps every layer's activations, so it takes fewer tokens than a pass of prediction.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from cadcon_plugin.augmenters.base import Augmenter
+from cadcon_plugin.augmenters.instructions import check_instruction, fill
+from cadcon_plugin.augmenters.rewriter import Job, Rewriter
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
-from cadcon_plugin.rewriting.instructions import check_instruction, fill
-from cadcon_plugin.rewriting.rewriter import Job, Rewriter
 
 
 @Augmenter.register("auggpt")

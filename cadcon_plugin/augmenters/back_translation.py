@@ -10,15 +10,15 @@ from pydantic import Field
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.checks.cleaning import clean
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
+from cadcon_plugin.devices import Device
+from cadcon_plugin.encoder.translation import translate
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.llm.base import LanguageModel
-from cadcon_plugin.rewriting.cleaning import clean
-from cadcon_plugin.text.marian import translate
 from cadcon_plugin.text.sentences import find_sentences
 from cadcon_plugin.text.words import splice
-from cadcon_plugin.training.trainer import Device
 
 _PROMPT = "Translate this text from {source} into {target}. Reply with the translation alone.\n\n{text}"
 _LANGUAGES = {
@@ -94,7 +94,7 @@ class BackTranslation(Augmenter):
 
     def _marian(self, texts: Sequence[str]) -> list[str | None]:
         """Sentence by sentence, because these models were trained so and drop parts of longer texts."""
-        from cadcon_plugin.training.cluster import pick_device
+        from cadcon_plugin.devices import pick_device
 
         parts = [
             [(each.start, each.end, text[each.start : each.end]) for each in find_sentences(text)] for text in texts

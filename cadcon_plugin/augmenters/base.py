@@ -1,19 +1,36 @@
 """The augmenter interface."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from cadcon_plugin.data.example import Example, Role, Variant
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.registry import Component
 
 if TYPE_CHECKING:
-    from cadcon_plugin.training.probe import Probe
+    from cadcon_plugin.models.base import Model
 
 Refresh = Literal["once", "epoch"]
 ApplyTo = Literal["originals", "counterfactuals", "both"]
+
+
+class Probe(Protocol):
+    """The run's model, trained with cross-entropy on `train`, the originals alone."""
+
+    train: list[Example]
+
+    @property
+    def key(self) -> str:
+        """Names the probe, and anything cached that was measured with it."""
+
+    def model(self) -> "Model":
+        """In evaluation mode, on the run's device. It is trained on first use, and cached."""
+
+    def autocast(self) -> AbstractContextManager[None]:
+        """The run's mixed precision."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +41,9 @@ class FitContext:
     validation: Sequence[Example] = ()
     device: str = "cpu"
     """Where the run trains, as PyTorch names it."""
-    probe: "Probe | None" = None
+    probe: Probe | None = None
 
-    def require_probe(self) -> "Probe":
-        """The run's model, trained with cross-entropy on the originals alone, on first use."""
+    def require_probe(self) -> Probe:
         if self.probe is None:
             raise CadconError("This augmenter trains a plain classifier first, so it needs a config with a model.")
         return self.probe

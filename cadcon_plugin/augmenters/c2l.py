@@ -16,8 +16,8 @@ from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key
 from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.data.example import Example, Role, Variant
+from cadcon_plugin.encoder.tokens import TextEncoder, fit_lengths
 from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.models.encoder.tokens import TextEncoder, fit_lengths
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.storage import cached_json, seed_from
 
@@ -140,7 +140,7 @@ class C2l(Augmenter):
         for rank in range(max(limits)):
             if not unsettled:
                 break
-            with self.probe.cluster.accelerator.autocast():
+            with self.probe.autocast():
                 answers = self._disagree([texts[index] for index in unsettled], rank)
             for index, is_causal in zip(unsettled, answers, strict=True):
                 ranks[index] = rank if is_causal else None

@@ -6,17 +6,17 @@ from typing import Any
 
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
+from cadcon_plugin.augmenters.instructions import PLACEHOLDERS, wording
+from cadcon_plugin.augmenters.rewriter import Job
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels
+from cadcon_plugin.devices import Device
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.llm.base import LanguageModel
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader, read_examples
-from cadcon_plugin.rewriting.instructions import PLACEHOLDERS, wording
-from cadcon_plugin.rewriting.rewriter import Job
 from cadcon_plugin.text.taggers import Tagger, TextBlobTagger
-from cadcon_plugin.training.trainer import Device
 
 CONTENT_TAGS = ("ADJ", "ADV", "NOUN", "VERB")
 HINTS = " Use some of these words if they fit: {hints}."
@@ -68,7 +68,7 @@ class RetrieveThenEdit(CounterfactualAugmenter):
         }
 
     def plan(self, examples: Sequence[Example]) -> list[Job]:
-        from cadcon_plugin.rewriting.retrieval import embed, nearest
+        from cadcon_plugin.encoder.retrieval import embed, nearest
 
         queries = defaultdict(list)
         for example in examples:

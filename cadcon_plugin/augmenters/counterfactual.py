@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.augmenters.instructions import PLACEHOLDERS, check_instruction, fill, wording
+from cadcon_plugin.augmenters.rewriter import Job, Rewriter
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.llm.base import LanguageModel
-from cadcon_plugin.rewriting.instructions import PLACEHOLDERS, check_instruction, fill, wording
-from cadcon_plugin.rewriting.rewriter import Job, Rewriter
 from cadcon_plugin.storage import seed_from
 
 

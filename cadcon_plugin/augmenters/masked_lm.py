@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from cadcon_plugin.data.example import Range
+from cadcon_plugin.encoder.forward import length_batches, token_states
+from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
+from cadcon_plugin.encoder.tokens import TextEncoder
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.models.encoder.forward import length_batches, token_states
-from cadcon_plugin.models.encoder.pretrained import check_max_length, load_network, load_tokenizer
-from cadcon_plugin.models.encoder.tokens import TextEncoder
 from cadcon_plugin.storage import file_times
 from cadcon_plugin.text.casing import match_case
 from cadcon_plugin.text.words import splice

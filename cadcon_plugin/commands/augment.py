@@ -14,11 +14,11 @@ from cadcon_plugin.commands import _options
 def command(config: str, output: Path, epoch: int, overrides: tuple[str, ...]) -> None:
     """Write the variants that a config trains on, as JSON Lines."""
     from cadcon_plugin import messages
-    from cadcon_plugin.config.experiment import Experiment
-    from cadcon_plugin.data.datasets import load_datasets
     from cadcon_plugin.errors import counted
     from cadcon_plugin.storage import refuse_to_overwrite, write_json_lines
     from cadcon_plugin.training.cluster import Cluster
+    from cadcon_plugin.training.datasets import load_datasets
+    from cadcon_plugin.training.experiment import Experiment
     from cadcon_plugin.training.preparation import fit_augmenters
 
     experiment = Experiment.load(config, overrides)

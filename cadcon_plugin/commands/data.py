@@ -15,7 +15,7 @@ def command(name: str | None, output: Path | None) -> None:
     NAME is a set, or SET/SPLIT. In a config or as a FILE, write catalogue:SET/SPLIT. Files are kept in
     CADCON_DATA_DIR, or else in the cache folder.
     """
-    from cadcon_plugin.data.catalogue import CATALOGUE, catalogue_rows, find_entry
+    from cadcon_plugin.catalogue import CATALOGUE, catalogue_rows, find_entry
     from cadcon_plugin.storage import write_json_lines
 
     set_name, _, split = (name or "").removeprefix("catalogue:").partition("/")

@@ -71,9 +71,9 @@ def command(
     from cadcon_plugin.errors import CadconError
     from cadcon_plugin.llm.base import LanguageModel
     from cadcon_plugin.readers.auto import AutoReader
-    from cadcon_plugin.rewriting.generation import Generation
-    from cadcon_plugin.rewriting.sheet import Sheet
     from cadcon_plugin.storage import refuse_to_overwrite
+    from cadcon_plugin.workflows.generation.generation import Generation
+    from cadcon_plugin.workflows.generation.sheet import Sheet
 
     model_settings["type"] = model_settings.pop("backend")
     if "device" in LanguageModel.by_name(model_settings["type"]).settings():

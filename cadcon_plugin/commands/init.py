@@ -23,7 +23,7 @@ from cadcon_plugin.commands import _options
 @_options.include_package
 def command(file: str, reader_settings: dict[str, Any], **settings: Any) -> None:
     """Write a config for a labelled file, and say how long it will take."""
-    from cadcon_plugin.starter.start import start
+    from cadcon_plugin.workflows.starter.start import start
 
     for line in start(file, reader_settings, **settings):
         click.echo("".join(character if character.isprintable() else " " for character in line))

@@ -11,6 +11,6 @@ def command(name: str | None) -> None:
 
     NAME narrows the list to a kind (such as augmenters), one component (such as tni), trainer, or configs.
     """
-    from cadcon_plugin.config.reference import describe
+    from cadcon_plugin.workflows.reference import describe
 
     click.echo(describe(name))

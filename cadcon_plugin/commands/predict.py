@@ -18,7 +18,7 @@ def command(run: str, file: str, reader_settings: dict[str, Any], device: Any) -
     FILE is a table with a text column, a .txt file with a text a line, or - for either on stdin.
     """
     from cadcon_plugin import messages
-    from cadcon_plugin.evaluation.streaming import chunks, stream_texts
+    from cadcon_plugin.readers.streaming import chunks, stream_texts
     from cadcon_plugin.storage import json_line
     from cadcon_plugin.training.run import Run
 

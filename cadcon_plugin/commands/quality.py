@@ -32,12 +32,12 @@ def command(
 ) -> None:
     """Measure a file's rewrites: diversity, overlap, edit distance and, if asked, BERTScore and flip rate."""
     from cadcon_plugin import messages
-    from cadcon_plugin.evaluation.quality import Quality
-    from cadcon_plugin.evaluation.quality_page import write_page
+    from cadcon_plugin.checks.checks import Checks
     from cadcon_plugin.readers.base import read_examples
     from cadcon_plugin.readers.counterfactual import CounterfactualReader
-    from cadcon_plugin.rewriting.checks import Checks
     from cadcon_plugin.storage import refuse_to_overwrite
+    from cadcon_plugin.workflows.quality.measures import Quality
+    from cadcon_plugin.workflows.quality.page import write_page
 
     checks = Checks.from_config(check_settings | {"device": device}, "options")
     if html:

@@ -45,7 +45,7 @@ def command(
 
     from cadcon_plugin import messages
     from cadcon_plugin.errors import CadconError, not_one_of
-    from cadcon_plugin.experiments.report import SUFFIXES, Report
+    from cadcon_plugin.reports.report import SUFFIXES, Report
     from cadcon_plugin.storage import atomic_path
 
     for output in outputs:

@@ -26,7 +26,7 @@ def export(file: str, form: str, output: Path, reader_settings: dict[str, Any]) 
     from cadcon_plugin.errors import counted
     from cadcon_plugin.readers.base import read_examples
     from cadcon_plugin.readers.spans import SpanReader
-    from cadcon_plugin.spans.export import export_spans
+    from cadcon_plugin.statements.export import export_spans
     from cadcon_plugin.storage import refuse_to_overwrite
 
     refuse_to_overwrite(output, [file])
@@ -46,6 +46,6 @@ def score(predictions: str, gold: str, reader_settings: dict[str, Any]) -> None:
     Each file is JSON Lines or the task's CSV, and PREDICTIONS may be a submission. The options describe GOLD.
     """
     from cadcon_plugin.readers.spans import SpanReader
-    from cadcon_plugin.spans.scoring import score_files
+    from cadcon_plugin.statements.scoring import score_files
 
     _options.print_json(score_files(predictions, gold, SpanReader.from_config(reader_settings, "options")))

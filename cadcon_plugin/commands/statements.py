@@ -39,12 +39,12 @@ def command(
 
     from cadcon_plugin import messages
     from cadcon_plugin.errors import counted
-    from cadcon_plugin.spans.documents import read_document
+    from cadcon_plugin.statements.documents import read_document
 
     documents = [(file, read_document(file, encoding)) for file in files]
 
-    from cadcon_plugin.spans.highlight import highlighted
-    from cadcon_plugin.spans.statements import find_statements
+    from cadcon_plugin.statements.finding import find_statements
+    from cadcon_plugin.statements.highlight import highlighted
     from cadcon_plugin.storage import json_line
     from cadcon_plugin.training.run import Run
 

@@ -37,8 +37,8 @@ def command(
     from cadcon_plugin import messages
     from cadcon_plugin.commands._display import print_table
     from cadcon_plugin.errors import counted
-    from cadcon_plugin.experiments.sweep import check, sweep
     from cadcon_plugin.plugins import include_package
+    from cadcon_plugin.sweeps.sweep import check, sweep
 
     if dry_run:
         for package in packages:

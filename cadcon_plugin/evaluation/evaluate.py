@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, as_example
 from cadcon_plugin.data.prediction import Prediction, spans_to_json
 
-if TYPE_CHECKING:
-    from cadcon_plugin.models.base import Model
-
 Predict = Callable[[Sequence[Example]], list[Prediction]]
 
 CHUNK = 512
+
+
+class Scorable(Protocol):
+    """What scoring needs of a model."""
+
+    def eval(self) -> object: ...
+
+    def predict(self, texts: Sequence[Example]) -> list[Prediction]: ...
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: "Model", examples: Sequence[Example], name: str = "evaluating", predict: Predict | None = None
+    model: Scorable, examples: Sequence[Example], name: str = "evaluating", predict: Predict | None = None
 ) -> Evaluation:
     """`predict` stands in for the model's own, so that processes can share the work."""
     pairs = [(index, as_example(each)) for index, example in enumerate(examples) for each in example.counterfactuals]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cadcon_plugin.training.progress import flatten
+from cadcon_plugin.nested import flatten
 
 _SHOWN = (
     "accuracy",

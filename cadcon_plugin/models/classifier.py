@@ -11,20 +11,20 @@ from cadcon_plugin.config.types import Count, Positive, Rate
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.models.base import Model
-from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.decision import Decision, Threshold
-from cadcon_plugin.models.encoder.attention import Segments
-from cadcon_plugin.models.encoder.forward import padded_inputs, read_states
-from cadcon_plugin.models.encoder.packed import can_pack
-from cadcon_plugin.models.encoder.pretrained import (
+from cadcon_plugin.encoder.attention import Segments
+from cadcon_plugin.encoder.forward import padded_inputs, read_states
+from cadcon_plugin.encoder.packed import can_pack
+from cadcon_plugin.encoder.pretrained import (
     check_max_length,
     load_network,
     load_tokenizer,
     save_pretrained,
     set_dropout,
 )
-from cadcon_plugin.models.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.batch import Output
+from cadcon_plugin.models.decision import Decision, Threshold
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning

@@ -18,7 +18,9 @@ from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, Threshold
+from cadcon_plugin.models.saved import load_saved
 from cadcon_plugin.models.settings_file import read_settings, write_settings
+from cadcon_plugin.run_files import read_record
 
 
 @Model.register("ensemble")
@@ -54,23 +56,21 @@ class Ensemble(Model):
         return self.members[0].labels
 
     def initialize(self, examples: Sequence[Example]) -> None:
-        from cadcon_plugin.training.run import Run
-        from cadcon_plugin.training.run_folder import read_record
-
         labels, own_data = labels_of(examples), fingerprint(examples)
         self._members = nn.ModuleList()
-        for run in [Run(path, "cpu") for path in self.runs]:
-            if not labels or sorted(run.model.labels) != labels:
+        for run in map(Path, self.runs):
+            member = load_saved(run, "cpu")
+            if not labels or sorted(member.labels) != labels:
                 raise CadconError(
-                    f"{run.path} has the labels {listing(run.model.labels) or '(none)'}, and the training data has "
+                    f"{run} has the labels {listing(member.labels) or '(none)'}, and the training data has "
                     f"{listing(labels) or '(none)'}. An ensemble needs classifiers with the labels of its data."
                 )
-            if read_record(run.path)["data"]["train"]["sha256"] != own_data:
+            if read_record(run)["data"]["train"]["sha256"] != own_data:
                 messages.warn(
-                    f"{run.path} was trained on other rows than this config's, so it may have seen the validation "
+                    f"{run} was trained on other rows than this config's, so it may have seen the validation "
                     "texts. Give all the runs one validation_data_path, or the same seed and validation_fraction."
                 )
-            self._members.append(run.model)
+            self._members.append(member)
         self.decision.start(labels)
 
     def forward(self, texts: Sequence[Text]) -> Output:

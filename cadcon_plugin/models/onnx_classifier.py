@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.errors import CadconError, import_extra
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.models.encoder.tokens import Tokens
 from cadcon_plugin.storage import read_json
 
 GRAPH = "model.onnx"

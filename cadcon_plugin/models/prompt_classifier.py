@@ -12,24 +12,24 @@ from torch import Tensor
 from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.models.base import Model
-from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.encoder.forward import length_batches
-from cadcon_plugin.models.encoder.pretrained import (
+from cadcon_plugin.encoder.forward import length_batches
+from cadcon_plugin.encoder.pretrained import (
     check_max_length,
     load_network,
     load_tokenizer,
     save_pretrained,
     set_dropout,
 )
-from cadcon_plugin.models.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.batch import Output
+from cadcon_plugin.models.prompts.cloze import Cloze
+from cadcon_plugin.models.prompts.head import score_at_mask
+from cadcon_plugin.models.prompts.template import Template
+from cadcon_plugin.models.prompts.verbalizer import Verbalizer, words_in_order
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
-from cadcon_plugin.prompts.cloze import Cloze
-from cadcon_plugin.prompts.head import score_at_mask
-from cadcon_plugin.prompts.template import Template
-from cadcon_plugin.prompts.verbalizer import Verbalizer, words_in_order
 from cadcon_plugin.storage import digest
 
 CALIBRATION_TEXTS = 200

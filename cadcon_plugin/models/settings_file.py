@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage import read_versioned, write_json
 
 FORMAT_VERSION = 1
 
@@ -14,10 +14,7 @@ def write_settings(path: Path, **values: Any) -> None:
 
 
 def read_settings(path: Path, *keys: str) -> list[Any]:
-    record = read_json(path)
-    version = record.get("format_version") if isinstance(record, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise CadconError(f"{path} has format {version}, and this cadcon reads {FORMAT_VERSION}. Upgrade cadcon.")
-    if missing := ["format_version"] if version is None else [key for key in keys if key not in record]:
+    record = read_versioned(path, FORMAT_VERSION, "Restore it, or train again.")
+    if missing := [key for key in keys if key not in record]:
         raise CadconError(f"{path} is damaged: it has no {listing(missing)}. Restore it, or train again.")
     return [record[key] for key in keys]

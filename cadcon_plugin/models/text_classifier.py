@@ -11,12 +11,12 @@ from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.encoder.forward import length_batches
+from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, classification_metrics
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output
-from cadcon_plugin.models.encoder.forward import length_batches
-from cadcon_plugin.models.encoder.tokens import Tokens
 
 _CHUNK = 1024
 

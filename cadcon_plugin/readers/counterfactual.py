@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 from cadcon_plugin import messages
+from cadcon_plugin.checks.checks import Checks
+from cadcon_plugin.checks.supplied import apply_checks, warn_of_model_talk
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, label_key, labels_of, unify_spellings
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.table import Columns, TableReader
-from cadcon_plugin.rewriting.checks import Checks
-from cadcon_plugin.rewriting.supplied import apply_checks, warn_of_model_talk
 from cadcon_plugin.tables.columns import column_key, find_column, require_column
 from cadcon_plugin.tables.table import Row, Table, cell_text
 

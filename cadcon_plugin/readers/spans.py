@@ -11,8 +11,9 @@ from typing import Any, Literal
 from cadcon_plugin.data.example import Example, Span
 from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
+from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import find_column, require_column
-from cadcon_plugin.tables.reading import Layout, open_table
+from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.table import Row, Table, cell_text, is_blank
 
 TASK_NAMES = ("antecedent", "consequent")
@@ -57,7 +58,7 @@ class SpanReader(DatasetReader):
     def read(self, path: str, texts: Mapping[str, str] | None = None) -> list[Example]:
         """`texts` gives the text of each id, for a file that has only ids and offsets."""
         examples, empty = [], []
-        with open_table(path, self.layout, [*filter(None, self.named.values()), "spans", *TASK_OFFSETS]) as table:
+        with open_path(path, self.layout, [*filter(None, self.named.values()), "spans", *TASK_OFFSETS]) as table:
             columns = {
                 "text": find_column(table, "text", self.named["text"], required=texts is None),
                 "id": find_column(table, "id", self.named["id"]),

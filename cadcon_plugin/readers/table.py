@@ -11,8 +11,9 @@ from cadcon_plugin.data.labels import label_key, unify_spellings
 from cadcon_plugin.errors import counted
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_rules import LabelRules
+from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import column_key, find_column, require_column
-from cadcon_plugin.tables.reading import Layout, open_table
+from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.table import Row, Table, cell_text
 
 Columns = dict[str, Any]
@@ -56,7 +57,7 @@ class TableReader(DatasetReader):
         return reader
 
     def open(self, path: str) -> AbstractContextManager[Table]:
-        return open_table(path, self.layout, filter(None, self.named.values()))
+        return open_path(path, self.layout, filter(None, self.named.values()))
 
     def read(self, path: str) -> list[Example]:
         with self.open(path) as table:
@@ -74,7 +75,7 @@ class TableReader(DatasetReader):
     def read_texts(self, path: str, preferred: Mapping[str, str] = {}) -> Iterator[Example]:
         """Stream the texts alone, for prediction. `preferred` names columns to use if the file has them."""
         names = filter(None, [*self.named.values(), *preferred.values()])
-        with open_table(path, self.layout, names, plain_text=True) as table:
+        with open_path(path, self.layout, names, plain_text=True) as table:
             present = set(map(column_key, table.columns))
             usable = {key: name for key, name in preferred.items() if column_key(name) in present}
             columns = _text_columns(table, {key: name or usable.get(key) for key, name in self.named.items()})

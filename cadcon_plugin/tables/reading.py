@@ -17,11 +17,10 @@ from cadcon_plugin.tables.binary import read_parquet, read_workbook
 from cadcon_plugin.tables.columns import header_keys
 from cadcon_plugin.tables.delimited import guess_separator, read_delimited
 from cadcon_plugin.tables.grid import HEADER_WITHIN
-from cadcon_plugin.tables.json_rows import COLUMNS_WITHIN, read_json_document, read_json_lines, table_from_objects
+from cadcon_plugin.tables.json_rows import COLUMNS_WITHIN, read_json_document, read_json_lines
 from cadcon_plugin.tables.streams import STDIN, decode_lines, open_bytes
 from cadcon_plugin.tables.table import Row, Table
 
-CATALOGUE_PREFIX = "catalogue:"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -49,17 +48,11 @@ class Layout:
 def open_table(
     path: str, layout: Layout = Layout(), named: Iterable[str] = (), plain_text: bool = False
 ) -> Iterator[Table]:
-    """Open a file, `-` for stdin, or `catalogue:NAME/SPLIT`.
+    """Open a file, or `-` for stdin.
 
     `named` are column names to know the header by, besides the usual ones. With `plain_text`, stdin or a .txt file
     that has no such header is one text a line.
     """
-    if path.startswith(CATALOGUE_PREFIX):
-        from cadcon_plugin.data.catalogue import catalogue_rows
-
-        rows = catalogue_rows(path.removeprefix(CATALOGUE_PREFIX))
-        yield table_from_objects(path, enumerate(rows, 1), len(rows))
-        return
     name = "stdin" if path == STDIN else path
     with ExitStack() as stack:
         try:

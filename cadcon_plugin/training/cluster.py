@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import torch
 from torch import Tensor
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.devices import Device, Precision, pick_device, pick_precision
 from cadcon_plugin.models.batch import Output
-from cadcon_plugin.training.trainer import Device, Precision
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
@@ -21,25 +20,6 @@ R = TypeVar("R")
 
 # The other processes wait while the first one runs the augmenters, which may take hours.
 _PATIENCE = timedelta(days=2)
-
-
-def pick_device(device: Device = "auto") -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if device == "auto":
-        return next(name for name, available in present.items() if available)
-    if not present[device]:
-        raise CadconError(f'The device is set to "{device}", which PyTorch cannot find here. Use "auto" or "cpu".')
-    return device
-
-
-def pick_precision(precision: Precision, device: str) -> str:
-    if precision == "fp16" and device == "cpu":
-        raise CadconError('trainer.mixed_precision "fp16" needs a GPU. Use "auto", "no" or "bf16".')
-    if precision != "auto":
-        return precision
-    if device != "cuda":
-        return "no"
-    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.encoder.packed import can_pack, encoder_layers
 from cadcon_plugin.errors import CadconError, import_extra
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.models.encoder.packed import can_pack, encoder_layers
 from cadcon_plugin.models.onnx_classifier import GRAPH
+from cadcon_plugin.run_files import CONFIG, METRICS, RECORD, read_record
 from cadcon_plugin.storage import write_json
 from cadcon_plugin.training.run import Run
-from cadcon_plugin.training.run_folder import read_record
 
 
 def export(source: Path, target: Path) -> None:
@@ -35,9 +35,9 @@ def export(source: Path, target: Path) -> None:
         shutil.copytree(source / "model", folder / "model", ignore=shutil.ignore_patterns("*.safetensors", "README.md"))
         _write_graph(model, Path(scratch, "float.onnx"), folder / "model" / GRAPH)
         files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("model/*"))
-        write_json(folder / "config.json", run.config | {"model": model.to_config() | {"type": "onnx_classifier"}})
-        write_json(folder / "run.json", read_record(source) | {"files": files, "plugins": []})
-        write_json(folder / "metrics.json", run.metrics | {"measured_before_export": True})
+        write_json(folder / CONFIG, run.config | {"model": model.to_config() | {"type": "onnx_classifier"}})
+        write_json(folder / RECORD, read_record(source) | {"files": files, "plugins": []})
+        write_json(folder / METRICS, run.metrics | {"measured_before_export": True})
         if target.exists():
             target.rmdir()
         folder.rename(target)

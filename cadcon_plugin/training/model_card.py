@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 import cadcon_plugin
-from cadcon_plugin.config.experiment import Experiment
 from cadcon_plugin.evaluation.summary import score_rows
+from cadcon_plugin.training.experiment import Experiment
 
 
 def model_card(experiment: Experiment, metrics: dict[str, Any]) -> str:

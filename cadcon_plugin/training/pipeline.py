@@ -12,14 +12,15 @@ import torch
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.config.experiment import Experiment
 from cadcon_plugin.config.loading import ConfigSource, Overrides
-from cadcon_plugin.data.datasets import Datasets, count_shared_texts, load_datasets
 from cadcon_plugin.data.example import Example, as_example
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.run_files import CONFIG, METRICS
 from cadcon_plugin.storage import read_json, seed_from, write_json, write_json_lines
 from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.datasets import Datasets, count_shared_texts, load_datasets
+from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles, check_roles, count_examples, fit_augmenters
@@ -79,11 +80,11 @@ def check(config: ConfigSource, overrides: Overrides = None) -> dict[str, Any]:
 
 
 def _check_recoverable(folder: RunFolder, experiment: Experiment, data: Datasets) -> bool:
-    if not (folder.started and (folder.path / "config.json").exists()):
+    if not (folder.started and (folder.path / CONFIG).exists()):
         messages.note(f"{folder.path} holds no run to recover, so training starts from the beginning.")
         return False
     # Built again, the old config gains the defaults of any settings added since it was written.
-    old = Experiment.from_config(read_json(folder.path / "config.json"), str(folder.path / "config.json"))
+    old = Experiment.from_config(read_json(folder.path / CONFIG), str(folder.path / CONFIG))
     folder.check_same(old.to_config(), experiment.to_config(), data.summary())
     return True
 
@@ -150,7 +151,7 @@ class _Training:
             folder.claim("model/README.md")
             (folder.path / "model").mkdir(exist_ok=True)
             (folder.path / "model" / "README.md").write_text(model_card(experiment, metrics), encoding="utf-8")
-            write_json(folder.path / "metrics.json", metrics)
+            write_json(folder.path / METRICS, metrics)
 
     def _examples(self, epoch: int) -> list[Example]:
         return self.cluster.from_first(lambda: self.augmentation.for_epoch(epoch))

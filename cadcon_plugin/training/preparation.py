@@ -5,15 +5,15 @@ from collections.abc import Collection, Sequence
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.config.experiment import Experiment
-from cadcon_plugin.data.datasets import Datasets
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.probe import Probe
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.probe import CachedProbe
 
 _SOURCES = {
     "negative": "Give the reader a column of rewrites, which `cadcon generate` can write, or add the augmenter "
@@ -27,7 +27,7 @@ def fit_augmenters(experiment: Experiment, data: Datasets, cluster: Cluster) -> 
         labels=labels_of(data.train),
         validation=data.validation,
         device=str(cluster.accelerator.device),
-        probe=Probe(experiment, data, cluster),
+        probe=CachedProbe(experiment, data, cluster),
     )
     return Augmentation(experiment.augmenters, data.train, context, experiment.seed)
 

@@ -4,44 +4,41 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 
 from cadcon_plugin import messages
-from cadcon_plugin.data.datasets import Datasets
 from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.nested import flatten
 from cadcon_plugin.storage import cache_entry, digest, file_times
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.loop import TrainingLoop
-from cadcon_plugin.training.progress import flatten
-
-if TYPE_CHECKING:
-    from cadcon_plugin.config.experiment import Experiment
 
 # Not the run's seed, so that a sweep over seeds trains one probe.
 PROBE_SEED = 0
 _NO_EFFECT_ON_LEARNING = ("device", "gradient_checkpointing", "checkpoint_minutes", "checkpoint_epochs")
 
 
-class Probe:
+class CachedProbe:
     """The run's unwrapped model, trained with its trainer on the originals alone, and kept in the user's cache."""
 
-    def __init__(self, experiment: "Experiment", data: Datasets, cluster: Cluster) -> None:
+    def __init__(self, experiment: Experiment, data: Datasets, cluster: Cluster) -> None:
         self.config = experiment.model.unwrapped().to_config()
         self.trainer = replace(experiment.trainer, validation_metric=None)
         self.train, self.validation = (
             [replace(example, variants=()) for example in part] for part in (data.train, data.validation)
         )
         self.cluster = cluster.alone()
+        self.autocast = cluster.accelerator.autocast
 
     @property
     def key(self) -> str:
-        """Names the probe, and anything cached that was measured with it."""
         trainer = {
             name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
         }
@@ -51,7 +48,6 @@ class Probe:
         return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:
-        """In evaluation mode, on the run's device."""
         with cache_entry("probes", self.key) as folder:
             if not (folder / "model").exists():
                 self._train(folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.nested import flatten
 
 
 @dataclass
@@ -35,12 +36,3 @@ class Progress:
 
     def out_of_patience(self, patience: int | None) -> bool:
         return bool(patience and self.epochs and self.epochs[-1]["epoch"] - self.best["epoch"] >= patience)
-
-
-def flatten(values: Mapping[str, Any] | list[Any], prefix: str = "") -> dict[str, Any]:
-    """Nested values by their dotted paths."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items() if isinstance(values, Mapping) else enumerate(values):
-        nested = isinstance(value, Mapping | list) and value
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat

@@ -11,16 +11,16 @@ from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError, listing, shorten
+from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.saved import load_saved
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.run_files import CONFIG, METRICS, require_finished
 from cadcon_plugin.storage import read_json
 from cadcon_plugin.tables.columns import MissingColumn
-from cadcon_plugin.training.cluster import pick_device
-from cadcon_plugin.training.run_folder import RunFolder, read_record
-from cadcon_plugin.training.trainer import Device
 
 
 class Run:
@@ -28,24 +28,15 @@ class Run:
 
     def __init__(self, path: str | os.PathLike[str], device: Device = "auto") -> None:
         self.path = Path(path)
-        self._record = read_record(self.path)
-        if not RunFolder(self.path).finished:
-            raise CadconError(f"The run in {self.path} has not finished. Train it again with --recover.")
-        self._device = pick_device(device)
-        self.config: dict[str, Any] = read_json(self.path / "config.json")
-        self.metrics: dict[str, Any] = read_json(self.path / "metrics.json")
+        require_finished(self.path)
+        pick_device(device)
+        self._device = device
+        self.config: dict[str, Any] = read_json(self.path / CONFIG)
+        self.metrics: dict[str, Any] = read_json(self.path / METRICS)
 
     @cached_property
     def model(self) -> Model:
-        try:
-            model = Model.from_config(self.config["model"], f"{self.path / 'config.json'}, model")
-        except CadconError as error:
-            plugins = self._record["plugins"]
-            raise CadconError(f"{error}\nThe run used the plugin {listing(plugins)}." if plugins else error) from None
-        if not (self.path / "model").is_dir():
-            raise CadconError(f"{self.path} has no model folder. Restore it, or train again with --force.")
-        model.load(self.path / "model")
-        return model.to(self._device).eval()
+        return load_saved(self.path, self._device)
 
     def predict(self, texts: Iterable[str | tuple[str, str] | Example]) -> list[Prediction]:
         """One prediction for each text, (text, pair) or Example, in order."""

@@ -16,13 +16,13 @@ from filelock import FileLock, Timeout
 import cadcon_plugin
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage import json_line, read_json, sync, write_json
+from cadcon_plugin.nested import flatten
+from cadcon_plugin.run_files import CONFIG, FORMAT_VERSION, METRICS, RECORD, is_finished, is_run, read_record
+from cadcon_plugin.storage import json_line, sync, write_json
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.loop import Log
-from cadcon_plugin.training.progress import flatten
 
-FORMAT_VERSION = 1
-_FILES = ("metrics.json", "log.jsonl", "augmenters.json", "config.json")
+_FILES = (METRICS, "log.jsonl", "augmenters.json", CONFIG)
 _FOLDERS = ("model", "predictions", "checkpoints", "tensorboard")
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "nltk", "textblob")
 
@@ -33,20 +33,6 @@ def new_folder_name(stem: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    """A run's run.json."""
-    if not (folder / "run.json").is_file():
-        raise CadconError(f"{folder} is not a run folder: it has no run.json. Give the folder that training wrote.")
-    record = read_json(folder / "run.json")
-    if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
-        raise CadconError(f"{folder / 'run.json'} was not written by cadcon. Use another folder.")
-    if record["format_version"] > FORMAT_VERSION:
-        raise CadconError(
-            f"{folder} has format {record['format_version']}, and this cadcon reads up to {FORMAT_VERSION}. Upgrade it."
-        )
-    return record
-
-
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -54,12 +40,11 @@ class RunFolder:
 
     @property
     def started(self) -> bool:
-        return (self.path / "run.json").exists()
+        return is_run(self.path)
 
     @property
     def finished(self) -> bool:
-        """metrics.json is written last."""
-        return self.started and (self.path / "metrics.json").exists()
+        return self.started and is_finished(self.path)
 
     def check_free(self, recover: bool, force: bool) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -99,8 +84,8 @@ class RunFolder:
             with suppress(metadata.PackageNotFoundError):
                 versions[package] = metadata.version(package)
         record = {"format_version": FORMAT_VERSION, "versions": versions, "data": data, "plugins": plugins, "files": []}
-        write_json(self.path / "run.json", record)
-        write_json(self.path / "config.json", config)
+        write_json(self.path / RECORD, record)
+        write_json(self.path / CONFIG, config)
 
     def _clear(self) -> None:
         """Remove what a run wrote, and nothing else."""
@@ -135,7 +120,7 @@ class RunFolder:
     def claim(self, *names: str) -> None:
         """Record files as the run's own before they are written, so that --force knows them from the user's."""
         record = read_record(self.path)
-        write_json(self.path / "run.json", record | {"files": sorted({*record["files"], *names})})
+        write_json(self.path / RECORD, record | {"files": sorted({*record["files"], *names})})
 
     @contextmanager
     def log(self, steps_done: int) -> Iterator[Log]:

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from cadcon_plugin.errors import CadconError
+from cadcon_plugin.nested import flatten
 from cadcon_plugin.training.loop import Log
-from cadcon_plugin.training.progress import flatten
 from cadcon_plugin.training.run_folder import RunFolder
 
 

@@ -6,9 +6,7 @@ from typing import Literal
 
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
-
-Device = Literal["auto", "cpu", "cuda", "mps"]
-Precision = Literal["auto", "no", "bf16", "fp16"]
+from cadcon_plugin.devices import Device, Precision
 
 
 @dataclass(frozen=True)

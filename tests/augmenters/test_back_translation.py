@@ -6,8 +6,8 @@ import torch
 
 from cadcon_plugin import CadconError, Example, FitContext
 from cadcon_plugin.augmenters.back_translation import BackTranslation
+from cadcon_plugin.encoder import translation as marian
 from cadcon_plugin.llm.base import LanguageModel, Reply
-from cadcon_plugin.text import marian
 
 
 class Phrasebook(LanguageModel):

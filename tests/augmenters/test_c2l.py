@@ -8,18 +8,18 @@ from cadcon_plugin import CadconError, Example, FitContext, Model
 from cadcon_plugin.augmenters.attribution import mean_gradient_norms
 from cadcon_plugin.augmenters.c2l import C2l
 from cadcon_plugin.augmenters.masked_lm import MaskedLm
-from cadcon_plugin.config.experiment import Experiment
-from cadcon_plugin.data.datasets import load_datasets
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.testing import check_augmenter
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.probe import Probe
+from cadcon_plugin.training.datasets import load_datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.probe import CachedProbe
 
 
 @pytest.fixture
 def context(config):
     experiment = Experiment.load(config, {"trainer": {"epochs": 8, "checkpoint_epochs": 9}})
-    return FitContext(probe=Probe(experiment, load_datasets(experiment), Cluster.start("cpu", "no")))
+    return FitContext(probe=CachedProbe(experiment, load_datasets(experiment), Cluster.start("cpu", "no")))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import cadcon_plugin
 from cadcon_plugin import Augmenter, Example, FitContext, Prediction
-from cadcon_plugin.training.probe import Probe
+from cadcon_plugin.training.probe import CachedProbe
 
 
 def tni(**settings):
@@ -66,7 +66,7 @@ def test_the_falls_in_accuracy_decide_the_tags():
 def test_runs_that_differ_in_seed_and_loss_share_one_probe(cadcon_config, monkeypatch):
     config = cadcon_config | {"augmenters": [{"type": "tni", "threshold": 0.5}]}
     first = cadcon_plugin.train(config, "first")
-    monkeypatch.setattr(Probe, "model", lambda self: pytest.fail("the probe ran again"))
+    monkeypatch.setattr(CachedProbe, "model", lambda self: pytest.fail("the probe ran again"))
     second = cadcon_plugin.train(config, "second", {"seed": 2, "model": {"weight": 0.9}})
     reports = [json.loads((run.path / "augmenters.json").read_text()) for run in (first, second)]
     assert reports[0] == reports[1]

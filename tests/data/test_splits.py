@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError, Example, Variant
-from cadcon_plugin.config.experiment import Experiment
-from cadcon_plugin.data.datasets import load_datasets
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
+from cadcon_plugin.training.datasets import load_datasets
+from cadcon_plugin.training.experiment import Experiment
 from tests.support import review_rows, write_csv
 
 SKEWED = [Example(f"text {number}", id=str(number), label="rare" if number < 20 else "usual") for number in range(100)]

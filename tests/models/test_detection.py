@@ -9,10 +9,10 @@ from sklearn.metrics import f1_score
 
 import cadcon_plugin
 from cadcon_plugin import Batch, CadconError, Example, Model, Output, Prediction, Variant
-from cadcon_plugin.config.experiment import Experiment
 from cadcon_plugin.evaluation.metrics import classification_metrics
 from cadcon_plugin.models.decision import Decision, best_threshold
 from cadcon_plugin.models.ensemble import Ensemble
+from cadcon_plugin.training.experiment import Experiment
 from tests.span_support import detection_config
 from tests.support import ROOT, write_csv
 

@@ -11,7 +11,7 @@ import cadcon_plugin
 from cadcon_plugin import Batch, CadconError, Model, Template, Variant, Verbalizer
 from cadcon_plugin.augmenters.attribution import mean_gradient_norms
 from cadcon_plugin.training.loop import TrainingLoop
-from tests.prompts.support import EXAMPLES, PAPER, WORDS, prompt_config, prompt_model
+from tests.models.prompts.support import EXAMPLES, PAPER, WORDS, prompt_config, prompt_model
 from tests.support import json_lines
 
 MIXED = {"type": "openprompt", "kind": "mixed", "text": '{"soft": "It was"} {"mask"} {"soft"} {"placeholder":"text_a"}'}

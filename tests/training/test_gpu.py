@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import cadcon_plugin
-from cadcon_plugin.models.encoder import attention
-from cadcon_plugin.models.encoder.attention import Segments, attend
+from cadcon_plugin.encoder import attention
+from cadcon_plugin.encoder.attention import Segments, attend
 from tests.support import json_lines
 from tests.training.test_recovery import interrupt
 

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from cadcon_plugin import CadconError
-from cadcon_plugin.config.experiment import Experiment
+from cadcon_plugin.catalogue import CATALOGUE
 from cadcon_plugin.config.loading import load_config, shipped_configs
-from cadcon_plugin.data.catalogue import CATALOGUE
+from cadcon_plugin.training.experiment import Experiment
 
 NAMES = [name for name in shipped_configs() if not name.startswith("sweeps/")]
 PAPER = [name for name in NAMES if name.startswith("paper/")]

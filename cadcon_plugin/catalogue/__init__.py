@@ -1,0 +1,137 @@
+"""Public data sets by name. `catalogue:NAME/SPLIT` works wherever a table's path does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from cadcon_plugin import messages
+from cadcon_plugin.catalogue import sets, sexism
+from cadcon_plugin.catalogue.files import Record
+from cadcon_plugin.errors import CadconError, not_one_of
+
+_OFFICIAL = ("train", "validation", "test")
+_PAIRED = (*_OFFICIAL, "train_rewrites", "test_rewrites")
+_HELD_OUT = ("validation", "test", "all")
+_KAUSHIK = "Kaushik, Hovy and Lipton 2020"
+_SAMORY = 'Samory et al. 2021, "Call me sexist, but" (a third party\'s copy)'
+_SEXISM_TERMS = "reported as CC BY-NC-SA 4.0; holds offensive text"
+_UNSTATED = "no licence stated"
+
+
+@dataclass(frozen=True)
+class Entry:
+    about: str
+    source: str
+    terms: str
+    splits: tuple[str, ...]
+    rows: Callable[[str], list[Record]]
+
+
+CATALOGUE = {
+    "quickstart": Entry(
+        'Short film reviews with rewrites and a planted shortcut: 95% of positive ones say "western", '
+        'and 95% of negative ones "thriller"',
+        "model-written for cadcon, and shipped with it",
+        "MIT",
+        _OFFICIAL,
+        sets.quickstart,
+    ),
+    "imdb_human": Entry("IMDb reviews with people's rewrites", _KAUSHIK, "Apache-2.0", _PAIRED, sets.imdb_human),
+    "imdb_mixtral": Entry(
+        "The reviews of imdb_human with Mixtral-8x7B-Instruct's rewrites, whose flips nobody checked",
+        f"{_KAUSHIK}; rewrites from Nguyen et al. 2024",
+        f"Apache-2.0; rewrites: {_UNSTATED}",
+        ("train", "validation"),
+        sets.imdb_mixtral,
+    ),
+    "snli_human": Entry(
+        "SNLI sentence pairs, three labels, with four rewrites each by people",
+        _KAUSHIK,
+        "Apache-2.0",
+        _OFFICIAL,
+        sets.snli_human,
+    ),
+    "sexism_human": Entry(
+        "Sexist and non-sexist posts, half each; people rewrote the sexist ones",
+        _SAMORY,
+        _SEXISM_TERMS,
+        _PAIRED,
+        partial(sexism.rows, "human"),
+    ),
+    "sexism_chatgpt": Entry(
+        "sexism_human with gpt-3.5-turbo's rewrites, unchecked, in train",
+        f"{_SAMORY}; rewrites from Sen et al. 2023",
+        f"{_SEXISM_TERMS}; rewrites: {_UNSTATED}",
+        _OFFICIAL,
+        partial(sexism.rows, "chatgpt"),
+    ),
+    "sexism_chatgpt_both": Entry(
+        "sexism_chatgpt, plus rewrites of the non-sexist posts, many of which failed to turn sexist",
+        f"{_SAMORY}; rewrites from Sen et al. 2023",
+        f"{_SEXISM_TERMS}; rewrites: {_UNSTATED}",
+        _OFFICIAL,
+        partial(sexism.rows, "chatgpt_both"),
+    ),
+    "sexist_workplace": Entry(
+        "Sexist and non-sexist remarks at work",
+        "Grosz and Conde-Cespedes 2020",
+        f"{_UNSTATED}; holds offensive text",
+        _HELD_OUT,
+        sets.sexist_workplace,
+    ),
+    "sst2": Entry(
+        "Sentences from film reviews", "Socher et al. 2013 (Harvard NLP's copy)", _UNSTATED, _OFFICIAL, sets.sst2
+    ),
+    "yelp": Entry(
+        "Business reviews, about 80% positive",
+        "Yelp (a third party's sample of 10,000)",
+        "Yelp's terms",
+        _HELD_OUT,
+        sets.yelp,
+    ),
+    "finefood": Entry(
+        "Food reviews, about 80% positive",
+        "McAuley and Leskovec 2013 (a third party's copy of the first 5,000)",
+        _UNSTATED,
+        (*_OFFICIAL, "all"),
+        sets.finefood,
+    ),
+    "tweet": Entry(
+        "Positive and negative tweets",
+        "Kaggle's Tweet Sentiment Extraction (a third party's copy of the test file)",
+        _UNSTATED,
+        _HELD_OUT,
+        sets.tweet,
+    ),
+    "imdb_full": Entry(
+        "50,000 IMDb reviews. Its train split holds the validation and test reviews of imdb_human",
+        "Maas et al. 2011 (stanfordnlp/imdb on the Hugging Face Hub)",
+        _UNSTATED,
+        ("train", "test"),
+        sets.imdb_full,
+    ),
+    "semeval2020_task5": Entry(
+        "Counterfactual statements: detection, and antecedent and consequent spans",
+        "Yang et al. 2020",
+        _UNSTATED,
+        ("detection_train", "detection_test", "spans_train", "spans_test"),
+        sets.semeval,
+    ),
+}
+
+
+def find_entry(name: str) -> Entry:
+    if name not in CATALOGUE:
+        raise CadconError(f"The catalogue set {not_one_of(name, CATALOGUE)}")
+    return CATALOGUE[name]
+
+
+def catalogue_rows(address: str, announce: bool = True) -> list[Record]:
+    """The rows of `NAME/SPLIT`, downloaded first if need be."""
+    name, _, split = address.partition("/")
+    entry = find_entry(name)
+    if split not in entry.splits:
+        raise CadconError(f"catalogue:{address}: the split {not_one_of(split, entry.splits)} Write {name}/SPLIT.")
+    if announce:
+        messages.say_once(f"{name}: {entry.source}. Terms: {entry.terms}.")
+    return entry.rows(split)

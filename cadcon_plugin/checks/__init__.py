@@ -1,0 +1,1 @@
+"""Checking rewrites, whoever wrote them."""

@@ -1,0 +1,111 @@
+"""Loading and saving transformers models and tokenizers, with errors that a user can act on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from cadcon_plugin import messages
+from cadcon_plugin.errors import CadconError, listing
+
+DEFAULT_MAX_LENGTH = 256
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Silence the bars and the report of a new head that every fine-tuning run would otherwise print."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str | Path) -> Iterator[None]:
+    try:
+        with quiet_transformers():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise CadconError(
+            f'The model "{name}" could not be loaded: {cause}\n'
+            "It must be a model's name on the Hugging Face Hub, or a folder with a whole saved model."
+        ) from error
+
+
+def load_tokenizer(name: str | Path, **options: Any) -> Any:
+    from transformers import AutoTokenizer
+
+    with _loading(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise CadconError(f'The tokenizer of "{name}" gives no character offsets. Use a model with a tokenizer.json.')
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise CadconError(f'"{name}" has no tokenizer files. Save the tokenizer beside the model.')
+    return tokenizer
+
+
+def load_network(auto_class: str, name: str | Path, new_head: bool = False, **options: Any) -> Any:
+    """Load with a transformers class such as `AutoModelForMaskedLM`. Only with `new_head` may weights be missing."""
+    import transformers
+
+    if not Path(name).is_dir():
+        messages.say_once(f"Loading {name}")
+    with _loading(name):
+        network, report = getattr(transformers, auto_class).from_pretrained(
+            name,
+            **{"dtype": torch.float32, "ignore_mismatched_sizes": new_head, "trust_remote_code": False} | options,
+            output_loading_info=True,
+        )
+    missing = sorted(key for key in report["missing_keys"] if ".pooler." not in f".{key}")
+    if new_head and network.base_model is not network:
+        missing = [key for key in missing if key.startswith(f"{network.base_model_prefix}.")]
+    if missing:
+        raise CadconError(f'"{name}" has no weights for {listing(missing, 3)}. Use a model that suits {auto_class}.')
+    return network
+
+
+def save_pretrained(folder: Path, *parts: Any) -> None:
+    with quiet_transformers():
+        for part in parts:
+            part.save_pretrained(folder)
+
+
+def readable_length(network: Any, wanted: int) -> int:
+    """`wanted`, or as many tokens as the backbone reads if that is fewer."""
+    limit: int = getattr(network.config, "max_position_embeddings", None) or -1
+    positions = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(positions, "padding_idx", None)) is not None:
+        limit -= padding + 1
+    return limit if 0 < limit < wanted else wanted
+
+
+def longest_input(network: Any) -> int:
+    """The length at which a pretrained encoder scores texts."""
+    return readable_length(network, 512)
+
+
+def check_max_length(network: Any, max_length: int | None, name: str) -> int:
+    """The length to use: `max_length` if the backbone reads that many tokens, or the default if it is None."""
+    if max_length is None:
+        return readable_length(network, DEFAULT_MAX_LENGTH)
+    if (limit := readable_length(network, max_length)) < max_length:
+        raise CadconError(f'max_length is {max_length}, but "{name}" reads at most {limit} tokens. Lower it.')
+    return max_length
+
+
+def set_dropout(network: torch.nn.Module, rate: float | None) -> None:
+    if rate is not None:
+        for module in network.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = rate

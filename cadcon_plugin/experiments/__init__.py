@@ -1,1 +1,0 @@
-"""Comparing methods: sweeps that make the runs, and reports that read them."""

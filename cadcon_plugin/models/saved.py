@@ -1,0 +1,24 @@
+"""Loading the model of a finished run."""
+
+from pathlib import Path
+
+from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.run_files import CONFIG, read_record, require_finished
+from cadcon_plugin.storage import read_json
+
+
+def load_saved(run: Path, device: Device) -> Model:
+    """In evaluation mode. Nothing in the folder is executed."""
+    require_finished(run)
+    config = read_json(run / CONFIG)
+    try:
+        model = Model.from_config(config["model"], f"{run / CONFIG}, model")
+    except CadconError as error:
+        plugins = read_record(run)["plugins"]
+        raise CadconError(f"{error}\nThe run used the plugin {listing(plugins)}." if plugins else error) from None
+    if not (run / "model").is_dir():
+        raise CadconError(f"{run} has no model folder. Restore it, or train again with --force.")
+    model.load(run / "model")
+    return model.to(pick_device(device)).eval()

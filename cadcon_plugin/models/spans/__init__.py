@@ -1,0 +1,1 @@
+"""Models that mark named spans in a text."""

@@ -1,0 +1,1 @@
+"""Reading finished runs, and comparing them in tables and on a page."""

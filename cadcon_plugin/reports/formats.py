@@ -1,0 +1,135 @@
+"""Tables as terminal text, Markdown, LaTeX and CSV. In each, a user's text stays text."""
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from rich.cells import cell_len
+
+from cadcon_plugin.reports.comparison import Comparison
+from cadcon_plugin.reports.tables import Cell, Table, describe_setting
+
+_GAP = "   "
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a row's end, these would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
+    "–": "--",
+}
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, escape codes or marks that turn the direction of writing."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def as_text(tables: Iterable[Table], width: int) -> str:
+    """A table that is too wide is continued below, so that no number is cut or folded."""
+    sections = []
+    for table in tables:
+        rows = [[one_line(str(cell)) for cell in row] for row in table.lines]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        blocks = []
+        for positions in _blocks(widths, table.text_columns, width):
+            lines = [
+                _GAP.join(_pad(row[at], widths[at], at < table.text_columns) for at in positions).rstrip()
+                for row in rows
+            ]
+            blocks.append("\n".join([lines[0], "-" * max(map(cell_len, lines)), *lines[1:]]))
+        title, *notes = (textwrap.fill(one_line(text), width) for text in (table.title, *table.notes))
+        sections.append("\n\n".join(filter(None, [title, *blocks, "\n".join(notes)])))
+    return "\n\n\n".join(sections) + "\n"
+
+
+def _pad(text: str, width: int, left: bool) -> str:
+    padding = " " * (width - cell_len(text))
+    return text + padding if left else padding + text
+
+
+def _blocks(widths: list[int], fixed: int, width: int) -> Iterator[list[int]]:
+    block = list(range(fixed))
+    for position in range(fixed, len(widths)):
+        if len(block) > fixed and sum(widths[at] + len(_GAP) for at in block) + widths[position] > width:
+            yield block
+            block = list(range(fixed))
+        block.append(position)
+    yield block
+
+
+def as_markdown(tables: Iterable[Table]) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[-+=]", r"\\\g<0>", one_line(text))
+
+    def show(cell: str | Cell) -> str:
+        if isinstance(cell, str):
+            return escape(cell)
+        return f"**{cell.value}** {cell.detail}{cell.mark}" if cell.tone else str(cell)
+
+    sections = []
+    for table in tables:
+        rule = ["---" if position < table.text_columns else "---:" for position in range(len(table.header))]
+        rows = [list(map(escape, table.header)), rule, *(list(map(show, row)) for row in table.rows)]
+        sections += [f"{escape(table.title)}:", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+        sections += map(escape, table.notes)
+    return "\n\n".join(sections) + "\n"
+
+
+def as_latex(tables: Iterable[Table]) -> str:
+    def escape(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in one_line(text))
+
+    def show(cell: str | Cell) -> str:
+        if isinstance(cell, str):
+            return escape(cell)
+        value, detail = (re.sub(r"[-+]", r"$\g<0>$", text) for text in (cell.value, cell.detail))
+        value, detail = (text.replace("±", _LATEX["±"]).replace("–", "--") for text in (value, detail))
+        value = rf"\textbf{{{value}}}" if cell.tone else value
+        return value + (rf" {{\scriptsize {detail}}}" if detail else "") + escape(cell.mark)
+
+    lines = [r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}."]
+    for table in tables:
+        header, *rows = (" & ".join(map(show, row)) + r" \\" for row in table.lines)
+        alignment = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+        lines += [r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\textwidth}"]
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        caption = escape(" ".join([f"{table.title}.", *table.notes]))
+        lines += [r"\end{tabular}", r"\end{adjustbox}", rf"\caption{{{caption}}}", r"\end{table*}", ""]
+    return "\n".join(lines)
+
+
+def as_csv(comparison: Comparison) -> str:
+    """A row for each method and column, in unrounded fractions, with the value of every run."""
+
+    def inert(text: str) -> str:
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+    seeds = sorted({run.seed for run in comparison.runs})
+    header = ["method", "setting", "column", "metric", "runs", "mean", "std", "trained_on", "partial"]
+    header += ["baseline", "difference", "low", "high", *(f"seed_{seed}" for seed in seeds)]
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(header)
+    for method in comparison.methods:
+        for column in comparison.columns:
+            if (entry := comparison.entry(method, column)) is None:
+                continue
+            difference = comparison.difference(method, column)
+            by_seed = dict(zip((run.seed for run in method.runs), entry.values, strict=True))
+            row: list[object] = [method.name, describe_setting(method.setting), column.title, column.scores[0].metric]
+            row += [len(method.runs), entry.mean, entry.deviation, entry.trained_on, entry.partial]
+            row += [comparison.baseline.name, difference and difference.value]
+            row += [*((difference and difference.interval) or (None, None)), *map(by_seed.get, seeds)]
+            writer.writerow(inert(one_line(cell)) if isinstance(cell, str) else cell for cell in row)
+    return output.getvalue()

@@ -1,0 +1,46 @@
+"""A report on finished runs, in any of its formats. Nothing here loads torch."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.reports import formats
+from cadcon_plugin.reports.comparison import Comparison
+from cadcon_plugin.reports.results import read_results
+from cadcon_plugin.reports.tables import all_tables
+
+Format = Literal["text", "markdown", "latex", "csv", "html"]
+Folder = str | os.PathLike[str]
+
+SUFFIXES: dict[str, Format] = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv", ".html": "html"}
+
+
+class Report:
+    """The comparison of the runs in one or more folders: those of sweeps, of runs, or that hold either.
+
+    `baseline` defaults to the sweep's, or else the first method. `metric` is a dotted name in a test set's metrics.
+    """
+
+    def __init__(
+        self, folders: Folder | Sequence[Folder], baseline: str | None = None, metric: str | None = None
+    ) -> None:
+        paths = [Path(folders)] if isinstance(folders, str | os.PathLike) else list(map(Path, folders))
+        self._name = ", ".join(path.resolve().name for path in paths)
+        self._comparison = Comparison(read_results(paths), baseline, metric)
+
+    def render(self, format: Format = "text", every_run: bool = False, width: int = 120) -> str:
+        """CSV and HTML always show every run. `width` is that of the text format."""
+        if format == "csv":
+            return formats.as_csv(self._comparison)
+        if format == "html":
+            from cadcon_plugin.reports.page import as_html
+
+            return as_html(self._comparison, self._name)
+        if format not in get_args(Format):
+            raise CadconError(f"The format {not_one_of(format, get_args(Format))}")
+        tables = all_tables(self._comparison, every_run).values()
+        if format == "text":
+            return formats.as_text(tables, width)
+        return formats.as_markdown(tables) if format == "markdown" else formats.as_latex(tables)

@@ -1,0 +1,41 @@
+"""A sweep's folder: sweep.json, where its runs lie, and which setting their validation scores choose."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin.nested import flatten
+from cadcon_plugin.run_files import METRICS, is_finished
+from cadcon_plugin.storage import read_json, read_versioned
+
+FORMAT_VERSION = 1
+MANIFEST = "sweep.json"
+# What a sweep adds to a run's folder.
+LOG = "messages.log"
+FAILURE = "failure.json"
+RELIANCE = "reliance.json"
+
+
+def run_name(setting_folder: str, seed: int) -> str:
+    return f"{setting_folder}/seed-{seed}"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    return read_versioned(folder / MANIFEST, FORMAT_VERSION, "Move it, or use another folder.")
+
+
+def validation_score(metrics: Mapping[str, Any]) -> float:
+    score: float = flatten(metrics["validation"])[metrics["validation_metric"]]
+    return score
+
+
+def best_on_validation(trials: Sequence[Path]) -> int | None:
+    """The position of the best finished run, by the rule that picks an epoch. No test score is looked at."""
+
+    def merit(position: int) -> tuple[float, float]:
+        metrics = read_json(trials[position] / METRICS)
+        sign = -1 if metrics["validation_metric"].split(".")[-1] == "loss" else 1
+        return sign * validation_score(metrics), -metrics["validation"].get("loss", 0)
+
+    finished = [position for position, trial in enumerate(trials) if is_finished(trial)]
+    return max(finished, key=merit, default=None)

@@ -1,1 +1,0 @@
-"""Rewriting texts with a language model, and checking rewrites, whoever wrote them."""

@@ -1,1 +1,0 @@
-"""Named spans in a text: their tokens, their decoding, their files, and counterfactual statements in documents."""

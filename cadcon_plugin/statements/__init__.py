@@ -1,0 +1,1 @@
+"""Counterfactual statements in documents, and files of spans."""

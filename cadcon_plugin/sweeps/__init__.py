@@ -1,0 +1,1 @@
+"""Training methods over settings and seeds."""

@@ -1,0 +1,142 @@
+"""One run of a sweep, as a worker does it. Importing this loads no torch, so a worker can first set its threads."""
+
+import os
+import shutil
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from cadcon_plugin import messages
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.plugins import include_package
+from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
+from cadcon_plugin.run_files import CONFIG, is_finished
+from cadcon_plugin.storage import read_json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    name: str
+    sweep_folder: Path
+    config: dict[str, Any]
+    keep_model: bool
+    suspects: list[dict[str, Any]]
+    packages: tuple[str, ...]
+    working_dir: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.sweep_folder / self.name
+
+    @property
+    def is_done(self) -> bool:
+        if not is_finished(self.folder):
+            return False
+        return not self.needs_reliance and (self.keep_model or not (self.folder / "model").exists())
+
+    @property
+    def needs_reliance(self) -> bool:
+        if not (self.suspects and (self.folder / "model").exists()):
+            return False
+        return not (self.folder / RELIANCE).exists() or read_json(self.folder / RELIANCE)["suspects"] != self.suspects
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    error: str | None = None
+    remarks: tuple[str, ...] = ()
+    """The run's notes and warnings."""
+
+
+class Workers(Protocol):
+    """Somewhere to do jobs."""
+
+    def has_room(self) -> bool: ...
+
+    def start(self, job: Job) -> None: ...
+
+    def wait(self) -> Outcome:
+        """The next job to end."""
+
+    def close(self) -> None:
+        """Stop any job that is still going."""
+
+
+def perform_logged(job: Job) -> Outcome:
+    """For a process that does nothing else: all that it prints goes to the run's log."""
+    if not ((job.sweep_folder / MANIFEST).exists() and job.working_dir.is_dir()):
+        return Outcome(
+            job,
+            f"The worker cannot see {job.sweep_folder} or {job.working_dir}. "
+            "Every machine needs both at the same path, on a shared file system.",
+        )
+    os.chdir(job.working_dir)
+    with _output_to(job.folder / LOG):
+        return perform(job)
+
+
+def perform(job: Job) -> Outcome:
+    """Do what is left of a run. Its failure is an outcome, not an exception."""
+    error = None
+    with messages.collect() as remarks:
+        try:
+            _complete(job)
+        except (CadconError, OSError) as problem:
+            error = str(problem)
+            messages.say(f"error: {error}")
+        except (Exception, SystemExit) as problem:
+            error = f"{type(problem).__name__}: {problem}"
+            traceback.print_exc()
+    _release_memory()
+    return Outcome(job, error, tuple(remarks))
+
+
+def _complete(job: Job) -> None:
+    from cadcon_plugin.sweeps.suspects import record_reliance
+    from cadcon_plugin.training.pipeline import train
+
+    for package in job.packages:
+        include_package(package)
+    recover = (job.folder / CONFIG).exists()
+    run = train(job.config, job.folder, recover=recover, force=not recover)
+    if job.needs_reliance:
+        record_reliance(run, job.suspects)
+    if not job.keep_model and (job.folder / "model").exists():
+        shutil.rmtree(job.folder / "model")
+
+
+def _release_memory() -> None:
+    """Workers may share a GPU, and PyTorch keeps what it has once used."""
+    import gc
+
+    import torch
+
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+@contextmanager
+def _output_to(path: Path) -> Iterator[None]:
+    """By file descriptor, which also catches native code and loggers that hold on to the old streams."""
+
+    def point(targets: list[int]) -> None:
+        for number, stream, target in zip((1, 2), (sys.stdout, sys.stderr), targets, strict=True):
+            stream.flush()
+            os.dup2(target, number)
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as log:
+        saved = [os.dup(1), os.dup(2)]
+        point([log.fileno()] * 2)
+        try:
+            yield
+        finally:
+            point(saved)
+            for descriptor in saved:
+                os.close(descriptor)

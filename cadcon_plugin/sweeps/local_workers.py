@@ -1,0 +1,147 @@
+"""Doing a sweep's jobs on this machine."""
+
+import multiprocessing
+import os
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing import connection
+from typing import Any
+
+from tqdm import tqdm
+
+from cadcon_plugin import messages
+from cadcon_plugin.sweeps.jobs import Job, Outcome, perform, perform_logged
+
+
+class ThisProcess:
+    """One job at a time, with its messages on the terminal and a debugger's breakpoints in reach."""
+
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+
+    def has_room(self) -> bool:
+        return not self.jobs
+
+    def start(self, job: Job) -> None:
+        self.jobs.append(job)
+
+    def wait(self) -> Outcome:
+        # Its remarks are on the terminal already.
+        return replace(perform(self.jobs.pop()), remarks=())
+
+    def close(self) -> None:
+        self.jobs.clear()
+
+
+class LocalWorkers:
+    """Long-lived processes. Unlike in a ProcessPoolExecutor, the death of one costs only the job that it had."""
+
+    def __init__(self, count: int) -> None:
+        import torch
+
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.workers = [_Worker(each) for each in share_hardware(count, cores, torch.cuda.device_count())]
+
+    def has_room(self) -> bool:
+        return any(worker.job is None for worker in self.workers)
+
+    def start(self, job: Job) -> None:
+        next(worker for worker in self.workers if worker.job is None).start(job)
+
+    def wait(self) -> Outcome:
+        busy = [worker for worker in self.workers if worker.job]
+        while True:
+            ready = connection.wait([worker.pipe for worker in busy], timeout=1)
+            for worker in busy:
+                # A dead worker's pipe stays open if a child of its own holds it.
+                if worker.pipe in ready or not worker.process.is_alive():
+                    return worker.finish()
+
+    def close(self) -> None:
+        living = [worker for worker in self.workers if worker.process]
+        if any(worker.job for worker in living):
+            messages.say("Stopping the runs, each with a checkpoint. Press Ctrl-C again to stop now.")
+        try:
+            for worker in living:
+                worker.process.terminate()
+            for worker in living:
+                worker.process.join()
+        finally:
+            for worker in living:
+                worker.stop()
+
+
+def share_hardware(workers: int, cores: int, gpus: int) -> list[dict[str, str]]:
+    """The environment of each worker: an equal share of the cores unless the user set one, and the GPUs in turn."""
+    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // workers))}
+    if gpus < 2:
+        return [threads] * workers
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else list(map(str, range(gpus)))
+    return [threads | {"CUDA_VISIBLE_DEVICES": names[number % gpus]} for number in range(workers)]
+
+
+class _Worker:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.job: Job | None = None
+        self.process: Any = None
+        self.pipe: Any = None
+
+    def start(self, job: Job) -> None:
+        if self.process and not self.process.is_alive():
+            self.stop()
+        if self.process is None:
+            context = multiprocessing.get_context("spawn")
+            self.pipe, far_end = context.Pipe()
+            process = context.Process(target=_serve, args=(far_end, self.environment))
+            process.start()
+            far_end.close()
+            self.process = process
+        self.job = job
+        with suppress(ConnectionError):
+            self.pipe.send(job)
+
+    def finish(self) -> Outcome:
+        job, self.job = self.job, None
+        assert job is not None
+        try:
+            outcome: Outcome | None = self.pipe.recv() if self.pipe.poll() else None
+        except (EOFError, ConnectionError):
+            outcome = None
+        if outcome is None:
+            self.process.join(5)
+            status = self.process.exitcode
+            hint = " The system may have run out of memory: lower workers or the batch size." if status == -9 else ""
+            outcome = Outcome(job, f"Its worker process ended with status {status}.{hint}")
+        if outcome.error:
+            # After a CUDA error, every later run in the same process would fail too.
+            self.stop()
+        return outcome
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+        self.process = None
+
+
+def _serve(pipe: Any, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+    if hasattr(os, "setpgrp"):
+        # Ctrl-C then reaches the sweep alone, which passes it on once. A second signal would skip the checkpoint.
+        os.setpgrp()
+    # tqdm's own lock is a named semaphore, which Python reports as leaked when a worker is stopped.
+    tqdm.set_lock(threading.RLock())
+    threading.Thread(target=_end_with_the_sweep, daemon=True).start()
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        while True:
+            pipe.send(perform_logged(pipe.recv()))
+
+
+def _end_with_the_sweep() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

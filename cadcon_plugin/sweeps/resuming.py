@@ -1,0 +1,49 @@
+"""What an earlier start of a sweep left in a run's folder, and whether it still stands."""
+
+import io
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.run_files import CONFIG
+from cadcon_plugin.storage import digest, read_json
+from cadcon_plugin.training.datasets import Datasets, load_datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.run_folder import RunFolder
+
+
+def data_key(experiment: Experiment) -> str:
+    """Equal for runs that read the same examples."""
+    ignored = {"model", "trainer", "augmenters"}
+    if experiment.validation_data_path is not None and not experiment.shots:
+        ignored.add("seed")
+    return digest({key: value for key, value in experiment.to_config().items() if key not in ignored})
+
+
+def load_quietly(experiment: Experiment) -> Datasets:
+    """The runs themselves give the warnings."""
+    with redirect_stderr(io.StringIO()):
+        return load_datasets(experiment)
+
+
+class ChangeFinder:
+    """Compares runs with their configs and data. Each set of files is read once."""
+
+    def __init__(self) -> None:
+        self.summaries: dict[str, dict[str, Any]] = {}
+
+    def change(self, path: Path, experiment: Experiment) -> str | None:
+        """How the run in the folder differs from the experiment, if there is one and it does."""
+        folder = RunFolder(path)
+        if not (folder.started and (path / CONFIG).exists()):
+            return None
+        key = data_key(experiment)
+        if key not in self.summaries:
+            self.summaries[key] = load_quietly(experiment).summary()
+        try:
+            old = Experiment.from_config(read_json(path / CONFIG), str(path / CONFIG))
+            folder.check_same(old.to_config(), experiment.to_config(), self.summaries[key])
+        except CadconError as error:
+            return str(error).partition(" Undo that")[0]
+        return None

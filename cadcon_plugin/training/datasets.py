@@ -1,0 +1,94 @@
+"""Reading the training, validation and test data of an experiment, and checking them against one another."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example, Text, fingerprint
+from cadcon_plugin.data.labels import align_labels, labels_of
+from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
+from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
+from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.training.experiment import Experiment
+
+
+@dataclass(frozen=True)
+class Datasets:
+    train: list[Example]
+    validation: list[Example]
+    tests: dict[str, list[Example]]
+
+    def held_out(self) -> dict[str, list[Example]]:
+        return {"validation": self.validation} | {f"test.{name}": examples for name, examples in self.tests.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """Sizes and hashes, by which a run knows its data again."""
+        parts = {"train": self.train} | self.held_out()
+        return {name: {"n": len(examples), "sha256": fingerprint(examples)} for name, examples in parts.items()}
+
+
+def load_datasets(experiment: Experiment) -> Datasets:
+    reader = experiment.dataset_reader
+    train = read_examples(reader, experiment.train_data_path)
+    labels = labels_of(train)
+    if len(labels) == 1:
+        raise CadconError(
+            f'{experiment.train_data_path}: every example has the label "{labels[0]}", and a classifier needs two or '
+            "more. Check the label column, label_map and any filter."
+        )
+    warn_of_rare_labels(train, experiment.train_data_path)
+    span_names = sorted({name for example in train for name in example.spans or {}})
+
+    def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
+        examples = read_examples(own_reader or reader.for_evaluation(labels), path)
+        for example in examples:
+            if unknown := [name for name, span in (example.spans or {}).items() if span and name not in span_names]:
+                raise CadconError(
+                    f"{example.place}: training never saw this span: {not_one_of(unknown[0], span_names)}"
+                )
+        return align_labels(examples, labels) if labels else examples
+
+    if experiment.validation_data_path is not None:
+        validation = read_held_out(experiment.validation_data_path, experiment.validation_dataset_reader)
+    else:
+        fraction = 0.5 if experiment.shots else experiment.validation_fraction
+        train, validation = split_by_group(train, fraction, experiment.seed)
+    if experiment.train_sample:
+        train = fixed_sample(train, experiment.train_sample)
+    if experiment.shots:
+        train = few_shot(train, experiment.shots, experiment.seed, "training")
+        validation = few_shot(validation, experiment.shots, experiment.seed, "validation")
+    if not experiment.use_counterfactuals:
+        train = [replace(example, variants=()) for example in train]
+    if lost := set(labels) - set(labels_of(train)):
+        raise CadconError(
+            f"{experiment.train_data_path}: no training example is left with the label {listing(sorted(lost))}. "
+            "Check train_sample and use_counterfactuals, or remove the label with drop_labels."
+        )
+    tests = {
+        name: fixed_sample(read_held_out(test.path, test.dataset_reader), test.sample, test.balanced)
+        for name, test in experiment.test_sets.items()
+    }
+    datasets = Datasets(train, validation, tests)
+    for name, examples in datasets.held_out().items():
+        if shared := count_shared_texts(train, examples):
+            messages.warn(f"{name} shares {counted(shared, 'text')} with the training data, which flatters its scores.")
+    return datasets
+
+
+def count_shared_texts(train: Sequence[Example], held_out: Sequence[Example]) -> int:
+    """How many held-out originals and rewrites are also trained on, apart from case and spacing."""
+
+    def key(text: Text) -> str:
+        return " ".join(f"{text.text} {text.text_pair or ''}".casefold().split())
+
+    seen = {key(text) for example in train for text in example.texts}
+    return sum(key(text) in seen for example in held_out for text in example.texts)
+
+
+def warn_of_rare_labels(examples: Sequence[Example], source: str) -> None:
+    counts = Counter(text.label for example in examples for text in example.texts)
+    if rare := [f'"{label}"' for label, count in counts.items() if count == 1 and label is not None]:
+        messages.warn(f"{source}: only one example has the label {listing(rare)}. Is it misspelt?")

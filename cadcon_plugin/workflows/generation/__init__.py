@@ -1,0 +1,1 @@
+"""Adding rewrites to a user's table."""

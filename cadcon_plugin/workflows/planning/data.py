@@ -1,0 +1,118 @@
+"""The files that a starting config reads. A comparison needs test data, so one may be held out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.splits import fixed_sample, split_by_group
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
+from cadcon_plugin.readers.sources import Source, read_similar, read_source, refuse_free_text_labels, with_star_map
+
+TEST_FRACTION = 0.2
+VALIDATION_FRACTION = 0.1
+_SPLIT_SEED = 0
+
+
+class TestFile(NamedTuple):
+    source: Source
+    kind: str
+
+
+@dataclass
+class StartingData:
+    given: Source
+    train: Source
+    validation: Source | None = None
+    tests: dict[str, TestFile] = field(default_factory=dict)
+    to_write: list[Source] = field(default_factory=list)
+
+    def split_into(self, folder: Path, sample: int | None) -> None:
+        """Make files for `folder` of the training data, or of a sample, and of each held-out part not given."""
+
+        def part(name: str, examples: list[Example]) -> Source:
+            self.to_write.append(Source((folder / f"{name}.jsonl").as_posix(), {}, examples))
+            return self.to_write[-1]
+
+        rest = whole = _rewritten_first(self.given.examples, sample) if sample else self.given.examples
+        if not any(test.kind == "in_domain" for test in self.tests.values()):
+            rest, test = split_by_group(rest, TEST_FRACTION, _SPLIT_SEED)
+            self.tests = {_free_name("test", self.tests): TestFile(part("test", test), "in_domain")} | self.tests
+        if self.validation is None:
+            rest, validation = split_by_group(rest, VALIDATION_FRACTION * len(whole) / len(rest), _SPLIT_SEED)
+            self.validation = part("validation", validation)
+        self.train = part("train", rest)
+
+    def split(self) -> tuple[list[Example], list[Example]]:
+        """Training and validation examples, as many as a run will have."""
+        if self.validation is not None:
+            return self.train.examples, self.validation.examples
+        return split_by_group(self.train.examples, VALIDATION_FRACTION, _SPLIT_SEED)
+
+
+def _rewritten_first(examples: Sequence[Example], size: int) -> list[Example]:
+    """The rest is drawn evenly from the labels, so that a small sample of lopsided data has some of each."""
+    chosen = fixed_sample([example for example in examples if example.counterfactuals], size)
+    others = [example for example in examples if not example.counterfactuals]
+    if others and len(chosen) < size:
+        chosen += fixed_sample(others, size - len(chosen), balanced=True)
+    return chosen
+
+
+def read_data(
+    path: str,
+    settings: Mapping[str, Any],
+    keep_labels: bool,
+    validation: str | None,
+    tests: Sequence[str],
+    out_of_domain: Sequence[str],
+) -> StartingData:
+    if path == "-":
+        raise CadconError("A config needs a file that it can read again, not stdin. Save the data, and give its path.")
+    settings = settings if keep_labels else with_star_map(path, settings)
+    given = read_source(path, settings)
+    labels = labels_of(given.examples)
+    if len(labels) < 2:
+        raise CadconError(
+            f'{path}: every example has the label "{labels[0]}", and a classifier needs two or more. '
+            "Check --label and --label-map."
+        )
+    refuse_free_text_labels(labels, len(given.examples), path)
+    data = StartingData(given, given, read_similar(validation, settings, labels) if validation else None)
+    for kind, paths in (("in_domain", tests), ("out_of_domain", out_of_domain)):
+        for test in paths:
+            data.tests[_free_name(stem(test), data.tests)] = TestFile(read_similar(test, settings, labels), kind)
+    return data
+
+
+def stem(path: str) -> str:
+    """A name for a file's configs and test set."""
+    name = path.removeprefix(CATALOGUE_PREFIX) if path.startswith(CATALOGUE_PREFIX) else Path(path).name
+    name = Path(name.replace("/", "-").removesuffix(".gz").removesuffix(".zip")).stem
+    return "".join(each if each.isalnum() or each == "_" else "-" for each in name).strip("-")[:80] or "data"
+
+
+def _free_name(name: str, taken: Mapping[str, Any]) -> str:
+    names = [name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))]
+    return next(each for each in names if each.casefold() not in map(str.casefold, taken))
+
+
+def rows(examples: Sequence[Example]) -> list[dict[str, Any]]:
+    """As the `auto` reader reads them with no settings."""
+    paired = any(text.text_pair for example in examples for text in example.texts)
+    rewritten = any(example.counterfactuals for example in examples)
+    records = []
+    for example in examples:
+        record: dict[str, Any] = {"id": example.id, "text": example.text, "label": example.label}
+        if paired:
+            record["text_pair"] = example.text_pair
+        if rewritten:
+            record["counterfactual"] = [rewrite.text for rewrite in example.counterfactuals]
+            record["counterfactual_label"] = [rewrite.label for rewrite in example.counterfactuals]
+        if paired and rewritten:
+            record["counterfactual_pair"] = [rewrite.text_pair for rewrite in example.counterfactuals]
+        records.append(record)
+    return records

@@ -1,0 +1,130 @@
+"""Choosing settings that suit the data and the hardware, and working out how long they will take."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+
+from cadcon_plugin import messages
+from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
+from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
+from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hardware, measure_speed
+from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Method
+
+BATCH_SIZE = 16
+_SAMPLE = 2000
+_PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|\S")
+_TOKENS_PER_PIECE = 1.1
+_WANTED_STEPS = 300
+_LARGE_DATA = 50_000
+_GPU_SECONDS = 3600
+# A larger backbone is offered only to a GPU with this many GiB, for three texts an original at full length.
+_GPU_BACKBONES = {"roberta_large": 38, "roberta_base": 14, "distilroberta": 7}
+# A prediction has no backward pass, which is two thirds of training.
+_PREDICTION = 1 / 3
+_PROBE_TEXTS = 12 * 1000
+
+
+@dataclass(frozen=True)
+class Plan:
+    hardware: Hardware
+    backbone: Backbone
+    max_length: int
+    epochs: int
+    originals: int
+    rewrites: int
+    lengths: np.ndarray
+    """The estimated tokens of a sample of the texts."""
+    speed: Speed | None = None
+    sentence_tokens: float = 0
+    """The estimated tokens of the changed sentences that an epoch draws for an original, on average."""
+
+    @property
+    def share_that_fits(self) -> float:
+        return float(np.mean(self.lengths <= self.max_length))
+
+    @property
+    def mean_length(self) -> float:
+        return float(np.minimum(self.lengths, self.max_length).mean())
+
+    def texts(self, method: Method) -> float:
+        """An epoch's work, in texts of the mean length."""
+        sentences = method.adds_sentences * self.sentence_tokens / self.mean_length
+        return self.originals * (1 + method.copies + sentences) + self.rewrites * method.use_counterfactuals
+
+    def seconds(self, method: Method, validation_texts: int = 0, test_texts: int = 0) -> float:
+        """For one run, less its probe."""
+        assert self.speed is not None
+        epoch = self.texts(method) + _PREDICTION * validation_texts
+        tokens = (self.epochs * epoch + _PREDICTION * test_texts) * self.mean_length
+        return tokens * self.speed.token + self.epochs * math.ceil(self.originals / BATCH_SIZE) * self.speed.step
+
+    def probe_seconds(self, method: Method) -> float:
+        return self.seconds(PLAIN, test_texts=min(_PROBE_TEXTS, 12 * self.originals)) if method.probes else 0
+
+
+def make_plan(
+    train: Sequence[Example], method: Method, backbone: str | None, max_length: int | None, epochs: int | None
+) -> Plan:
+    hardware = find_hardware()
+    sample = fixed_sample(train, _SAMPLE)
+    lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
+    rewrites = sum(len(example.counterfactuals) for example in train)
+    sentence_tokens = _sentence_tokens(sample)
+    if backbone is None:
+        _warn_if_not_english(sample)
+    for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware):
+        longest = min(candidate.shape.positions, 256) if candidate.shape else 256
+        length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
+        plan = Plan(hardware, candidate, length, epochs or choose_epochs(len(train)), len(train), rewrites, lengths)
+        plan = replace(plan, sentence_tokens=sentence_tokens)
+        if candidate.shape is not None:
+            texts = round(BATCH_SIZE * plan.texts(method) / len(train))
+            plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
+            if plan.seconds(method) <= _GPU_SECONDS:
+                break
+    return plan
+
+
+def suitable_backbones(hardware: Hardware) -> list[Backbone]:
+    """The best first."""
+    shipped = shipped_backbones()
+    gigabytes = hardware.gigabytes or (_GPU_BACKBONES["distilroberta"] if hardware.device == "mps" else 0)
+    return [*(shipped[key] for key, needed in _GPU_BACKBONES.items() if gigabytes >= needed), shipped["minilm"]]
+
+
+def choose_epochs(originals: int) -> int:
+    """Three, or more where that is too few steps to learn in. The best epoch is kept, so too many cost only time."""
+    if originals >= _LARGE_DATA:
+        return 2
+    return min(8, max(3, math.ceil(_WANTED_STEPS / math.ceil(originals / BATCH_SIZE))))
+
+
+def estimate_tokens(text: Text) -> int:
+    """With no tokenizer, which would be a download."""
+    return 2 + round(_TOKENS_PER_PIECE * len(_PIECE.findall(f"{text.text} {text.text_pair or ''}")))
+
+
+def _sentence_tokens(sample: Sequence[Example]) -> float:
+    augmenter, rng = ChangedSentences(SENTENCE_PAIRS), Random(0)
+    return sum(estimate_tokens(each) for example in sample for each in augmenter.augment(example, rng)) / len(sample)
+
+
+def is_lopsided(examples: Sequence[Example]) -> bool:
+    counts = Counter(example.label for example in examples).values()
+    return max(counts) >= 3 * min(counts)
+
+
+def _warn_if_not_english(sample: Sequence[Example]) -> None:
+    letters = [character for example in sample for character in example.text[:200] if character.isalpha()]
+    if sum(not letter.isascii() for letter in letters) > 0.02 * len(letters):
+        messages.warn(
+            "These texts may not be English, which is all that the chosen backbone and TNI's tagger know. "
+            "Name another with --backbone, such as FacebookAI/xlm-roberta-base."
+        )

@@ -1,0 +1,1 @@
+"""Measuring a file's rewrites."""
