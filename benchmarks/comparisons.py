@@ -1,14 +1,15 @@
 """Keep a sweep under benchmarks/results/, and write the tables of docs/results.md from what is kept.
 
-python benchmarks/comparisons.py runs/sexism    # keep this sweep, then write the tables
-python benchmarks/comparisons.py                # only write the tables
+python benchmarks/comparisons.py                           # write the tables
+python benchmarks/comparisons.py runs/sexism              # keep this sweep first
+python benchmarks/comparisons.py --restore runs/sexism    # only unpack the kept sweep of that name, to go on with it
 """
 
 import argparse
 import re
 from pathlib import Path
 
-from kept_sweeps import cells, keep
+from kept_sweeps import cells, keep, restore
 
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -43,7 +44,7 @@ def difference(row):
 
 
 def table(name, titles):
-    found = cells(RESULTS / name)
+    found = cells(RESULTS / f"{name}.jsonl")
 
     def cell(method, title):
         if title == "Runs":
@@ -63,8 +64,13 @@ def with_current_tables(page):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweeps", nargs="*", type=Path)
-    for sweep in parser.parse_args().sweeps:
-        keep(sweep, RESULTS / sweep.name)
+    parser.add_argument("--restore", type=Path, metavar="FOLDER")
+    args = parser.parse_args()
+    if args.restore:
+        restore(RESULTS / f"{args.restore.name}.jsonl", args.restore)
+        return
+    for sweep in args.sweeps:
+        keep(sweep, RESULTS / f"{sweep.name}.jsonl")
     PAGE.write_text(with_current_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 

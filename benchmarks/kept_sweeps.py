@@ -1,11 +1,13 @@
 """A sweep as it is kept in benchmarks/results/: its configs and metrics, and which test rows each run got right.
 
-Predictions quote the data, so they are not kept. The outcomes are enough for an interval of any difference in accuracy.
+A kept sweep is one JSON Lines file. Its first line is the sweep's own folder and each other line is a run's, as
+`{"folder": PATH, "files": {NAME: CONTENT}}`. Predictions quote the data, so they are not kept. The outcomes are enough
+for an interval of any difference in accuracy.
 """
 
 import csv
 import io
-import shutil
+import json
 import tempfile
 from pathlib import Path
 
@@ -19,21 +21,29 @@ OUTCOMES = "outcomes.json"
 RUN_FILES = ("config.json", "run.json", "metrics.json", "augmenters.json", OUTCOMES)
 
 
-def keep(sweep, target):
-    """Replace `target` by the finished runs of `sweep`, which may itself have begun as a copy of `target`."""
-    if sweep.resolve() == target.resolve():
-        raise SystemExit(f"{sweep} is kept already. Name the folder that `cadcon sweep` wrote.")
-    manifest = read_json(sweep / "sweep.json")
-    shutil.rmtree(target, ignore_errors=True)
-    write_json(target / "sweep.json", manifest)
-    for metrics in sweep.rglob("metrics.json"):
-        run, kept = RunResult.read(metrics.parent), target / metrics.parent.relative_to(sweep)
-        kept.mkdir(parents=True)
-        for name in RUN_FILES:
-            if (run.path / name).exists():
-                shutil.copyfile(run.path / name, kept / name)
+def keep(sweep, kept):
+    """Replace the file `kept` by the finished runs of the folder `sweep`, which may have been restored from it."""
+    if not (sweep / "sweep.json").is_file():
+        raise SystemExit(f"{sweep} has no sweep.json. Name the folder that `cadcon sweep` wrote.")
+    lines = [{"folder": ".", "files": {"sweep.json": read_json(sweep / "sweep.json")}}]
+    for metrics in sorted(sweep.rglob("metrics.json")):
+        run = RunResult.read(metrics.parent)
+        files = {name: read_json(run.path / name) for name in RUN_FILES if (run.path / name).exists()}
         if (run.path / "predictions").exists():
-            write_json(kept / OUTCOMES, {name: _outcomes(run.predictions(name)) for name in run.metrics["test"]})
+            files[OUTCOMES] = {name: _outcomes(run.predictions(name)) for name in run.metrics["test"]}
+        lines.append({"folder": metrics.parent.relative_to(sweep).as_posix(), "files": files})
+    kept.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8")
+
+
+def restore(kept, sweep):
+    """Unpack the file `kept` into the new folder `sweep`, in which `cadcon sweep` can go on."""
+    if not kept.is_file():
+        raise SystemExit(f"No sweep is kept as {kept}.")
+    if sweep.exists():
+        raise SystemExit(f"{sweep} exists already. Restore into a new folder.")
+    for line in map(json.loads, kept.read_text(encoding="utf-8").splitlines()):
+        for name, content in line["files"].items():
+            write_json(sweep / line["folder"] / name, content)
 
 
 def _outcomes(records):
@@ -54,7 +64,8 @@ def _stand_in_predictions(outcomes):
 def cells(kept):
     """The rows of `cadcon report --format csv`, intervals included, by method and column."""
     with tempfile.TemporaryDirectory() as temporary:
-        copy = shutil.copytree(kept, Path(temporary, kept.name))
+        copy = Path(temporary, kept.stem)
+        restore(kept, copy)
         for file in list(copy.rglob(OUTCOMES)):
             for name, outcomes in read_json(file).items():
                 write_json_lines(file.parent / "predictions" / f"{name}.jsonl", _stand_in_predictions(outcomes))

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -23,7 +22,7 @@ def test_the_tables_of_results_are_those_of_the_kept_runs():
 
 
 def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
-    from kept_sweeps import cells, keep
+    from kept_sweeps import cells, keep, restore
 
     rows = review_rows(64)
     base = {
@@ -39,13 +38,18 @@ def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
     assert any(row["low"] != row["high"] for row in report)
 
     sweep(config | {"seeds": [1]}, "half")
-    keep(Path("half"), Path("kept"))
-    shutil.copytree("kept", "rest")
+    kept = Path("kept.jsonl")
+    keep(Path("half"), kept)
+    restore(kept, Path("rest"))
     sweep(config, "rest")
     assert not Path("rest/plain/seed-1/predictions").exists()
-    keep(Path("rest"), Path("kept"))
+    keep(Path("rest"), kept)
 
-    assert list(cells(Path("kept")).values()) == report
-    assert not any(json.dumps(rows[30][0]) in file.read_text() for file in Path("kept").rglob("*.json*"))
-    with pytest.raises(SystemExit, match="kept already"):
-        keep(Path("kept"), Path("kept"))
+    assert list(cells(kept).values()) == report
+    assert json.dumps(rows[30][0]) not in kept.read_text()
+    with pytest.raises(SystemExit, match="Name the folder"):
+        keep(kept, kept)
+    with pytest.raises(SystemExit, match="exists already"):
+        restore(kept, Path("rest"))
+    with pytest.raises(SystemExit, match="No sweep is kept"):
+        restore(Path("missing.jsonl"), Path("new"))
