@@ -11,10 +11,9 @@ import json
 import tempfile
 from pathlib import Path
 
-from cadcon_plugin.experiments.bootstrap import rows_digest
-from cadcon_plugin.experiments.results import RunResult
-
 from cadcon_plugin import Report
+from cadcon_plugin.reports.bootstrap import rows_digest
+from cadcon_plugin.reports.results import RunResult
 from cadcon_plugin.storage import read_json, write_json, write_json_lines
 
 OUTCOMES = "outcomes.json"
