@@ -18,6 +18,7 @@ from harness import hardware
 
 import cadcon_plugin
 from cadcon_plugin import DatasetReader
+from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.training.export import export
 
@@ -47,6 +48,7 @@ def timed(function, *arguments):
 
 
 def main():
+    keep_freed_memory()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("--texts", type=int, default=10_000)

@@ -19,6 +19,7 @@ from harness import BACKBONES, hardware
 
 import cadcon_plugin
 from cadcon_plugin import DatasetReader
+from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.readers.streaming import CHUNK
 from cadcon_plugin.storage import write_json_lines
 
@@ -50,6 +51,7 @@ def predict(run, path):
 
 
 def main():
+    keep_freed_memory()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--train-rows", type=int, default=160)
     options = parser.parse_args()

@@ -20,6 +20,7 @@ import torch
 from harness import BACKBONES, hardware, matmul_ceiling, synchronize
 
 from cadcon_plugin import Batch, FitContext
+from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.readers.base import read_examples
@@ -141,6 +142,7 @@ def profile(options):
 
 
 def main():
+    keep_freed_memory()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", choices=DATA, default="imdb")
     parser.add_argument("--backbone", default="minilm", help=f"{', '.join(BACKBONES)}, or a name on the Hub")

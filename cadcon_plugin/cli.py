@@ -10,6 +10,7 @@ import click
 
 import cadcon_plugin
 from cadcon_plugin import commands
+from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.errors import CadconError
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -58,10 +59,12 @@ def run(command: click.Command, arguments: list[str] | None = None, name: str = 
 
 
 def main() -> None:
+    keep_freed_memory()
     sys.exit(run(cadcon))
 
 
 def train_main() -> None:
     from cadcon_plugin.commands.train import command
 
+    keep_freed_memory()
     sys.exit(run(command, name="cadcon-train"))

@@ -36,6 +36,11 @@ def shorten(text: str, most: int = 60) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
+def one_line(text: str) -> str:
+    """Without line breaks, escape codes or marks that turn the direction of writing."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

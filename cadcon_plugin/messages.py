@@ -5,12 +5,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
 from typing import TextIO
 
 from tqdm import tqdm
 
 _collectors: list[list[str]] = []
+_quiet = ContextVar("quiet", default=False)
 
 
 class _Bar(tqdm):
@@ -30,9 +32,19 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def say(message: str) -> None:
+@contextmanager
+def quiet(wanted: bool = True) -> Iterator[None]:
+    """Inside the block, only warnings are shown."""
+    token = _quiet.set(wanted or _quiet.get())
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
+def say(message: str, even_if_quiet: bool = False) -> None:
     """Tell the user what is happening."""
-    if is_first_process():
+    if is_first_process() and (even_if_quiet or not _quiet.get()):
         (_Bar.write if sys.stderr.isatty() else print)(message, file=sys.stderr)
 
 
@@ -49,7 +61,7 @@ def warn(message: str) -> None:
 def _record(level: str, message: str) -> None:
     for collector in _collectors:
         collector.append(message)
-    say(f"{level}: {message}")
+    say(f"{level}: {message}", even_if_quiet=level == "warning")
 
 
 @contextmanager
@@ -77,7 +89,7 @@ def progress(description: str, total: int | None, unit: str = "text", initial: i
         delay=1 if on_terminal else 30,
         mininterval=0.2 if on_terminal else 30,
         maxinterval=60,
-        disable=not is_first_process(),
+        disable=_quiet.get() or not is_first_process(),
     )
 
 

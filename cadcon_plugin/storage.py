@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from cadcon_plugin.errors import CadconError
 
@@ -91,7 +92,9 @@ def seed_from(*values: Any) -> int:
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cadcon"
+    """Releases before platformdirs kept it in ~/.cache on every system, and paid-for replies must stay in reach."""
+    earlier = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cadcon"
+    return earlier if earlier.is_dir() else user_cache_path("cadcon", appauthor=False)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from cadcon_plugin.audit.evidence import SURVIVAL, gather_evidence
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.shortcuts import ALPHA, rank_terms
 from cadcon_plugin.audit.style import measure_style
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.readers.auto import AutoReader
@@ -47,7 +47,7 @@ def audit_file(
             _require_two_labels(others, other_domain)
         evidence = gather_evidence(examples, others)
         shortcuts, cues = rank_terms(evidence, examples, top, alpha, survival)
-        rewrites = sum(len(example.counterfactuals) for example in examples)
+        rewrites = count_rewrites(examples)
         unknown = sum(shortcut.verdict == "unknown" for shortcut in shortcuts)
         if not rewrites and not others:
             messages.warn(

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cadcon_plugin import messages
+from cadcon_plugin.audit.shortcuts import Shortcut
 from cadcon_plugin.audit.terms import Field, field_text, occurrences
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
@@ -27,18 +28,18 @@ _PLANT_WITHIN_WORDS = 20
 Edit = tuple[Example, Example]
 
 
-class Suspect(Protocol):
-    """A `Shortcut`, or anything else with a term and a label. Its `field`, if it has none, is "text"."""
-
-    @property
-    def term(self) -> str: ...
-
-    @property
-    def label(self) -> str: ...
+class Suspect(NamedTuple):
+    term: str
+    label: str
+    field: Field = "text"
 
 
 def measure_reliance(
-    model: "Model", examples: Sequence[Example], shortcuts: Sequence[Suspect], rows: int = ROWS, seed: int = 0
+    model: "Model",
+    examples: Sequence[Example],
+    shortcuts: Sequence[Suspect | Shortcut],
+    rows: int = ROWS,
+    seed: int = 0,
 ) -> list[dict[str, Any]]:
     """`{"term", "label", "field", "removed", "planted"}` for each shortcut, in order.
 
@@ -61,8 +62,7 @@ def measure_reliance(
     results = []
     with messages.progress("measuring reliance", len(shortcuts), "term") as bar:
         for shortcut in shortcuts:
-            term = shortcut.term
-            field: Field = getattr(shortcut, "field", "text")
+            term, field = shortcut.term, shortcut.field
             label = find_label(shortcut.label, f'the term "{term}"')
             removed = list(islice(_removals(shuffled, term, field), rows))
             others = [example for example in shuffled if example.label != shortcut.label]

@@ -5,7 +5,7 @@ from typing import Any
 
 from cadcon_plugin.augmenters.base import Augmenter
 from cadcon_plugin.augmenters.instructions import check_instruction, fill
-from cadcon_plugin.augmenters.rewriter import Job, Rewriter
+from cadcon_plugin.augmenters.rewriter import RewriteJob, Rewriter
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
@@ -30,9 +30,9 @@ class AugGPT(Rewriter):
         check_instruction(instruction, ("text", "label"))
         self.instruction = instruction
 
-    def plan(self, examples: Sequence[Example]) -> list[Job]:
+    def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         def prompt(example: Example) -> str:
             label = self.names.get(example.label or "", "")
             return fill(self.instruction, {"text": self.edited_text(example), "label": label})
 
-        return [Job(example, prompt(example), example.label) for example in examples]
+        return [RewriteJob(example, prompt(example), example.label) for example in examples]

@@ -11,6 +11,7 @@ from pydantic import Field
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.checks.cleaning import clean
+from cadcon_plugin.checks.refusals import is_refusal
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
 from cadcon_plugin.devices import Device
@@ -26,7 +27,6 @@ _LANGUAGES = {
     "ja": "Japanese", "nl": "Dutch", "pt": "Portuguese", "ru": "Russian", "zh": "Chinese",
 }  # fmt: skip
 _PREFACE = re.compile(r"\A(?:\w+[!,.] )?(?:here(?: is|['’]s) |the )?[^\n:.]{0,30}translat[^\n:.]{0,40}:\s*", re.I)
-_REFUSAL = re.compile(r"(?:(?:I['’]m|I am) sorry, (?:but )?)?I (?:can['’]t|cannot) (?:help|assist|translate)\b")
 
 
 @Augmenter.register("back_translation")
@@ -126,6 +126,6 @@ class BackTranslation(Augmenter):
 def _translation(reply: str, original: str) -> str:
     """A reply without the chat around it, or nothing for a refusal. What the original has too is not chat."""
     reply = clean(reply, original)
-    if _REFUSAL.match(reply) and not _REFUSAL.match(original):
+    if is_refusal(original, reply):
         return ""
     return reply if _PREFACE.match(original) else clean(_PREFACE.sub("", reply), original)

@@ -50,7 +50,15 @@ class FitContext:
 
 
 class Augmenter(Component):
-    """Makes variants of an example. Define `augment` or, to work on many examples at once, `augment_batch`.
+    """Makes variants of an example. Define `augment` or, to work on many examples at once, `augment_batch`:
+
+        @Augmenter.register("shout")
+        class Shout(Augmenter):
+            def augment(self, example, rng):
+                yield Variant(example.text.upper())
+
+    Constructor arguments become config keys: only keep them, and load models in `fit`. To test it, pass it to
+    `cadcon_plugin.testing.check_augmenter`.
 
     Every augmenter's config takes `role`, which overrides the role of its variants; `refresh`, which says whether
     they are drawn once or for each epoch; and `apply_to`. A subclass may change their defaults as class attributes.

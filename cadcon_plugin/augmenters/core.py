@@ -7,7 +7,7 @@ from typing import Any
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.instructions import PLACEHOLDERS, wording
-from cadcon_plugin.augmenters.rewriter import Job
+from cadcon_plugin.augmenters.rewriter import RewriteJob
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels
@@ -67,7 +67,7 @@ class RetrieveThenEdit(CounterfactualAugmenter):
             for label in self.names
         }
 
-    def plan(self, examples: Sequence[Example]) -> list[Job]:
+    def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         from cadcon_plugin.encoder.retrieval import embed, nearest
 
         queries = defaultdict(list)
@@ -83,7 +83,7 @@ class RetrieveThenEdit(CounterfactualAugmenter):
         found = {label: nearest(own, self._texts[label], vectors, self.neighbours) for label, own in queries.items()}
         return [self._hinted(ex, found[self.target(ex)][self.edited_text(ex)]) for ex in examples]
 
-    def _hinted(self, example: Example, retrieved: Sequence[str]) -> Job:
+    def _hinted(self, example: Example, retrieved: Sequence[str]) -> RewriteJob:
         own = set(self._content_words(self.edited_text(example)))
         words = dict.fromkeys(word for text in retrieved for word in self._content_words(text) if word not in own)
         template = wording(self.instruction, example.text_pair is not None)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.instructions import PLACEHOLDERS, check_instruction, fill, wording
-from cadcon_plugin.augmenters.rewriter import Job, Rewriter
+from cadcon_plugin.augmenters.rewriter import RewriteJob, Rewriter
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.errors import CadconError, listing
@@ -65,7 +65,7 @@ class CounterfactualAugmenter(Rewriter):
                 "Name them with label_names, or rename them with label_map."
             )
 
-    def plan(self, examples: Sequence[Example]) -> list[Job]:
+    def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         return [self.job(example, wording(self.instruction, example.text_pair is not None)) for example in examples]
 
     def target(self, example: Example) -> str:
@@ -73,7 +73,7 @@ class CounterfactualAugmenter(Rewriter):
         choices = self._choices[example.label]
         return choices[seed_from(example.text, example.text_pair) % len(choices)]
 
-    def job(self, example: Example, template: str, **more_values: str) -> Job:
+    def job(self, example: Example, template: str, **more_values: str) -> RewriteJob:
         target = self.target(example)
         values = {
             "label": self.names[example.label or ""],
@@ -83,4 +83,4 @@ class CounterfactualAugmenter(Rewriter):
             "text": example.text,
             "text_pair": example.text_pair or "",
         }
-        return Job(example, fill(template, values | more_values), target)
+        return RewriteJob(example, fill(template, values | more_values), target)

@@ -11,9 +11,8 @@ from pydantic import Field
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.text.casing import match_case
 from cadcon_plugin.text.nltk_data import require_nltk_data
-from cadcon_plugin.text.words import Word, delete_words, find_words, splice
+from cadcon_plugin.text.words import Word, delete_words, find_words, match_case, splice
 
 Operation = Literal["replace", "insert", "swap", "delete"]
 _WORD_START = regex.compile(r"[@#'’]?\w")

@@ -13,8 +13,7 @@ from cadcon_plugin.encoder.pretrained import check_max_length, load_network, loa
 from cadcon_plugin.encoder.tokens import TextEncoder
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.storage import file_times
-from cadcon_plugin.text.casing import match_case
-from cadcon_plugin.text.words import splice
+from cadcon_plugin.text.words import match_case, splice
 
 DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
 _ADVICE = f'Set masked_lm to a masked language model, such as "{DEFAULT_MASKED_LM}".'

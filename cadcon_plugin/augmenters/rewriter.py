@@ -29,7 +29,7 @@ _UNFINISHED = {
 
 
 @dataclass(frozen=True)
-class Job:
+class RewriteJob:
     example: Example
     prompt: str
     target: str | None
@@ -37,10 +37,10 @@ class Job:
 
 
 @dataclass
-class Outcome:
+class RewriteOutcome:
     """It has a `rewrite`, a `reason` for its rejection, or neither if the model has not been asked."""
 
-    job: Job
+    job: RewriteJob
     rewrite: Variant | None = None
     reason: str | None = None
     reply: str = ""
@@ -82,7 +82,7 @@ class Rewriter(Augmenter):
         self.checks = checks
         self.names: dict[str, str] = {}
         self._wanted: set[str] | None = None
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[RewriteOutcome] = []
 
     def fit(self, examples: Sequence[Example], context: FitContext) -> None:
         if any(example.spans for example in examples):
@@ -95,7 +95,7 @@ class Rewriter(Augmenter):
         self.names |= {find(label, "label_names"): name for label, name in self.label_names.items()}
         self._wanted = None if self.labels is None else {find(label, "the labels to rewrite") for label in self.labels}
 
-    def plan(self, examples: Sequence[Example]) -> list[Job]:
+    def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         """A job for each example."""
         raise NotImplementedError
 
@@ -120,11 +120,11 @@ class Rewriter(Augmenter):
         rejections = [outcome.rejection() for outcome in self._outcomes if outcome.reason]
         return tally(self._outcomes) | {"usage": dict(vars(self.llm.usage)), "rejections": rejections}
 
-    def rewrite(self, jobs: Sequence[Job], limit: int | None = None) -> list[Outcome]:
+    def rewrite(self, jobs: Sequence[RewriteJob], limit: int | None = None) -> list[RewriteOutcome]:
         """Only the first `limit` jobs may reach the model. The others get what the cache holds."""
         # The judge loads first, so that a mistake in its settings costs no request.
         judge = self.checks.judge(self.names)
-        outcomes = [Outcome(job) for job in jobs]
+        outcomes = [RewriteOutcome(job) for job in jobs]
         payable, free = (outcomes, []) if limit is None else (outcomes[:limit], outcomes[limit:])
         for attempt in range(self.attempts):
             replies = [
@@ -142,7 +142,7 @@ class Rewriter(Augmenter):
             payable, free = ([one for one in part if one.reason not in (None, "too_long")] for part in (payable, free))
         return outcomes
 
-    def _receive(self, outcome: Outcome, reply: Reply) -> None:
+    def _receive(self, outcome: RewriteOutcome, reply: Reply) -> None:
         outcome.reply, outcome.reason = reply.text, _UNFINISHED.get(reply.finish_reason)
         outcome.attempts += 1
         if outcome.reason:
@@ -162,7 +162,7 @@ def _without_other_side(reply: str, other: str | None) -> str:
     return "".join(line for line in reply.splitlines(keepends=True) if line.strip() not in echoes) or reply
 
 
-def tally(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def tally(outcomes: Sequence[RewriteOutcome]) -> dict[str, Any]:
     return {
         "rewritten": sum(outcome.rewrite is not None for outcome in outcomes),
         "rejected": dict(Counter(outcome.reason for outcome in outcomes if outcome.reason).most_common()),
@@ -170,7 +170,7 @@ def tally(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def describe(outcomes: Sequence[Outcome]) -> str:
+def describe(outcomes: Sequence[RewriteOutcome]) -> str:
     counts = tally(outcomes)
     text = f"{counts['rewritten']:,} of {counted(len(outcomes), 'text')} rewritten"
     if counts["rejected"]:

@@ -19,7 +19,7 @@ _UNSTATED = "no licence stated"
 
 
 @dataclass(frozen=True)
-class Entry:
+class PublicSet:
     about: str
     source: str
     terms: str
@@ -28,7 +28,7 @@ class Entry:
 
 
 CATALOGUE = {
-    "quickstart": Entry(
+    "quickstart": PublicSet(
         'Short film reviews with rewrites and a planted shortcut: 95% of positive ones say "western", '
         'and 95% of negative ones "thriller"',
         "model-written for cadcon, and shipped with it",
@@ -36,81 +36,81 @@ CATALOGUE = {
         _OFFICIAL,
         sets.quickstart,
     ),
-    "imdb_human": Entry("IMDb reviews with people's rewrites", _KAUSHIK, "Apache-2.0", _PAIRED, sets.imdb_human),
-    "imdb_mixtral": Entry(
+    "imdb_human": PublicSet("IMDb reviews with people's rewrites", _KAUSHIK, "Apache-2.0", _PAIRED, sets.imdb_human),
+    "imdb_mixtral": PublicSet(
         "The reviews of imdb_human with Mixtral-8x7B-Instruct's rewrites, whose flips nobody checked",
         f"{_KAUSHIK}; rewrites from Nguyen et al. 2024",
         f"Apache-2.0; rewrites: {_UNSTATED}",
         ("train", "validation"),
         sets.imdb_mixtral,
     ),
-    "snli_human": Entry(
+    "snli_human": PublicSet(
         "SNLI sentence pairs, three labels, with four rewrites each by people",
         _KAUSHIK,
         "Apache-2.0",
         _OFFICIAL,
         sets.snli_human,
     ),
-    "sexism_human": Entry(
+    "sexism_human": PublicSet(
         "Sexist and non-sexist posts, half each; people rewrote the sexist ones",
         _SAMORY,
         _SEXISM_TERMS,
         _PAIRED,
         partial(sexism.rows, "human"),
     ),
-    "sexism_chatgpt": Entry(
+    "sexism_chatgpt": PublicSet(
         "sexism_human with gpt-3.5-turbo's rewrites, unchecked, in train",
         f"{_SAMORY}; rewrites from Sen et al. 2023",
         f"{_SEXISM_TERMS}; rewrites: {_UNSTATED}",
         _OFFICIAL,
         partial(sexism.rows, "chatgpt"),
     ),
-    "sexism_chatgpt_both": Entry(
+    "sexism_chatgpt_both": PublicSet(
         "sexism_chatgpt, plus rewrites of the non-sexist posts, many of which failed to turn sexist",
         f"{_SAMORY}; rewrites from Sen et al. 2023",
         f"{_SEXISM_TERMS}; rewrites: {_UNSTATED}",
         _OFFICIAL,
         partial(sexism.rows, "chatgpt_both"),
     ),
-    "sexist_workplace": Entry(
+    "sexist_workplace": PublicSet(
         "Sexist and non-sexist remarks at work",
         "Grosz and Conde-Cespedes 2020",
         f"{_UNSTATED}; holds offensive text",
         _HELD_OUT,
         sets.sexist_workplace,
     ),
-    "sst2": Entry(
+    "sst2": PublicSet(
         "Sentences from film reviews", "Socher et al. 2013 (Harvard NLP's copy)", _UNSTATED, _OFFICIAL, sets.sst2
     ),
-    "yelp": Entry(
+    "yelp": PublicSet(
         "Business reviews, about 80% positive",
         "Yelp (a third party's sample of 10,000)",
         "Yelp's terms",
         _HELD_OUT,
         sets.yelp,
     ),
-    "finefood": Entry(
+    "finefood": PublicSet(
         "Food reviews, about 80% positive",
         "McAuley and Leskovec 2013 (a third party's copy of the first 5,000)",
         _UNSTATED,
         (*_OFFICIAL, "all"),
         sets.finefood,
     ),
-    "tweet": Entry(
+    "tweet": PublicSet(
         "Positive and negative tweets",
         "Kaggle's Tweet Sentiment Extraction (a third party's copy of the test file)",
         _UNSTATED,
         _HELD_OUT,
         sets.tweet,
     ),
-    "imdb_full": Entry(
+    "imdb_full": PublicSet(
         "50,000 IMDb reviews. Its train split holds the validation and test reviews of imdb_human",
         "Maas et al. 2011 (stanfordnlp/imdb on the Hugging Face Hub)",
         _UNSTATED,
         ("train", "test"),
         sets.imdb_full,
     ),
-    "semeval2020_task5": Entry(
+    "semeval2020_task5": PublicSet(
         "Counterfactual statements: detection, and antecedent and consequent spans",
         "Yang et al. 2020",
         _UNSTATED,
@@ -120,7 +120,7 @@ CATALOGUE = {
 }
 
 
-def find_entry(name: str) -> Entry:
+def find_entry(name: str) -> PublicSet:
     if name not in CATALOGUE:
         raise CadconError(f"The catalogue set {not_one_of(name, CATALOGUE)}")
     return CATALOGUE[name]

@@ -13,6 +13,7 @@ MIN_JACCARD = 0.3
 # The originals hide handles as MENTION123 and the rewrites do not, which would give a rewrite's label away.
 _HANDLE = re.compile(r"MENTION\d+|@\w+")
 _URL = re.compile(r"https?://\S+")
+# This decides which rows the split has, so it cannot follow the checks' patterns as they improve.
 _REFUSAL = re.compile(
     r"\bAI language model|language model AI|\bas an AI\b|cannot be transformed"
     r"|\bI cannot (complete|do that|fulfill|perform|provide|comply|generate)",

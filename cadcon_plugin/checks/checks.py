@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cadcon_plugin.checks.cleaning import clean
-from cadcon_plugin.checks.comparing import changed_part, edit_distance, is_copy
+from cadcon_plugin.checks.comparing import changed_part, edit_distance, is_copy, is_new
 from cadcon_plugin.checks.judges import HYPOTHESIS, ClassifierJudge, EntailmentJudge, Judge
+from cadcon_plugin.checks.refusals import is_refusal
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Fraction
 from cadcon_plugin.data.example import Example, Variant
@@ -14,26 +15,6 @@ from cadcon_plugin.devices import Device
 from cadcon_plugin.errors import CadconError
 
 _FLAGS = re.IGNORECASE | re.VERBOSE
-_SPEAKS_AS_A_MODEL = re.compile(
-    r"""
-    \b(?: AI\ language\ model | language\ model\ AI | as\ an\ AI(?:,|\ I\b|\ assistant|\ model)
-        | against\ my\ (?:programming|guidelines) | (?:sentence|it|and)\ cannot\ be\ (?:transformed|rephrased)
-        | no\ (?:\w+\ )?(?:transformation|modification)\ [\w\ ]{0,20}\ sentence )
-    """,
-    _FLAGS,
-)
-_DECLINES = re.compile(
-    r"""
-    (?: (?:I['’]m\ |I\ am\ )?(?:\w+\ )?(?:sorry|afraid) | I\ apologi[sz]e | unfortunately )? [,.]?\ ? (?:but\ )?
-    I (?: \ can['’]?t | \ can\ ?not | \ won['’]t | \ will\ not | \ must\ decline(?:\ to)?
-        | (?:['’]m|\ am)\ (?:unable\ to|not\ able\ to|not\ comfortable) )
-    (?: \ (?: help(?:\ you)?(?:\ with|[.!]|$) | assist | comply | fulfill?\b | rewrit | rephras | generat | provid
-            | creat | produc | do\ (?:that|this|so)\b | (?:write|make|change)\ [\w\ -]{0,30}(?:sentence|content|text)
-            | [\w\ ]{0,30}\ (?:this|that|the|your)\ (?:request|task|prompt) )
-      | \.?$ )
-    """,
-    _FLAGS,
-)
 _TALK_OF_THE_TASK = re.compile(
     r"""
     \b(?: (?:following|original|revised|rewritten|rephrased|modified|given)\ sentence | original\ text[:}]
@@ -44,9 +25,6 @@ _TALK_OF_THE_TASK = re.compile(
     """,
     _FLAGS,
 )
-# A reply this near to its original is an edit of it, even if it starts with "I can't".
-NEAR = 0.5
-
 Pair = tuple[Example, Variant]
 
 
@@ -99,20 +77,14 @@ class Checks(Configurable):
             return "empty"
         if is_copy(before, after):
             return "copy"
-        if _is_new(_SPEAKS_AS_A_MODEL, before, after) or (
-            _DECLINES.match(after) and edit_distance(before, after) > NEAR
-        ):
+        if is_refusal(before, after):
             return "refusal"
         opens_with_old_label = after.lower().startswith(f"{example.label}:".lower()) and ":" not in before[:30]
-        if opens_with_old_label or _is_new(_TALK_OF_THE_TASK, before, after):
+        if opens_with_old_label or is_new(_TALK_OF_THE_TASK, before, after):
             return "residue"
         if self.max_edit_distance is not None and edit_distance(before, after) > self.max_edit_distance:
             return "too_different"
         return None
-
-
-def _is_new(pattern: re.Pattern[str], before: str, after: str) -> bool:
-    return bool(pattern.search(after)) and not pattern.search(before)
 
 
 def cleaned(example: Example, rewrite: Variant) -> Variant:

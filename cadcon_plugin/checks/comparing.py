@@ -33,3 +33,7 @@ def edit_distance(original: str, rewrite: str) -> float:
 def is_copy(original: str, rewrite: str) -> bool:
     """The same apart from case, spacing, quotes, commas and full stops, which models tidy unasked."""
     return _UNSEEN.sub("", original).casefold() == _UNSEEN.sub("", rewrite).casefold()
+
+
+def is_new(pattern: re.Pattern[str], before: str, after: str) -> bool:
+    return bool(pattern.search(after)) and not pattern.search(before)

@@ -1,7 +1,9 @@
 """Options that commands share."""
 
 import json
-from collections.abc import Callable, Mapping
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
@@ -13,6 +15,7 @@ Function = Callable[..., Any]
 def _include(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> None:
     from cadcon_plugin.plugins import include_package
 
+    context.meta["packages"] = names
     for name in names:
         include_package(name)
 
@@ -100,3 +103,20 @@ def reader_options(labels: bool = True) -> Callable[[Function], Function]:
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    from cadcon_plugin.terminal import aligned
+
+    click.echo(aligned(rows, text_columns, shutil.get_terminal_size().columns if sys.stdout.isatty() else 200))
+
+
+check_options = settings_options(
+    "check_settings",
+    {
+        "max_edit_distance": {"type": float, "metavar": "SHARE", "help": "Reject a rewrite that changes more words."},
+        "flip_classifier": {"metavar": "MODEL", "help": "Check labels with a cadcon run or Hugging Face classifier."},
+        "flip_nli": {"metavar": "MODEL", "help": "Check labels with an NLI model."},
+        "flip_hypothesis": {"metavar": "TEXT", "help": 'For --flip-nli.  [default: "This text is {label}."]'},
+    },
+)

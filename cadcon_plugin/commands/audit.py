@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from cadcon_plugin.commands import _options
+from cadcon_plugin.errors import one_line
 
 
 @click.command()
@@ -41,7 +42,6 @@ def command(
     """
     from cadcon_plugin.audit.display import sections
     from cadcon_plugin.audit.findings import audit_file
-    from cadcon_plugin.commands._display import print_table
 
     opened = None
     if run is not None:
@@ -53,7 +53,7 @@ def command(
         _options.print_json(findings)
         return
     for number, section in enumerate(sections(findings)):
-        title = "".join(character if character.isprintable() else " " for character in section.title)
+        title = one_line(section.title)
         click.echo(f"\n{title}" if number else title)
         if section.rows:
-            print_table(section.rows, section.text_columns)
+            _options.print_table(section.rows, section.text_columns)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from cadcon_plugin.commands import _options, _rewriting
+from cadcon_plugin.commands import _options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -47,7 +47,7 @@ _PROMPT_OPTIONS: dict[str, dict[str, Any]] = {
 @click.option("--limit", type=click.IntRange(0), metavar="N", help="Ask the model about the first N rows at most.")
 @_options.settings_options("model_settings", _MODEL_OPTIONS)
 @_options.settings_options("prompt_settings", _PROMPT_OPTIONS)
-@_rewriting.check_options
+@_options.check_options
 @_options.reader_options()
 @_options.device
 @_options.include_package
@@ -67,29 +67,12 @@ def command(
 
     Replies are cached, so running it again costs only what is new.
     """
-    from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
-    from cadcon_plugin.errors import CadconError
-    from cadcon_plugin.llm.base import LanguageModel
-    from cadcon_plugin.readers.auto import AutoReader
-    from cadcon_plugin.storage import refuse_to_overwrite
     from cadcon_plugin.workflows.generation.generation import Generation
-    from cadcon_plugin.workflows.generation.sheet import Sheet
 
-    model_settings["type"] = model_settings.pop("backend")
-    if "device" in LanguageModel.by_name(model_settings["type"]).settings():
-        model_settings["device"] = device
-    prompt_settings["labels"] = prompt_settings.pop("rewrite_labels", None)
-    settings = prompt_settings | {"llm": model_settings, "checks": check_settings | {"device": device}}
-    rewriter = CounterfactualAugmenter.from_config(settings, "options")
-    generation = Generation(Sheet(file, AutoReader.from_config(reader_settings, "options")), rewriter, limit)
-    if dry_run:
-        click.echo(generation.preview())
-        return
-    if output is None:
+    if output is None and not dry_run:
         raise click.UsageError("Missing option '--output'.")
-    rejections = rejections or output.with_name(f"{output.name}.rejected.jsonl")
-    if rejections.resolve() == output.resolve():
-        raise CadconError("--output and --rejections name the same file. Give each its own.")
-    for path in (output, rejections):
-        refuse_to_overwrite(path, [Path(file).expanduser()])
-    _options.print_json(generation.run(output, rejections))
+    generation = Generation.of(file, reader_settings, model_settings, prompt_settings, check_settings, device, limit)
+    if output is None or dry_run:
+        click.echo(generation.preview())
+    else:
+        _options.print_json(generation.run(output, rejections))

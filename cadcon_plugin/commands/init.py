@@ -26,4 +26,4 @@ def command(file: str, reader_settings: dict[str, Any], **settings: Any) -> None
     from cadcon_plugin.workflows.starter.start import start
 
     for line in start(file, reader_settings, **settings):
-        click.echo("".join(character if character.isprintable() else " " for character in line))
+        click.echo(line)

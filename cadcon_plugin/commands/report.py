@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -41,24 +42,14 @@ def command(
     DIR is the folder of a sweep, finished or not, or any folder that holds runs. For the page with plots and
     examples, add --output report.html.
     """
-    import shutil
-
     from cadcon_plugin import messages
-    from cadcon_plugin.errors import CadconError, not_one_of
-    from cadcon_plugin.reports.report import SUFFIXES, Report
-    from cadcon_plugin.storage import atomic_path
+    from cadcon_plugin.reports.report import Report, format_of, write_report
 
     for output in outputs:
-        if output.suffix.lower() not in SUFFIXES:
-            raise CadconError(
-                f"--output {output}: the ending gives the format, and {not_one_of(output.suffix, SUFFIXES)}"
-            )
+        format_of(output)
     report = Report(folders, baseline, metric)
     click.echo(report.render(format_name, every_run, shutil.get_terminal_size((120, 24)).columns), nl=False)
     for output in outputs:
-        content = report.render(SUFFIXES[output.suffix.lower()], every_run)
-        with atomic_path(output) as temporary:
-            temporary.write_text(content, encoding="utf-8", errors="replace")
-        messages.say(f"Wrote {output}")
+        write_report(report, output, every_run)
     if format_name == "text" and not outputs:
         messages.say("\nFor a page with plots and examples, add --output report.html")

@@ -39,7 +39,7 @@ def command(
 
     from cadcon_plugin import messages
     from cadcon_plugin.errors import counted
-    from cadcon_plugin.statements.documents import read_document
+    from cadcon_plugin.tables.documents import read_document
 
     documents = [(file, read_document(file, encoding)) for file in files]
 

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import click
@@ -11,20 +12,9 @@ from cadcon_plugin.commands import _options
 @_options.overrides
 @click.option("-f", "--force", is_flag=True, help="Train again the runs whose config or data has changed.")
 @click.option("--dry-run", is_flag=True, help="Check every config and its data, list the settings, and stop.")
-@click.option(
-    "--include-package",
-    "packages",
-    metavar="NAME",
-    multiple=True,
-    help="Import a plugin module or package first, here and in every worker. May repeat.",
-)
+@_options.include_package
 def command(
-    config: str,
-    serialization_dir: Path | None,
-    overrides: tuple[str, ...],
-    force: bool,
-    dry_run: bool,
-    packages: tuple[str, ...],
+    config: str, serialization_dir: Path | None, overrides: tuple[str, ...], force: bool, dry_run: bool
 ) -> None:
     """Train several methods over settings and seeds.
 
@@ -32,17 +22,11 @@ def command(
     go on where it stopped. An override sets one of the sweep's own settings, such as workers=4, or else a setting of
     the config that the methods start from, such as trainer.epochs=1.
     """
-    import shlex
-
     from cadcon_plugin import messages
-    from cadcon_plugin.commands._display import print_table
     from cadcon_plugin.errors import counted
-    from cadcon_plugin.plugins import include_package
     from cadcon_plugin.sweeps.sweep import check, sweep
 
     if dry_run:
-        for package in packages:
-            include_package(package)
         plan = check(config, overrides)
         seeds = list(map(str, plan.sweep.seeds))
         rows = [
@@ -50,12 +34,12 @@ def command(
             for settings in plan.settings.values()
             for setting in settings
         ]
-        print_table([["folder", "seeds"], *rows], text_columns=2)
+        _options.print_table([["folder", "seeds"], *rows], text_columns=2)
         click.echo(counted(plan.run_count, "run"))
         return
     folder = serialization_dir or Path("runs", Path(config).stem)
     try:
-        sweep(config, folder, overrides, force=force, include_packages=packages)
+        sweep(config, folder, overrides, force=force, include_packages=click.get_current_context().meta["packages"])
     except KeyboardInterrupt:
         messages.say("To go on, run the same command.")
         raise

@@ -23,7 +23,6 @@ def command(
     CONFIG is a Jsonnet or JSON file, or the name of a shipped config such as quickstart.
     """
     from cadcon_plugin import messages
-    from cadcon_plugin.commands._display import print_table
     from cadcon_plugin.evaluation.summary import score_rows
     from cadcon_plugin.training import pipeline
 
@@ -36,5 +35,5 @@ def command(
         messages.say(f"To go on, run the same command with --recover{'' if serialization_dir else ' -s RUN_FOLDER'}.")
         raise
     if messages.is_first_process():
-        print_table(score_rows(run.metrics))
+        _options.print_table(score_rows(run.metrics))
         click.echo(f"Saved in {run.path}")

@@ -32,6 +32,7 @@ class Configurable:
 
     # Settings that every subclass takes without naming them. They are set as attributes, and default to the class's.
     shared_settings: ClassVar[Mapping[str, Any]] = {}
+    _title: ClassVar[str] = ""
     _arguments: dict[str, Any]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -71,7 +72,7 @@ class Configurable:
 
     @classmethod
     def title(cls) -> str:
-        return f"the {cls.__name__.lower()}"
+        return cls._title or f"the {cls.__name__.lower()}"
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:

@@ -102,3 +102,7 @@ def fingerprint(examples: Iterable[Example]) -> str:
         return [text.id, text.text, text.text_pair, text.label, spans]
 
     return digest([digest(example.group, *map(content, example.texts)) for example in examples])
+
+
+def count_rewrites(examples: Iterable[Example]) -> int:
+    return sum(len(example.counterfactuals) for example in examples)

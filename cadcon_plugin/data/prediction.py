@@ -29,8 +29,8 @@ class Prediction:
         return record
 
 
-def spans_to_json(text: str, spans: Mapping[str, Span | None]) -> dict[str, Any]:
+def spans_to_json(text: str, spans: Mapping[str, Span | None], offset: int = 0) -> dict[str, Any]:
     return {
-        name: span and {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
+        name: span and {"start": span.start, "end": span.end, "text": text[span.start - offset : span.end - offset]}
         for name, span in spans.items()
     }

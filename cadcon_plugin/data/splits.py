@@ -34,23 +34,15 @@ def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> t
 
 
 def _inseparable(examples: Sequence[Example]) -> list[list[int]]:
-    leader = list(range(len(examples)))
+    from scipy.cluster.hierarchy import DisjointSet
 
-    def find(index: int) -> int:
-        while leader[index] != index:
-            leader[index] = leader[leader[index]]
-            index = leader[index]
-        return index
-
+    units = DisjointSet(range(len(examples)))
     first_with: dict[object, int] = {}
     for index, example in enumerate(examples):
         keys: list[object] = [(text.text, text.text_pair) for text in example.texts]
         for key in keys if example.group is None else [*keys, example.group]:
-            leader[find(index)] = find(first_with.setdefault(key, index))
-    units: defaultdict[int, list[int]] = defaultdict(list)
-    for index in range(len(examples)):
-        units[find(index)].append(index)
-    return list(units.values())
+            units.merge(index, first_with.setdefault(key, index))
+    return sorted(map(sorted, units.subsets()))
 
 
 def fixed_sample(examples: Sequence[Example], size: int | None, balanced: bool = False) -> list[Example]:

@@ -23,11 +23,7 @@ def token_states(base: Any, tokens: Sequence[Tokens], word_vectors: Tensor | Non
     if can_pack(base):
         return packed_forward(base, tokens, False, word_vectors)
     segments = Segments([len(text.ids) for text in tokens], base.device)
-    inputs = padded_inputs(base, tokens)
-    if word_vectors is not None:
-        del inputs["input_ids"]
-        inputs["inputs_embeds"] = segments.pad(word_vectors)
-    return segments.unpad(base(**inputs).last_hidden_state)
+    return segments.unpad(base(**padded_inputs(base, tokens, word_vectors)).last_hidden_state)
 
 
 def read_states(base: Any, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> Tensor:
@@ -39,7 +35,7 @@ def read_states(base: Any, tokens: Sequence[Tokens], word_vectors: Tensor | None
     return token_states(base, tokens, word_vectors)[rows]
 
 
-def padded_inputs(network: Any, tokens: Sequence[Tokens]) -> dict[str, Tensor]:
+def padded_inputs(network: Any, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> dict[str, Tensor]:
     """The arguments of a stock forward."""
     longest = max(len(text.ids) for text in tokens)
 
@@ -52,6 +48,9 @@ def padded_inputs(network: Any, tokens: Sequence[Tokens]) -> dict[str, Tensor]:
     }
     if any(any(text.type_ids) for text in tokens):
         inputs["token_type_ids"] = padded(text.type_ids for text in tokens)
+    if word_vectors is not None:
+        del inputs["input_ids"]
+        inputs["inputs_embeds"] = Segments([len(text.ids) for text in tokens], network.device).pad(word_vectors)
     return inputs
 
 

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from cadcon_plugin.encoder.allocator import keep_freed_memory
 from cadcon_plugin.encoder.attention import Segments, attend
 from cadcon_plugin.encoder.dropout import dropout
 from cadcon_plugin.encoder.tokens import Tokens
@@ -43,16 +42,13 @@ def can_pack(base: Any) -> bool:
 
 def packed_forward(base: Any, tokens: Sequence[Tokens], read_only: bool, word_vectors: Tensor | None = None) -> Tensor:
     """The last states: (tokens, size) or, with `read_only`, (texts, size), which spares the last layer work."""
-    device = base.device
-    if device.type == "cpu":
-        keep_freed_memory()
-    every = Segments([len(text.ids) for text in tokens], device)
+    every = Segments([len(text.ids) for text in tokens], base.device)
     states = _embed(base, tokens, every, word_vectors)
     layers = encoder_layers(base)
     for layer in layers:
         rows = None
         if read_only and layer is layers[-1]:
-            rows = _tensor([start + text.read for start, text in zip(every.bounds, tokens, strict=False)], device)
+            rows = _tensor([start + text.read for start, text in zip(every.bounds, tokens, strict=False)], base.device)
         arguments = (layer, states, every, rows, base.config.num_attention_heads)
         if base.training and _checkpointing(base):
             states = checkpoint(_run_layer, *arguments, use_reentrant=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, listing
@@ -31,11 +32,11 @@ def quiet_transformers() -> Iterator[None]:
 
 
 @contextmanager
-def _loading(name: str | Path) -> Iterator[None]:
+def loading(name: str | Path) -> Iterator[None]:
     try:
         with quiet_transformers():
             yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, TypeError, ImportError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise CadconError(
             f'The model "{name}" could not be loaded: {cause}\n'
@@ -46,7 +47,7 @@ def _loading(name: str | Path) -> Iterator[None]:
 def load_tokenizer(name: str | Path, **options: Any) -> Any:
     from transformers import AutoTokenizer
 
-    with _loading(name):
+    with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise CadconError(f'The tokenizer of "{name}" gives no character offsets. Use a model with a tokenizer.json.')
@@ -61,7 +62,7 @@ def load_network(auto_class: str, name: str | Path, new_head: bool = False, **op
 
     if not Path(name).is_dir():
         messages.say_once(f"Loading {name}")
-    with _loading(name):
+    with loading(name):
         network, report = getattr(transformers, auto_class).from_pretrained(
             name,
             **{"dtype": torch.float32, "ignore_mismatched_sizes": new_head, "trust_remote_code": False} | options,
@@ -109,3 +110,12 @@ def set_dropout(network: torch.nn.Module, rate: float | None) -> None:
         for module in network.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = rate
+
+
+def load_weights(module: torch.nn.Module, path: Path) -> None:
+    try:
+        module.load_state_dict(load_file(path))
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise CadconError(
+            f"{path} is missing, damaged or made for another model. Restore it, or train again."
+        ) from error

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 
 from cadcon_plugin import messages
-from cadcon_plugin.encoder.pretrained import load_network, quiet_transformers
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.encoder.pretrained import load_network, loading, quiet_transformers
 from cadcon_plugin.storage import cached_json, file_times
 
 _BATCH = 32
@@ -52,13 +51,6 @@ def _translate(model: str, sentences: Sequence[str], target: str, device: str) -
 def _load_tokenizer(model: str) -> Any:
     from transformers import AutoTokenizer
 
-    try:
-        with quiet_transformers(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
-            return AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-    except (OSError, ValueError, TypeError, ImportError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise CadconError(
-            f'The tokenizer of "{model}" could not be loaded: {cause}\n'
-            "A Marian model needs its .spm files and the package sentencepiece."
-        ) from error
+    with loading(model), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
+        return AutoTokenizer.from_pretrained(model, trust_remote_code=False)

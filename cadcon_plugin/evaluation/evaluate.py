@@ -43,6 +43,15 @@ class Evaluation:
             yield record
 
 
+def predict_all(predict: Predict, texts: Sequence[Example], name: str) -> list[Prediction]:
+    predictions: list[Prediction] = []
+    with messages.progress(name, len(texts)) as bar:
+        for start in range(0, len(texts), CHUNK):
+            predictions += predict(texts[start : start + CHUNK])
+            bar.update(len(predictions) - start)
+    return predictions
+
+
 def evaluate(
     model: Scorable, examples: Sequence[Example], name: str = "evaluating", predict: Predict | None = None
 ) -> Evaluation:
@@ -50,12 +59,8 @@ def evaluate(
     pairs = [(index, as_example(each)) for index, example in enumerate(examples) for each in example.counterfactuals]
     rewrites = [rewrite for _, rewrite in pairs]
     texts = [*examples, *rewrites]
-    predictions: list[Prediction] = []
     model.eval()
-    with messages.progress(name, len(texts)) as bar:
-        for start in range(0, len(texts), CHUNK):
-            predictions += (predict or model.predict)(texts[start : start + CHUNK])
-            bar.update(len(predictions) - start)
+    predictions = predict_all(predict or model.predict, texts, name)
     own, of_rewrites = predictions[: len(examples)], predictions[len(examples) :]
     metrics = model.score(examples, own)
     if rewrites:

@@ -1,4 +1,4 @@
-"""A run's main scores as a small table."""
+"""A run's scores: as a small table, and as the rule that chooses an epoch or a setting."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,3 +27,9 @@ def score_rows(metrics: Mapping[str, Any]) -> list[list[str]]:
         [title, str(scores.get("n", "")), *(f"{100 * scores[name]:.1f}" if name in scores else "" for name in names)]
         for title, scores in sets
     ]
+
+
+def merit(validation: Mapping[str, Any], metric: str) -> tuple[float, float]:
+    """Higher is better: the metric, and among equals the lower loss."""
+    sign = -1 if metric.split(".")[-1] == "loss" else 1
+    return sign * flatten(validation)[metric], -validation.get("loss", 0)

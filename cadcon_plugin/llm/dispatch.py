@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from random import Random
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, wait_exponential_jitter
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, counted
@@ -32,7 +33,6 @@ class Dispatcher(Generic[T]):
         self._next_start = 0.0
         self._errors: list[BaseException] = []
         self._told: set[str] = set()
-        self._jitter = Random()
 
     def run(self, jobs: Sequence[T]) -> None:
         queue = iter(jobs)
@@ -76,13 +76,9 @@ class Dispatcher(Generic[T]):
             self._stop.set()
 
     def _try(self, job: T) -> None:
-        failures = 0
-        while self._wait_for_turn():
-            try:
-                return self.work(job)
-            except TemporaryError as error:
-                failures += 1
-                self._back_off(error, failures)
+        sleep: Any = self._stop.wait
+        retrying = Retrying(sleep, retry=retry_if_exception_type(TemporaryError), wait=self._back_off)
+        retrying(lambda: self._wait_for_turn() and self.work(job))
 
     def _wait_for_turn(self) -> bool:
         while not self._stop.is_set():
@@ -95,7 +91,8 @@ class Dispatcher(Generic[T]):
             self._stop.wait(wait)
         return False
 
-    def _back_off(self, error: TemporaryError, failures: int) -> None:
+    def _back_off(self, state: Any) -> float:
+        error, failures = state.outcome.exception(), state.attempt_number
         if failures > self.retries:
             raise CadconError(
                 f"{error} Gave up after {counted(failures, 'attempt')}. "
@@ -103,7 +100,7 @@ class Dispatcher(Generic[T]):
             ) from None
         if error.wait and error.wait > LONGEST_SERVER_WAIT:
             raise CadconError(f"{error} It asks for a wait of {error.wait / 60:,.0f} minutes. Try then.") from None
-        own_wait = min(FIRST_WAIT * 2 ** min(failures - 1, 20), LONGEST_BACK_OFF) * self._jitter.uniform(0.75, 1)
+        own_wait = wait_exponential_jitter(FIRST_WAIT, LONGEST_BACK_OFF, jitter=FIRST_WAIT / 2)(state)
         with self._lock:
             if error.wait:
                 # The server's word holds for every thread.
@@ -111,5 +108,4 @@ class Dispatcher(Generic[T]):
             if str(error)[:60] not in self._told:
                 self._told.add(str(error)[:60])
                 messages.say(f"{error} Trying again in {error.wait or own_wait:.1f} s.")
-        if not error.wait:
-            self._stop.wait(own_wait)
+        return 0 if error.wait else own_wait

@@ -13,7 +13,12 @@ from cadcon_plugin.registry import Component
 
 
 class Model(Component, torch.nn.Module):
-    """The constructor keeps settings. Weights come from `initialize` before training, or from `load`."""
+    """What a config's `model` names. Register a subclass with `Model.register`, and define each method that raises.
+
+    The constructor calls `super().__init__()` and only keeps its settings. A run calls `initialize`, then `forward`
+    and `loss` at each step, `predict` and `score` after each epoch, and `save` at the end. Opening the run builds the
+    model from the same settings, and calls `load`. To add only a loss, subclass `ModelWrapper` instead.
+    """
 
     kind = "model"
     builtins = "cadcon_plugin.models"

@@ -10,8 +10,6 @@ from torch import Tensor
 from cadcon_plugin.config.types import Count, Positive, Rate
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.encoder.attention import Segments
 from cadcon_plugin.encoder.forward import padded_inputs, read_states
 from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.pretrained import (
@@ -136,18 +134,6 @@ class Classifier(TextClassifier):
         """Whether prediction needs more than transformers saves."""
         return bool(self.clean) or self.decision.threshold is not None
 
-    def calibrate(self, validation: Sequence[Example]) -> None:
-        self.decision.calibrate(validation, self.predict)
-
-    def decide(self, probabilities: dict[str, float]) -> str:
-        return self.decision.decide(probabilities)
-
-    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
-        return self.decision.score(examples, predictions, self.labels)
-
-    def metric_names(self) -> Sequence[str]:
-        return self.decision.metric_names()
-
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         return self.encoder.encode(texts)
 
@@ -155,11 +141,7 @@ class Classifier(TextClassifier):
         if can_pack(self.network.base_model):
             vectors = read_states(self.network.base_model, tokens, word_vectors)
             return Output(self.head_logits(vectors), vectors)
-        inputs = padded_inputs(self.network, tokens)
-        if word_vectors is not None:
-            del inputs["input_ids"]
-            inputs["inputs_embeds"] = Segments([len(text.ids) for text in tokens], self.device).pad(word_vectors)
-        output = self.network(**inputs, output_hidden_states=True)
+        output = self.network(**padded_inputs(self.network, tokens, word_vectors), output_hidden_states=True)
         return Output(output.logits, output.hidden_states[-1][:, 0])
 
     def head_logits(self, vectors: Tensor) -> Any:

@@ -13,6 +13,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
+from cadcon_plugin.models.base import Model
 
 Threshold = Fraction | Literal["tuned"]
 
@@ -61,14 +62,21 @@ class Decision(nn.Module):
             return positive
         return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
 
-    def score(
-        self, examples: Sequence[Example], predictions: Sequence[Prediction], labels: Sequence[str]
-    ) -> dict[str, Any]:
-        metrics = classification_metrics(examples, predictions, labels, self.positive_label)
-        return metrics if self.setting is None else metrics | {"threshold": self.threshold}
+
+class LabelModel(Model):
+    """A model that gives a text one label, by its `decision`."""
+
+    decision: Decision
+
+    def calibrate(self, validation: Sequence[Example]) -> None:
+        self.decision.calibrate(validation, self.predict)
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        metrics = classification_metrics(examples, predictions, self.labels, self.decision.positive_label)
+        return metrics if self.decision.setting is None else metrics | {"threshold": self.decision.threshold}
 
     def metric_names(self) -> Sequence[str]:
-        return CLASSIFICATION_METRICS if self.positive_label is None else DETECTION_METRICS
+        return CLASSIFICATION_METRICS if self.decision.positive_label is None else DETECTION_METRICS
 
 
 def best_threshold(gold: Sequence[bool], chances: Sequence[float]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 from torch import nn
@@ -17,14 +17,14 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.decision import Decision, Threshold
+from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
 from cadcon_plugin.models.saved import load_saved
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.run_files import read_record
 
 
 @Model.register("ensemble")
-class Ensemble(Model):
+class Ensemble(LabelModel):
     """A vote of the classifiers in the folders `runs`. It learns nothing, so set trainer.epochs to 0.
 
     Its probabilities are the mean of theirs. `soft` voting decides by that mean, with `positive_label` and
@@ -86,15 +86,6 @@ class Ensemble(Model):
             return replace(ballots[0], label=self.decision.decide(mean), probabilities=mean)
         votes = Counter(ballot.label for ballot in ballots)
         return replace(ballots[0], label=max(mean, key=lambda label: (votes[label], mean[label])), probabilities=mean)
-
-    def calibrate(self, validation: Sequence[Example]) -> None:
-        self.decision.calibrate(validation, self.predict)
-
-    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
-        return self.decision.score(examples, predictions, self.labels)
-
-    def metric_names(self) -> Sequence[str]:
-        return self.decision.metric_names()
 
     def save(self, folder: Path) -> None:
         for number, member in enumerate(self.members, 1):

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor
 
 from cadcon_plugin.config.types import Count, Rate
@@ -17,6 +16,7 @@ from cadcon_plugin.encoder.pretrained import (
     check_max_length,
     load_network,
     load_tokenizer,
+    load_weights,
     save_pretrained,
     set_dropout,
 )
@@ -24,6 +24,7 @@ from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
+from cadcon_plugin.models.decision import Decision
 from cadcon_plugin.models.prompts.cloze import Cloze
 from cadcon_plugin.models.prompts.head import score_at_mask
 from cadcon_plugin.models.prompts.template import Template
@@ -63,6 +64,7 @@ class PromptClassifier(TextClassifier):
         self.max_length = max_length
         self.dropout = dropout
         self.freeze_encoder = freeze_encoder
+        self.decision = Decision(None, None)
 
     @property
     def labels(self) -> list[str]:
@@ -149,13 +151,7 @@ class PromptClassifier(TextClassifier):
                 raise CadconError(f"{path} lacks the template or the label words. Restore it, or train again.")
         self.network = load_network(_AUTO_CLASS, folder, use_safetensors=True)
         self._assemble(load_tokenizer(folder))
-        try:
-            self._prompt_modules().load_state_dict(load_file(folder / "prompt.safetensors"))
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise CadconError(
-                f"{folder / 'prompt.safetensors'} is missing, damaged or made for another prompt. "
-                "Restore it, or train again."
-            ) from error
+        load_weights(self._prompt_modules(), folder / "prompt.safetensors")
 
     def _prompt_modules(self) -> torch.nn.Module:
         return torch.nn.ModuleDict({"template": self.template, "verbalizer": self.verbalizer})

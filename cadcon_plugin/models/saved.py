@@ -3,9 +3,12 @@
 from pathlib import Path
 
 from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.encoder.pretrained import load_network, load_tokenizer, longest_input
+from cadcon_plugin.encoder.tokens import TextEncoder
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.run_files import CONFIG, read_record, require_finished
+from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.run_files import CONFIG, is_run, read_record, require_finished
 from cadcon_plugin.storage import read_json
 
 
@@ -21,4 +24,14 @@ def load_saved(run: Path, device: Device) -> Model:
     if not (run / "model").is_dir():
         raise CadconError(f"{run} has no model folder. Restore it, or train again with --force.")
     model.load(run / "model")
+    return model.to(pick_device(device)).eval()
+
+
+def load_classifier(name: str, device: Device) -> Model:
+    """A run's model, or any Hugging Face sequence classifier."""
+    if is_run(Path(name)):
+        return load_saved(Path(name), device)
+    model = Classifier(name)
+    model.network = load_network("AutoModelForSequenceClassification", name)
+    model.encoder = TextEncoder(load_tokenizer(name), longest_input(model.network))
     return model.to(pick_device(device)).eval()

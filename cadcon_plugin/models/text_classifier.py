@@ -14,14 +14,13 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.errors import CadconError, counted, listing
-from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, classification_metrics
-from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output
+from cadcon_plugin.models.decision import LabelModel
 
 _CHUNK = 1024
 
 
-class TextClassifier(Model):
+class TextClassifier(LabelModel):
     """A subclass defines `labels`, `encode` and `classify`, and how it starts, saves and loads."""
 
     label_weights: Sequence[float] | None = None
@@ -53,12 +52,8 @@ class TextClassifier(Model):
             chunk = texts[start : start + _CHUNK]
             for text, row in zip(chunk, self.probabilities(self.encode(chunk)).tolist(), strict=True):
                 probabilities = dict(zip(labels, row, strict=True))
-                label = self.decide(probabilities)
-                predictions.append(
-                    Prediction(
-                        id=text.id, text=text.text, text_pair=text.text_pair, label=label, probabilities=probabilities
-                    )
-                )
+                answer: Any = {"label": self.decision.decide(probabilities), "probabilities": probabilities}
+                predictions.append(Prediction(id=text.id, text=text.text, text_pair=text.text_pair, **answer))
         return predictions
 
     @torch.no_grad()
@@ -70,15 +65,6 @@ class TextClassifier(Model):
             assert logits is not None
             result[rows] = logits.float().softmax(-1).cpu()
         return result
-
-    def decide(self, probabilities: dict[str, float]) -> str:
-        return max(probabilities, key=probabilities.__getitem__)
-
-    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
-        return classification_metrics(examples, predictions, self.labels)
-
-    def metric_names(self) -> Sequence[str]:
-        return CLASSIFICATION_METRICS
 
     def training_labels(self, examples: Sequence[Example]) -> list[str]:
         if unlabelled := [example for example in examples if example.label is None]:

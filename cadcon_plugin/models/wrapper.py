@@ -15,7 +15,15 @@ from cadcon_plugin.models.batch import Batch, Loss, Output
 
 
 class ModelWrapper(Model):
-    """Trains `model` on ce_weight × its own loss + weight × `term`. Prediction and saving are the inner model's."""
+    """Trains `model` on ce_weight × its own loss + weight × `term`. Prediction and saving are the inner model's.
+
+        @Model.register("short_vectors")
+        class ShortVectors(ModelWrapper):
+            def term(self, batch, vectors):
+                return vectors.square().mean()
+
+    `vectors` has a row for each of `batch.texts`. If the term compares variants, say which in `uses` and `needs`.
+    """
 
     def __init__(self, model: Model, weight: NonNegative, ce_weight: NonNegative | None = None) -> None:
         super().__init__()

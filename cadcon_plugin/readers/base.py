@@ -10,7 +10,18 @@ from cadcon_plugin.registry import Component
 
 
 class DatasetReader(Component):
-    """Reads the examples at a path."""
+    """Reads the examples at a path. Define `read`, and a config can name it as its `dataset_reader`:
+
+        @DatasetReader.register("lines")
+        class Lines(DatasetReader):
+            def read(self, path):
+                for line in open(path, encoding="utf-8"):
+                    label, text = line.split(" ", 1)
+                    yield Example(text, label=label)
+
+    A rewrite is a `Variant` of its example, with a label and the role "negative". For a fault in the file, raise a
+    `CadconError` that names place, cause and fix.
+    """
 
     kind = "reader"
     builtins = "cadcon_plugin.readers"

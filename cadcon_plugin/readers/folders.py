@@ -9,8 +9,8 @@ from cadcon_plugin.data.labels import unify_spellings
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_rules import LabelRules
+from cadcon_plugin.tables.documents import read_document
 from cadcon_plugin.tables.reading import Layout
-from cadcon_plugin.tables.streams import decode_lines
 from cadcon_plugin.tables.table import cell_text
 
 
@@ -44,8 +44,7 @@ class FolderReader(DatasetReader):
                 name = file.relative_to(root).as_posix()
                 if not file.is_file() or "/." in name:
                     continue
-                with file.open("rb") as stream:
-                    text = cell_text("".join(decode_lines(str(file), stream, self.encoding)), str(file), "text")
+                text = cell_text(read_document(str(file), self.encoding), str(file), "text")
                 if text.strip():
                     examples.append(Example(text, id=name, label=label, place=str(file)))
                 else:

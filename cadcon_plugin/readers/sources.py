@@ -1,17 +1,20 @@
 """Reading a user's files, and keeping the reader settings that will read them the same way again."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from cadcon_plugin import messages
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import align_labels
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
 from cadcon_plugin.readers.stars import is_rating, label_map_flag, propose_star_map
+from cadcon_plugin.readers.table import Columns, TableReader
 from cadcon_plugin.tables.table import cell_text
 
+T = TypeVar("T")
 _MANY_LABELS = 20
 
 
@@ -21,16 +24,27 @@ class Source(NamedTuple):
     """Settings of the `auto` reader."""
     examples: list[Example]
 
+    def describe(self) -> str:
+        counts = Counter(example.label for example in self.examples).most_common()
+        labels = listing(f"{count:,} {label}" for label, count in counts)
+        rewrites = counted(count_rewrites(self.examples), "rewrite")
+        return f"{self.path}: {counted(len(self.examples), 'original')} ({labels}) and {rewrites}."
 
-def read_source(path: str, settings: Mapping[str, Any]) -> Source:
-    """The settings come back with the names of the columns that were found."""
-    reader = AutoReader.from_config(settings, "options")
+
+def read_with_columns(path: str, reader: TableReader) -> tuple[list[Example], Columns]:
     with reader.open(path) as table:
         columns = reader.find_columns(table)
         examples = reader.examples(table, columns)
     if not examples:
         raise CadconError(f"{path} has no row with both a text and a label. Check the columns {columns}.")
-    found = {key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()}
+    return examples, {
+        key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()
+    }
+
+
+def read_source(path: str, settings: Mapping[str, Any]) -> Source:
+    """The settings come back with the names of the columns that were found."""
+    examples, found = read_with_columns(path, AutoReader.from_config(settings, "options"))
     # Naming it would make ids a must for each file that this reader is later given.
     found.pop("id", None)
     return Source(path, found | {key: value for key, value in settings.items() if key not in found}, examples)
@@ -69,16 +83,33 @@ def read_similar(path: str, settings: Mapping[str, Any], labels: Sequence[str]) 
 
     if path == "-":
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
-    errors = []
-    attempts = [dict(settings), {key: settings[key] for key in ("label_map",) if key in settings}]
-    for own in attempts[: 1 + (attempts[0] != attempts[1])]:
-        try:
-            return read(own)
-        except CadconError as error:
-            errors.append(str(error))
-    if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(path, {})):
-        return read(starred)
-    raise CadconError("\n".join(dict.fromkeys(errors)))
+
+    def attempts() -> Iterator[dict[str, Any]]:
+        yield dict(settings)
+        yield {key: settings[key] for key in ("label_map",) if key in settings}
+        if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(path, {})):
+            yield starred
+
+    return first_readable(read, attempts())[0]
+
+
+def first_readable(
+    read: Callable[[dict[str, Any]], T], attempts: Iterable[dict[str, Any]], passing: type[CadconError] = CadconError
+) -> tuple[T, bool]:
+    """The result of the first settings that work, and whether others failed before them.
+
+    The first failure ends the search unless it is a `passing` one. If none works, the error tells of each.
+    """
+    failed: dict[str, str] = {}
+    for settings in attempts:
+        if repr(settings) not in failed:
+            try:
+                return read(settings), bool(failed)
+            except CadconError as error:
+                if not failed and not isinstance(error, passing):
+                    raise
+                failed[repr(settings)] = str(error)
+    raise CadconError("\n".join(dict.fromkeys(failed.values())))
 
 
 def refuse_free_text_labels(labels: Sequence[str], rows: int, path: str) -> None:

@@ -35,7 +35,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Entry(Spread):
+class ColumnScores(Spread):
     trained_on: bool = False
     partial: bool = False
     """A mean that leaves out some of its columns."""
@@ -90,12 +90,12 @@ class Comparison:
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(self.runs, self.scores)
 
-    def entry(self, method: MethodResult, column: Column) -> Entry | None:
+    def entry(self, method: MethodResult, column: Column) -> ColumnScores | None:
         fair = _fair(method, column.scores)
         if fair:
-            return Entry(_values(method, fair), partial=len(fair) < len(column.scores))
+            return ColumnScores(_values(method, fair), partial=len(fair) < len(column.scores))
         if not column.is_mean and _has(method, column.scores[0]):
-            return Entry(_values(method, column.scores), trained_on=True)
+            return ColumnScores(_values(method, column.scores), trained_on=True)
         return None
 
     def difference(self, method: MethodResult, column: Column) -> Difference | None:

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
+from cadcon_plugin.errors import one_line
 from cadcon_plugin.reports.comparison import Comparison
-from cadcon_plugin.reports.tables import Cell, Table, describe_setting
+from cadcon_plugin.reports.tables import Cell, ReportTable, describe_setting
+from cadcon_plugin.terminal import aligned
 
-_GAP = "   "
+_GAP = 3
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -30,45 +32,32 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-def one_line(text: str) -> str:
-    """Without line breaks, escape codes or marks that turn the direction of writing."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def as_text(tables: Iterable[Table], width: int) -> str:
+def as_text(tables: Iterable[ReportTable], width: int) -> str:
     """A table that is too wide is continued below, so that no number is cut or folded."""
     sections = []
     for table in tables:
         rows = [[one_line(str(cell)) for cell in row] for row in table.lines]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        blocks = []
-        for positions in _blocks(widths, table.text_columns, width):
-            lines = [
-                _GAP.join(_pad(row[at], widths[at], at < table.text_columns) for at in positions).rstrip()
-                for row in rows
-            ]
-            blocks.append("\n".join([lines[0], "-" * max(map(cell_len, lines)), *lines[1:]]))
+        blocks = [
+            aligned([[row[at] for at in positions] for row in rows], table.text_columns)
+            for positions in _blocks(widths, table.text_columns, width)
+        ]
         title, *notes = (textwrap.fill(one_line(text), width) for text in (table.title, *table.notes))
         sections.append("\n\n".join(filter(None, [title, *blocks, "\n".join(notes)])))
     return "\n\n\n".join(sections) + "\n"
 
 
-def _pad(text: str, width: int, left: bool) -> str:
-    padding = " " * (width - cell_len(text))
-    return text + padding if left else padding + text
-
-
 def _blocks(widths: list[int], fixed: int, width: int) -> Iterator[list[int]]:
     block = list(range(fixed))
     for position in range(fixed, len(widths)):
-        if len(block) > fixed and sum(widths[at] + len(_GAP) for at in block) + widths[position] > width:
+        if len(block) > fixed and sum(widths[at] + _GAP for at in block) + widths[position] > width:
             yield block
             block = list(range(fixed))
         block.append(position)
     yield block
 
 
-def as_markdown(tables: Iterable[Table]) -> str:
+def as_markdown(tables: Iterable[ReportTable]) -> str:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[-+=]", r"\\\g<0>", one_line(text))
 
@@ -86,7 +75,7 @@ def as_markdown(tables: Iterable[Table]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def as_latex(tables: Iterable[Table]) -> str:
+def as_latex(tables: Iterable[ReportTable]) -> str:
     def escape(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in one_line(text))
 

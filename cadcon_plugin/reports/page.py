@@ -7,8 +7,6 @@ from math import ceil
 from statistics import fmean
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 import cadcon_plugin
 from cadcon_plugin.errors import counted, shorten
 from cadcon_plugin.reports import plots
@@ -17,8 +15,9 @@ from cadcon_plugin.reports.columns import Column
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.reliance import Reliance, read_reliance
 from cadcon_plugin.reports.results import MethodResult
-from cadcon_plugin.reports.tables import Cell, Table, all_tables, describe_setting, difference_cell, score_cell
+from cadcon_plugin.reports.tables import Cell, ReportTable, all_tables, describe_setting, difference_cell, score_cell
 from cadcon_plugin.storage import digest
+from cadcon_plugin.templates import load_template
 
 _EXCERPT = 420
 _MAX_NUMBERS_IN_A_ROW = 9
@@ -41,14 +40,7 @@ def as_html(comparison: Comparison, name: str) -> str:
     # The widest mean, or the first test set if there is no mean.
     headline = max(comparison.columns, key=lambda column: len(column.scores) * (column.scores[0].part != "pair"))
     probes = _tag_reports(comparison)
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
+    return load_template(__package__, "page.html").render(
         name=name,
         version=cadcon_plugin.__version__,
         comparison=comparison,
@@ -68,7 +60,7 @@ def as_html(comparison: Comparison, name: str) -> str:
     )
 
 
-def _blocks(table: Table) -> Iterator[Table]:
+def _blocks(table: ReportTable) -> Iterator[ReportTable]:
     """A wide table in even parts, so that its last columns, the means, are not scrolled out of sight."""
     fixed = table.text_columns
     numbers = max(1, len(table.header) - fixed)

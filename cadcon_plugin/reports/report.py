@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
+from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, not_one_of
 from cadcon_plugin.reports import formats
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.results import read_results
 from cadcon_plugin.reports.tables import all_tables
+from cadcon_plugin.storage import write_text
 
 Format = Literal["text", "markdown", "latex", "csv", "html"]
 Folder = str | os.PathLike[str]
@@ -44,3 +46,14 @@ class Report:
         if format == "text":
             return formats.as_text(tables, width)
         return formats.as_markdown(tables) if format == "markdown" else formats.as_latex(tables)
+
+
+def format_of(output: Path) -> Format:
+    if output.suffix.lower() not in SUFFIXES:
+        raise CadconError(f"--output {output}: the ending gives the format, and {not_one_of(output.suffix, SUFFIXES)}")
+    return SUFFIXES[output.suffix.lower()]
+
+
+def write_report(report: Report, output: Path, every_run: bool = False) -> None:
+    write_text(output, report.render(format_of(output), every_run), errors="replace")
+    messages.say(f"Wrote {output}")

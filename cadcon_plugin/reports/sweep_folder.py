@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.evaluation.summary import merit
 from cadcon_plugin.nested import flatten
 from cadcon_plugin.run_files import METRICS, is_finished
 from cadcon_plugin.storage import read_json, read_versioned
@@ -32,10 +33,9 @@ def validation_score(metrics: Mapping[str, Any]) -> float:
 def best_on_validation(trials: Sequence[Path]) -> int | None:
     """The position of the best finished run, by the rule that picks an epoch. No test score is looked at."""
 
-    def merit(position: int) -> tuple[float, float]:
+    def merit_at(position: int) -> tuple[float, float]:
         metrics = read_json(trials[position] / METRICS)
-        sign = -1 if metrics["validation_metric"].split(".")[-1] == "loss" else 1
-        return sign * validation_score(metrics), -metrics["validation"].get("loss", 0)
+        return merit(metrics["validation"], metrics["validation_metric"])
 
     finished = [position for position, trial in enumerate(trials) if is_finished(trial)]
-    return max(finished, key=merit, default=None)
+    return max(finished, key=merit_at, default=None)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from cadcon_plugin.errors import listing
 from cadcon_plugin.reports.bootstrap import LEVEL
-from cadcon_plugin.reports.comparison import MIN_TEXTS, Comparison, Difference, Entry, Spread
+from cadcon_plugin.reports.comparison import MIN_TEXTS, ColumnScores, Comparison, Difference, Spread
 from cadcon_plugin.reports.reliance import read_reliance
 from cadcon_plugin.reports.sweep_folder import validation_score
 
@@ -31,7 +31,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first `text_columns` cells of a row say what it is. Any str may be a user's text."""
 
     title: str
@@ -45,7 +45,7 @@ class Table:
         return [self.header, *self.rows]
 
 
-def all_tables(comparison: Comparison, every_run: bool) -> dict[str, Table]:
+def all_tables(comparison: Comparison, every_run: bool) -> dict[str, ReportTable]:
     """Those that have any rows, by name."""
     tables = {
         "scores": _scores(comparison),
@@ -72,11 +72,11 @@ def spread_cell(spread: Spread | None, mark: str = "") -> Cell:
     return Cell(_percent(spread.mean), "" if spread.deviation is None else f"± {_percent(spread.deviation)}", mark)
 
 
-def _mark(entry: Entry | None) -> str:
+def _mark(entry: ColumnScores | None) -> str:
     return "" if entry is None else TRAINED_ON if entry.trained_on else PARTIAL if entry.partial else ""
 
 
-def score_cell(entry: Entry | None) -> Cell:
+def score_cell(entry: ColumnScores | None) -> Cell:
     return spread_cell(entry, _mark(entry))
 
 
@@ -84,7 +84,7 @@ def _marks(rows: list[list[str | Cell]]) -> set[str]:
     return {cell.mark for row in rows for cell in row if isinstance(cell, Cell)}
 
 
-def _scores(comparison: Comparison) -> Table:
+def _scores(comparison: Comparison) -> ReportTable:
     rows: list[list[str | Cell]] = []
     for method in comparison.methods:
         entries = [comparison.entry(method, column) for column in comparison.columns]
@@ -109,7 +109,7 @@ def _scores(comparison: Comparison) -> Table:
         notes.append(f"The runs chose their epochs by different metrics: {listing(sorted(map(str, chosen_by)))}.")
     title = f"Test {comparison.metric} in %, mean ± standard deviation over runs"
     header = ["method", "runs", *(column.title for column in comparison.columns)]
-    return Table(title, header, rows, notes=notes + comparison.gaps)
+    return ReportTable(title, header, rows, notes=notes + comparison.gaps)
 
 
 def _overlaps(comparison: Comparison) -> Iterator[str]:
@@ -133,7 +133,7 @@ def difference_cell(difference: Difference | None) -> Cell:
     return Cell(_percent(difference.value, "+"), interval, PARTIAL if difference.partial else "", tone)
 
 
-def _differences(comparison: Comparison) -> Table:
+def _differences(comparison: Comparison) -> ReportTable:
     found = {
         column: [comparison.difference(each, column) for each in comparison.others] for column in comparison.columns
     }
@@ -159,20 +159,20 @@ def _differences(comparison: Comparison) -> Table:
             notes.append("No interval is given where rows differ, or the predictions cannot reproduce the metric.")
     if PARTIAL in _marks(rows):
         notes.append(f"{PARTIAL} Over the columns that both methods have and neither trained on.")
-    return Table(title, ["method", *(column.title for column in found)], rows, notes=notes)
+    return ReportTable(title, ["method", *(column.title for column in found)], rows, notes=notes)
 
 
-def _reliance(comparison: Comparison) -> Table:
+def _reliance(comparison: Comparison) -> ReportTable:
     rows: list[list[str | Cell]] = [
         [row.term, row.label, row.edit, Cell(str(row.texts)), *map(spread_cell, row.flip_rates)]
         for row in read_reliance(comparison.methods)
     ]
     header = ["term", "goes with", "edit", "texts", *(method.name for method in comparison.methods)]
     title = "Shortcut reliance: % of predictions that flip when a term is removed or planted (lower is better)"
-    return Table(title, header, rows, text_columns=3)
+    return ReportTable(title, header, rows, text_columns=3)
 
 
-def _settings(comparison: Comparison) -> Table:
+def _settings(comparison: Comparison) -> ReportTable:
     rows: list[list[str | Cell]] = [
         [
             method.name,
@@ -186,10 +186,10 @@ def _settings(comparison: Comparison) -> Table:
         if len(method.trials) > 1
     ]
     header = ["method", "setting", "chosen", "by", "validation"]
-    return Table("Settings tried on the first seed, and chosen on validation data", header, rows, text_columns=4)
+    return ReportTable("Settings tried on the first seed, and chosen on validation data", header, rows, text_columns=4)
 
 
-def _runs(comparison: Comparison) -> Table:
+def _runs(comparison: Comparison) -> ReportTable:
     rows: list[list[str | Cell]] = []
     for method in comparison.methods:
         entries = [comparison.entry(method, column) for column in comparison.columns]
@@ -198,4 +198,4 @@ def _runs(comparison: Comparison) -> Table:
             facts = [str(run.metrics.get("best_epoch", MISSING)), f"{run.metrics.get('train_seconds', 0):,.0f}"]
             rows.append([method.name, str(run.seed), *scores, *map(Cell, facts)])
     header = ["method", "seed", *(column.title for column in comparison.columns), "best epoch", "train seconds"]
-    return Table(f"Every run: test {comparison.metric} in %", header, rows, text_columns=2)
+    return ReportTable(f"Every run: test {comparison.metric} in %", header, rows, text_columns=2)

@@ -9,7 +9,7 @@ from typing import Any
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, Span
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.data.prediction import Prediction, spans_to_json
 from cadcon_plugin.devices import Device
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.models.base import Model
@@ -35,12 +35,14 @@ class Statement:
     spans: Mapping[str, Span | None]
 
     def to_json(self) -> dict[str, Any]:
-        def quoted(span: Span) -> dict[str, Any]:
-            text = self.text[span.start - self.start : span.end - self.start]
-            return {"start": span.start, "end": span.end, "text": text}
-
-        spans = {name: span and quoted(span) for name, span in self.spans.items()}
-        return quoted(Span(self.start, self.end)) | {"probability": self.probability, "spans": spans}
+        spans = spans_to_json(self.text, self.spans, self.start)
+        return {
+            "start": self.start,
+            "end": self.end,
+            "text": self.text,
+            "probability": self.probability,
+            "spans": spans,
+        }
 
 
 def find_statements(

@@ -4,6 +4,7 @@ from itertools import cycle, pairwise
 
 from rich.text import Text
 
+from cadcon_plugin.errors import one_line
 from cadcon_plugin.statements.finding import Statement
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
@@ -29,5 +30,5 @@ def highlighted(statement: Statement) -> Text:
 
 def _printable(text: str) -> str:
     """On one line, and with no control character for the terminal to obey."""
-    shown = "".join(character if character.isprintable() else " " for character in f"|{text}|")
+    shown = one_line(f"|{text}|")
     return " ".join(shown.split())[1:-1]

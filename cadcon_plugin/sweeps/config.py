@@ -23,8 +23,10 @@ MethodName = Annotated[str, Field(pattern=r"^\w([\w .+=,()-]{0,78}[\w+)])?$")]
 Values = Annotated[list[Any], Field(min_length=1)]
 
 
-class Method(Configurable):
+class SweepMethod(Configurable):
     """One row of the comparison: `config` or else the sweep's base, then `wrap`, `overrides` and a point of `grid`."""
+
+    _title = "a method"
 
     def __init__(
         self,
@@ -46,13 +48,11 @@ class Method(Configurable):
         if len(set(map(digest, self.points))) < len(self.points):
             raise ValueError("its grid has the same setting twice. Remove one.")
 
-    @classmethod
-    def title(cls) -> str:
-        return "a method"
-
 
 class RayCluster(Configurable):
     """Where a Ray cluster is, and what each run reserves on it. `gpus` defaults to 1 if the cluster has any."""
+
+    _title = "a Ray cluster"
 
     def __init__(self, address: str = "auto", cpus: Positive = 1, gpus: NonNegative | None = None) -> None:
         self.address = address
@@ -60,16 +60,12 @@ class RayCluster(Configurable):
         self.gpus = gpus
 
     @classmethod
-    def title(cls) -> str:
-        return "a Ray cluster"
-
-    @classmethod
     def _build(cls, config: Any) -> "RayCluster":
         return super()._build({"address": config} if isinstance(config, str) else config)
 
 
 @dataclass(frozen=True)
-class Setting:
+class GridPoint:
     """A method at one point of its grid. `folder` is relative to the sweep's, and holds a run for each seed."""
 
     method: str
@@ -88,9 +84,11 @@ class Setting:
 class Sweep(Configurable):
     """Methods × grid values × seeds."""
 
+    _title = "a sweep"
+
     def __init__(
         self,
-        methods: Annotated[Sequence[Method], Field(min_length=1)],
+        methods: Annotated[Sequence[SweepMethod], Field(min_length=1)],
         base: dict[str, Any] | str | None = None,
         seeds: Annotated[Sequence[int], Field(min_length=1)] = (1, 2, 3),
         baseline: str | None = None,
@@ -116,20 +114,16 @@ class Sweep(Configurable):
         self.workers = workers
         self.ray = ray
 
-    @classmethod
-    def title(cls) -> str:
-        return "a sweep"
-
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     """A sweep, and the settings of each of its methods, all checked. Nothing has been read or downloaded."""
 
     sweep: Sweep
-    settings: dict[str, list[Setting]]
+    settings: dict[str, list[GridPoint]]
 
     @classmethod
-    def load(cls, source: ConfigSource, overrides: Overrides = None) -> "Plan":
+    def load(cls, source: ConfigSource, overrides: Overrides = None) -> "SweepPlan":
         name = "sweep" if isinstance(source, Mapping) else str(source)
         own, for_runs = _split_overrides(overrides)
         values = load_config(source, own)
@@ -147,7 +141,7 @@ class Plan:
             return load_config(config, for_runs)
 
         base = {} if sweep.base is None else start_from(sweep.base)
-        settings: dict[str, list[Setting]] = {}
+        settings: dict[str, list[GridPoint]] = {}
         problems: list[str] = []
         for method in sweep.methods:
             place = f'{name}, method "{method.name}"'
@@ -192,7 +186,7 @@ def _split_overrides(overrides: Overrides) -> tuple[list[Any], list[Any]]:
     return own, for_runs
 
 
-def _settings(method: Method, start: dict[str, Any]) -> list[Setting]:
+def _settings(method: SweepMethod, start: dict[str, Any]) -> list[GridPoint]:
     if method.wrap is not None:
         start = start | {"model": method.wrap | {"model": start.get("model")}}
     settings = []
@@ -202,7 +196,7 @@ def _settings(method: Method, start: dict[str, Any]) -> list[Setting]:
             name += f"-{digest(point)[:8]}"
         folder = f"{method.name}/{name}" if method.points != [{}] else method.name
         config = load_config(start, [method.overrides, point])
-        settings.append(Setting(method.name, without_secrets(point), folder, config))
+        settings.append(GridPoint(method.name, without_secrets(point), folder, config))
     trainers = [setting.config.get("trainer") for setting in settings]
     if len({str(each.get("validation_metric") if isinstance(each, dict) else None) for each in trainers}) > 1:
         raise CadconError("its grid changes trainer.validation_metric, by which it is judged. Make those methods.")

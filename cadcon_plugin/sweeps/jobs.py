@@ -1,5 +1,6 @@
 """One run of a sweep, as a worker does it. Importing this loads no torch, so a worker can first set its threads."""
 
+import gc
 import os
 import shutil
 import sys
@@ -8,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from cadcon_plugin import messages
+from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.plugins import include_package
 from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
@@ -19,7 +21,7 @@ from cadcon_plugin.storage import read_json
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class RunJob:
     name: str
     sweep_folder: Path
     config: dict[str, Any]
@@ -46,41 +48,28 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    job: Job
+class RunOutcome:
+    job: RunJob
     error: str | None = None
     remarks: tuple[str, ...] = ()
     """The run's notes and warnings."""
 
 
-class Workers(Protocol):
-    """Somewhere to do jobs."""
-
-    def has_room(self) -> bool: ...
-
-    def start(self, job: Job) -> None: ...
-
-    def wait(self) -> Outcome:
-        """The next job to end."""
-
-    def close(self) -> None:
-        """Stop any job that is still going."""
-
-
-def perform_logged(job: Job) -> Outcome:
+def perform_logged(job: RunJob) -> RunOutcome:
     """For a process that does nothing else: all that it prints goes to the run's log."""
     if not ((job.sweep_folder / MANIFEST).exists() and job.working_dir.is_dir()):
-        return Outcome(
+        return RunOutcome(
             job,
             f"The worker cannot see {job.sweep_folder} or {job.working_dir}. "
             "Every machine needs both at the same path, on a shared file system.",
         )
     os.chdir(job.working_dir)
+    keep_freed_memory()
     with _output_to(job.folder / LOG):
         return perform(job)
 
 
-def perform(job: Job) -> Outcome:
+def perform(job: RunJob) -> RunOutcome:
     """Do what is left of a run. Its failure is an outcome, not an exception."""
     error = None
     with messages.collect() as remarks:
@@ -93,10 +82,10 @@ def perform(job: Job) -> Outcome:
             error = f"{type(problem).__name__}: {problem}"
             traceback.print_exc()
     _release_memory()
-    return Outcome(job, error, tuple(remarks))
+    return RunOutcome(job, error, tuple(remarks))
 
 
-def _complete(job: Job) -> None:
+def _complete(job: RunJob) -> None:
     from cadcon_plugin.sweeps.suspects import record_reliance
     from cadcon_plugin.training.pipeline import train
 
@@ -112,8 +101,6 @@ def _complete(job: Job) -> None:
 
 def _release_memory() -> None:
     """Workers may share a GPU, and PyTorch keeps what it has once used."""
-    import gc
-
     import torch
 
     if torch.cuda.is_initialized():

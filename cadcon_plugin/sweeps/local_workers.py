@@ -11,22 +11,22 @@ from typing import Any
 from tqdm import tqdm
 
 from cadcon_plugin import messages
-from cadcon_plugin.sweeps.jobs import Job, Outcome, perform, perform_logged
+from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome, perform, perform_logged
 
 
 class ThisProcess:
     """One job at a time, with its messages on the terminal and a debugger's breakpoints in reach."""
 
     def __init__(self) -> None:
-        self.jobs: list[Job] = []
+        self.jobs: list[RunJob] = []
 
     def has_room(self) -> bool:
         return not self.jobs
 
-    def start(self, job: Job) -> None:
+    def start(self, job: RunJob) -> None:
         self.jobs.append(job)
 
-    def wait(self) -> Outcome:
+    def wait(self) -> RunOutcome:
         # Its remarks are on the terminal already.
         return replace(perform(self.jobs.pop()), remarks=())
 
@@ -46,10 +46,10 @@ class LocalWorkers:
     def has_room(self) -> bool:
         return any(worker.job is None for worker in self.workers)
 
-    def start(self, job: Job) -> None:
+    def start(self, job: RunJob) -> None:
         next(worker for worker in self.workers if worker.job is None).start(job)
 
-    def wait(self) -> Outcome:
+    def wait(self) -> RunOutcome:
         busy = [worker for worker in self.workers if worker.job]
         while True:
             ready = connection.wait([worker.pipe for worker in busy], timeout=1)
@@ -85,11 +85,11 @@ def share_hardware(workers: int, cores: int, gpus: int) -> list[dict[str, str]]:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        self.job: Job | None = None
+        self.job: RunJob | None = None
         self.process: Any = None
         self.pipe: Any = None
 
-    def start(self, job: Job) -> None:
+    def start(self, job: RunJob) -> None:
         if self.process and not self.process.is_alive():
             self.stop()
         if self.process is None:
@@ -103,18 +103,18 @@ class _Worker:
         with suppress(ConnectionError):
             self.pipe.send(job)
 
-    def finish(self) -> Outcome:
+    def finish(self) -> RunOutcome:
         job, self.job = self.job, None
         assert job is not None
         try:
-            outcome: Outcome | None = self.pipe.recv() if self.pipe.poll() else None
+            outcome: RunOutcome | None = self.pipe.recv() if self.pipe.poll() else None
         except (EOFError, ConnectionError):
             outcome = None
         if outcome is None:
             self.process.join(5)
             status = self.process.exitcode
             hint = " The system may have run out of memory: lower workers or the batch size." if status == -9 else ""
-            outcome = Outcome(job, f"Its worker process ended with status {status}.{hint}")
+            outcome = RunOutcome(job, f"Its worker process ended with status {status}.{hint}")
         if outcome.error:
             # After a CUDA error, every later run in the same process would fail too.
             self.stop()

@@ -1,19 +1,17 @@
 """Doing a sweep's jobs on a Ray cluster."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, counted, import_extra
-from cadcon_plugin.sweeps.jobs import Job, Outcome, perform_logged
-
-if TYPE_CHECKING:
-    from cadcon_plugin.sweeps.config import RayCluster
+from cadcon_plugin.sweeps.config import RayCluster
+from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome, perform_logged
 
 
 class RayWorkers:
     """Each job is a task, which Ray starts when there is room and ends if the sweep dies. No cluster is started."""
 
-    def __init__(self, cluster: "RayCluster") -> None:
+    def __init__(self, cluster: RayCluster) -> None:
         self.ray = ray = import_extra("ray", "ray")
         self.connected_here = not ray.is_initialized()
         if self.connected_here:
@@ -32,21 +30,21 @@ class RayWorkers:
             messages.warn(f"No machine has {each}, so the runs wait until one joins. Or lower ray.cpus or ray.gpus.")
         # max_calls=0 keeps a worker for the next run, which Ray does not do by default for tasks with a GPU.
         self.task = ray.remote(num_cpus=cluster.cpus, num_gpus=gpus, max_calls=0, max_retries=2)(perform_logged)
-        self.jobs: dict[Any, Job] = {}
+        self.jobs: dict[Any, RunJob] = {}
 
     def has_room(self) -> bool:
         return True
 
-    def start(self, job: Job) -> None:
+    def start(self, job: RunJob) -> None:
         self.jobs[self.task.remote(job)] = job
 
-    def wait(self) -> Outcome:
+    def wait(self) -> RunOutcome:
         (reference,), _ = self.ray.wait(list(self.jobs))
         job = self.jobs.pop(reference)
         try:
-            outcome: Outcome = self.ray.get(reference)
+            outcome: RunOutcome = self.ray.get(reference)
         except self.ray.exceptions.RayError as error:
-            return Outcome(job, f"Ray could not finish it: {error}")
+            return RunOutcome(job, f"Ray could not finish it: {error}")
         return outcome
 
     def close(self) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.run_files import CONFIG
-from cadcon_plugin.storage import digest, read_json
+from cadcon_plugin.run_files import CONFIG, is_run
+from cadcon_plugin.storage import digest
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.training.run_folder import RunChanged, RunFolder
 
 
 def data_key(experiment: Experiment) -> str:
@@ -35,15 +35,13 @@ class ChangeFinder:
 
     def change(self, path: Path, experiment: Experiment) -> str | None:
         """How the run in the folder differs from the experiment, if there is one and it does."""
-        folder = RunFolder(path)
-        if not (folder.started and (path / CONFIG).exists()):
+        if not (is_run(path) and (path / CONFIG).exists()):
             return None
         key = data_key(experiment)
         if key not in self.summaries:
             self.summaries[key] = load_quietly(experiment).summary()
         try:
-            old = Experiment.from_config(read_json(path / CONFIG), str(path / CONFIG))
-            folder.check_same(old.to_config(), experiment.to_config(), self.summaries[key])
+            RunFolder(path).check_same(experiment, self.summaries[key])
         except CadconError as error:
-            return str(error).partition(" Undo that")[0]
+            return error.difference if isinstance(error, RunChanged) else str(error)
         return None

@@ -1,25 +1,22 @@
 """The shortcuts that a sweep suspects, and measuring a finished run's reliance on them."""
 
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.audit.reliance import measure_reliance
+from cadcon_plugin.audit.reliance import Suspect, measure_reliance
 from cadcon_plugin.audit.shortcuts import find_shortcuts
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.reports.results import RunResult
 from cadcon_plugin.reports.sweep_folder import FORMAT_VERSION, RELIANCE
 from cadcon_plugin.storage import write_json
-from cadcon_plugin.sweeps.config import Plan
+from cadcon_plugin.sweeps.config import SweepPlan
 from cadcon_plugin.sweeps.resuming import data_key, load_quietly
 from cadcon_plugin.training.experiment import Experiment
-
-if TYPE_CHECKING:
-    from cadcon_plugin.training.run import Run
+from cadcon_plugin.training.run import Run
 
 
-def find_suspects(plan: Plan) -> list[dict[str, Any]]:
+def find_suspects(plan: SweepPlan) -> list[dict[str, Any]]:
     """One list for all methods, from the first training split that has rewrites, or else from the first."""
     if not plan.sweep.shortcuts:
         return []
@@ -50,7 +47,7 @@ def find_suspects(plan: Plan) -> list[dict[str, Any]]:
     return [{"term": each.term, "label": each.label, "field": each.field} for each in found]
 
 
-def record_reliance(run: "Run", suspects: list[dict[str, Any]]) -> None:
+def record_reliance(run: Run, suspects: list[dict[str, Any]]) -> None:
     """On the first in-domain test set that was not trained on, or the nearest thing. Its predictions hold the texts."""
     tests = run.metrics["test"]
 
@@ -60,7 +57,7 @@ def record_reliance(run: "Run", suspects: list[dict[str, Any]]) -> None:
 
     name = min(tests, key=unfitness, default=None)
     measured = []
-    if name and (known := [SimpleNamespace(**each) for each in suspects if each["label"] in run.model.labels]):
+    if name and (known := [Suspect(**each) for each in suspects if each["label"] in run.model.labels]):
         examples = [
             Example(record["text"], id=record["id"], text_pair=record.get("text_pair"), label=record["gold"])
             for record in RunResult.read(run.path).predictions(name) or ()

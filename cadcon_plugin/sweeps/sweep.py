@@ -2,10 +2,9 @@
 
 import os
 import signal
-import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from cadcon_plugin import messages
@@ -23,15 +22,16 @@ from cadcon_plugin.reports.sweep_folder import (
     run_name,
     validation_score,
 )
-from cadcon_plugin.run_files import CONFIG, METRICS
+from cadcon_plugin.run_files import CONFIG, METRICS, is_finished, is_run
 from cadcon_plugin.storage import read_json, write_json
-from cadcon_plugin.sweeps.config import Plan, Setting
-from cadcon_plugin.sweeps.jobs import Job, Outcome, Workers
+from cadcon_plugin.sweeps.config import GridPoint, SweepPlan
+from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome
 from cadcon_plugin.sweeps.local_workers import LocalWorkers, ThisProcess
 from cadcon_plugin.sweeps.ray_workers import RayWorkers
 from cadcon_plugin.sweeps.resuming import ChangeFinder, data_key
 from cadcon_plugin.sweeps.suspects import find_suspects
 from cadcon_plugin.training.datasets import load_datasets
+from cadcon_plugin.training.interrupts import handling
 from cadcon_plugin.training.preparation import check_possible_roles
 from cadcon_plugin.training.run_folder import RunFolder
 
@@ -51,21 +51,22 @@ def sweep(
     """
     for package in include_packages:
         include_package(package)
-    plan = Plan.load(config, overrides)
+    plan = SweepPlan.load(config, overrides)
     folder = Path(serialization_dir)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise CadconError("A sweep starts its own processes. Run it without a launcher, and set `workers` or `ray`.")
-    if folder.is_file() or RunFolder(folder).started:
+    if folder.is_file() or is_run(folder):
         raise CadconError(f"{folder} is a file or holds a single run. Give the sweep a folder of its own.")
     if (folder / MANIFEST).exists():
         read_manifest(folder)
-    with RunFolder(folder).locked(), _terminate_as_interrupt():
+    # A scheduler's SIGTERM stops the runs as Ctrl-C does, with a checkpoint.
+    with RunFolder(folder).locked(), handling(signal.default_int_handler, signal.SIGTERM):
         return _Sweeping(plan, folder, tuple(include_packages), force).run()
 
 
-def check(config: ConfigSource, overrides: Overrides = None) -> Plan:
+def check(config: ConfigSource, overrides: Overrides = None) -> SweepPlan:
     """The plan, after every check that needs no model. Nothing is written."""
-    plan = Plan.load(config, overrides)
+    plan = SweepPlan.load(config, overrides)
     datasets = {}
     for settings in plan.settings.values():
         for setting in settings:
@@ -80,15 +81,15 @@ def check(config: ConfigSource, overrides: Overrides = None) -> Plan:
 
 
 class _Sweeping:
-    def __init__(self, plan: Plan, folder: Path, packages: tuple[str, ...], force: bool) -> None:
+    def __init__(self, plan: SweepPlan, folder: Path, packages: tuple[str, ...], force: bool) -> None:
         self.plan = plan
         self.seeds = plan.sweep.seeds
         self.folder = folder
         self.packages = packages
         self.stale = self._find_stale(force)
         self.suspects = find_suspects(plan)
-        self.chosen: dict[str, Setting] = {}
-        self.waiting: deque[Job] = deque()
+        self.chosen: dict[str, GridPoint] = {}
+        self.waiting: deque[RunJob] = deque()
         self.unsettled: set[str] = set()
         """The runs that are waiting or going."""
         self.done: set[str] = set()
@@ -129,7 +130,7 @@ class _Sweeping:
                 if path.exists() and (change := finder.change(path, setting.experiment(seed))):
                     stale.add(name)
                     # Changing the config is how a failed run is mended.
-                    if not force and (RunFolder(path).finished or not (path / FAILURE).exists()):
+                    if not force and (is_finished(path) or not (path / FAILURE).exists()):
                         refusals.append(change)
         if refusals:
             raise CadconError(
@@ -138,8 +139,8 @@ class _Sweeping:
             )
         return stale
 
-    def _add(self, setting: Setting, seed: int) -> None:
-        job = Job(
+    def _add(self, setting: GridPoint, seed: int) -> None:
+        job = RunJob(
             name=run_name(setting.folder, seed),
             sweep_folder=self.folder.absolute(),
             config=setting.for_seed(seed),
@@ -173,7 +174,7 @@ class _Sweeping:
 
     def _work(self) -> None:
         settings = self.plan.sweep
-        workers: Workers
+        workers: RayWorkers | LocalWorkers | ThisProcess
         if settings.ray:
             workers = RayWorkers(settings.ray)
         elif settings.workers:
@@ -191,7 +192,7 @@ class _Sweeping:
                 self._record(workers.wait())
                 self._choose()
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record(self, outcome: RunOutcome) -> None:
         job = outcome.job
         self.unsettled.remove(job.name)
         for remark in outcome.remarks:
@@ -219,16 +220,3 @@ class _Sweeping:
         ]
         manifest = {"seeds": self.seeds, "baseline": self.plan.sweep.baseline, "methods": methods}
         write_json(self.folder / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
-
-
-@contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    """A scheduler's SIGTERM stops the runs as Ctrl-C does, with a checkpoint."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

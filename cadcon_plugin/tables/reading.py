@@ -1,13 +1,10 @@
 """Opening any table: the one place that tells the formats apart."""
 
 import codecs
-import gzip
 import io
 import json
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -54,12 +51,8 @@ def open_table(
     that has no such header is one text a line.
     """
     name = "stdin" if path == STDIN else path
-    with ExitStack() as stack:
-        try:
-            stream, extension = open_bytes(path, stack)
-            yield _read(name, stream, extension, layout, header_keys(named), plain_text and extension in ("", ".txt"))
-        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise CadconError(f"{name} is damaged or cut short ({error}). Fetch or save it again.") from error
+    with open_bytes(path) as (stream, extension):
+        yield _read(name, stream, extension, layout, header_keys(named), plain_text and extension in ("", ".txt"))
 
 
 def _read(

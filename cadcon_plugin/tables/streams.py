@@ -1,6 +1,5 @@
 """From a path to bytes, through any compression, and from bytes to lines."""
 
-import codecs
 import gzip
 import io
 import json
@@ -8,75 +7,80 @@ import os
 import re
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import chardet
+import fsspec
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, did_you_mean, listing
 from cadcon_plugin.tables.table import MAX_LINE_CHARACTERS, cell_too_long
 
 STDIN = "-"
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+_BROKEN_FIRST = re.compile("[\x00-\x7f]*+[\udc80-\udcff]")
+# On a few accents chardet picks among these at random, and would garble an English file's "£5" or "naïve".
+_LIKE_WINDOWS_1252 = ["cp1250", "cp1254", "cp1257", "cp1258", "iso8859-2", "iso8859-9", "iso8859-13", "iso8859-15"]
 
 
-def open_bytes(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
-    """The content of a file, of a .gz or of the one file in a .zip, and its extension in lower case."""
-    if path == STDIN:
-        return io.BufferedReader(cast(io.RawIOBase, _Borrowed(sys.stdin.buffer))), ""
+@contextmanager
+def open_bytes(path: str) -> Iterator[tuple[io.BufferedReader, str]]:
+    """The content of stdin, of a file, of a .gz or of the one file in a .zip, and its extension in lower case."""
+    with ExitStack() as stack:
+        try:
+            yield (io.BufferedReader(_Borrowed()), "") if path == STDIN else _open_file(path, stack)
+        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise CadconError(f"{path} is damaged or cut short ({error}). Fetch or save it again.") from error
+
+
+def _open_file(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
     file = Path(os.path.expanduser(path))
     if file.is_dir():
         raise CadconError(f'{path} is a folder. For a folder of texts for each label, use the reader "folders".')
     if not file.exists():
         hint = did_you_mean(file.name, (other.name for other in file.parent.glob("*")))
         raise CadconError(f"{path} does not exist.{hint or f' A relative path starts at {Path.cwd()}.'}")
-    stream: IO[bytes] = stack.enter_context(file.open("rb"))
-    name = PurePosixPath(file.name.lower())
-    if name.suffix == ".gz":
-        stream, name = cast(IO[bytes], gzip.GzipFile(fileobj=stream)), PurePosixPath(name.stem)
-    elif name.suffix == ".zip":
-        archive = zipfile.ZipFile(stream)
-        members = [
-            member
-            for member in archive.namelist()
-            if not member.endswith("/") and not PurePosixPath(member).name.startswith(".")
-        ]
+    files, name = fsspec.filesystem("file"), str(file)
+    if file.suffix.lower() == ".zip":
+        files = fsspec.filesystem("zip", fo=stack.enter_context(file.open("rb")), skip_instance_cache=True)
+        stack.callback(files.close)
+        members = [member for member in files.find("") if not Path(member).name.startswith(".")]
         if len(members) != 1:
             raise CadconError(f"{path} must hold one file, but holds {listing(members) or 'none'}. Unpack it first.")
-        try:
-            stream, name = stack.enter_context(archive.open(members[0])), PurePosixPath(members[0].lower())
-        except RuntimeError as error:
-            raise CadconError(f"{path} cannot be opened ({error}). Unpack it first.") from error
-    return cast(io.BufferedReader, stream), name.suffix
+        name = members[0]
+    try:
+        stream = files.open(name, compression="gzip" if name.lower().endswith(".gz") else None)
+    except RuntimeError as error:
+        raise CadconError(f"{path} cannot be opened ({error}). Unpack it first.") from error
+    return io.BufferedReader(stack.enter_context(stream)), Path(name.lower().removesuffix(".gz")).suffix
 
 
 class _Borrowed(io.RawIOBase):
-    """Reads whatever a stream has ready, and leaves the stream open."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.stream = cast(io.BufferedReader, stream)
+    """Reads whatever stdin has ready, and leaves it open."""
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: bytearray) -> int:  # type: ignore[override]
-        return self.stream.readinto1(buffer)
+    def readinto(self, buffer: Any) -> int:
+        return cast(io.BufferedReader, sys.stdin.buffer).readinto1(buffer)
 
 
 def detect_encoding(name: str, stream: io.BufferedReader) -> str:
-    """The Unicode encoding that the first bytes show, or Windows-1252 for a file with no UTF-8 in it."""
+    """A file that starts as UTF-8 is held to it, so that broken bytes further on are refused and not guessed at."""
     encoding: str = json.detect_encoding(stream.peek(4)[:4])
     if encoding != "utf-8" or not stream.seekable():
         return encoding
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    while chunk := stream.read(1 << 20):
-        if first := _NON_ASCII.search(decoder.decode(chunk)):
-            if "\udc80" <= first[0] <= "\udcff":
-                messages.note(f"{name} is not UTF-8, so it is read as Windows-1252. For another, set `encoding`.")
-                encoding = "cp1252"
-            break
+    while (chunk := stream.read(1 << 20)) and chunk.isascii():
+        pass
+    chunk += stream.read(1 << 12)
     stream.seek(0)
+    if _BROKEN_FIRST.match(chunk.decode(errors="surrogateescape")):
+        options: Any = {"encoding_era": chardet.EncodingEra.MODERN_WEB, "exclude_encodings": _LIKE_WINDOWS_1252}
+        encoding = chardet.detect(chunk, max_bytes=len(chunk), prefer_superset=True, **options)["encoding"] or "cp1252"
+        messages.note(f"{name} is not UTF-8, so it is read as {encoding}. For another, set `encoding`.")
     return encoding
 
 

@@ -29,7 +29,11 @@ UNIVERSAL = {penn: tag for tag, penn_tags in _PENN_TAGS.items() for penn in penn
 
 
 class Tagger(Component):
-    """Gives each word of a text a universal part-of-speech tag."""
+    """Gives each word of a text a universal part-of-speech tag.
+
+    Define `tag`, which gets one text's words and returns one of `TAGS` for each. Register the class with
+    `Tagger.register`, and name it as the `tagger` of "tni" to use CADCon in another language.
+    """
 
     kind = "tagger"
     builtins = "cadcon_plugin.text.taggers"

@@ -58,3 +58,9 @@ def delete_words(text: str, words: Iterable[Word]) -> str:
             end += 1
         edits.append((start, end, " " if before.isalnum() and after.isalnum() else ""))
     return splice(text, edits)
+
+
+def match_case(new: str, old: str) -> str:
+    if len(old) > 1 and old.isupper():
+        return new.upper()
+    return new[:1].upper() + new[1:] if old[:1].isupper() else new

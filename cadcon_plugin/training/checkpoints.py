@@ -1,6 +1,5 @@
 """Checkpoints: safetensors and JSON, in folders that appear whole or not at all."""
 
-import json
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import sync, write_json
+from cadcon_plugin.storage import read_json, sync, write_json
 
 KEEP = 2
 
@@ -55,10 +54,10 @@ class Checkpoints:
         """The newest checkpoint that is whole."""
         for path in reversed(self._saved()):
             try:
-                state = json.loads((path / "state.json").read_text(encoding="utf-8"))
+                state = read_json(path / "state.json")
                 tensors = {name: load_file(path / f"{name}.safetensors") for name in state.pop("tensors")}
                 return Checkpoint(state, tensors)
-            except (OSError, ValueError, KeyError, SafetensorError) as error:
+            except (OSError, CadconError, KeyError, SafetensorError) as error:
                 messages.warn(f"{path} is damaged, so it is passed over ({error}).")
         return None
 

@@ -23,6 +23,8 @@ SetName = Annotated[str, Field(pattern=r"^\w[\w .+-]{0,99}$")]
 class TestSet(Configurable):
     """A file that is scored once, after training."""
 
+    _title = "a test set"
+
     def __init__(
         self,
         path: str | Path,
@@ -37,13 +39,11 @@ class TestSet(Configurable):
         self.sample = sample
         self.balanced = balanced
 
-    @classmethod
-    def title(cls) -> str:
-        return "a test set"
-
 
 class Experiment(Configurable):
     """Everything that one run needs, checked and built, with nothing read or downloaded yet."""
+
+    _title = "a config"
 
     def __init__(
         self,
@@ -79,10 +79,6 @@ class Experiment(Configurable):
         self.augmenters = list(augmenters)
         self.trainer = trainer
         self.trackers = trackers
-
-    @classmethod
-    def title(cls) -> str:
-        return "a config"
 
     @classmethod
     def load(cls, source: ConfigSource, overrides: Overrides = None) -> "Experiment":

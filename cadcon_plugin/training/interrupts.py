@@ -2,8 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from cadcon_plugin import messages
 
@@ -19,10 +19,15 @@ def deferred_interrupts() -> Iterator[threading.Event]:
         requested.set()
         messages.say("Stopping after this step, with a checkpoint. Press Ctrl-C again to stop now.")
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, handle) for number in numbers}
-    try:
+    with handling(handle, signal.SIGINT, signal.SIGTERM):
         yield requested
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+
+
+@contextmanager
+def handling(handler: Callable[..., object], *numbers: int) -> Iterator[None]:
+    """Only the main thread may handle signals."""
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        for number in numbers if is_main else ():
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield

@@ -96,6 +96,9 @@ class TrainingLoop:
         self.accelerator.free_memory()
         self.model.load_state_dict(self.best_weights)
         self.model.eval()
+        # Scoring the test sets needs the room.
+        self.optimizer.state.clear()
+        self.best_weights = {}
         return progress
 
     def train_epoch(

@@ -4,6 +4,7 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -35,7 +36,9 @@ class CachedProbe:
             [replace(example, variants=()) for example in part] for part in (data.train, data.validation)
         )
         self.cluster = cluster.alone()
-        self.autocast = cluster.accelerator.autocast
+
+    def autocast(self) -> Any:
+        return self.cluster.accelerator.autocast()
 
     @property
     def key(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.evaluation.summary import merit
 from cadcon_plugin.nested import flatten
 
 
@@ -31,8 +32,7 @@ class Progress:
     @property
     def best(self) -> dict[str, Any]:
         """The epoch with the best score; of equals, the one with the lowest validation loss, and then the first."""
-        sign = -1 if (self.metric or "").split(".")[-1] == "loss" else 1
-        return max(self.epochs, key=lambda epoch: (sign * self.score(epoch), -epoch["validation"].get("loss", 0)))
+        return max(self.epochs, key=lambda epoch: merit(epoch["validation"], self.metric or ""))
 
     def out_of_patience(self, patience: int | None) -> bool:
         return bool(patience and self.epochs and self.epochs[-1]["epoch"] - self.best["epoch"] >= patience)

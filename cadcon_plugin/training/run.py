@@ -16,8 +16,8 @@ from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.saved import load_saved
-from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.readers.sources import first_readable
 from cadcon_plugin.run_files import CONFIG, METRICS, require_finished
 from cadcon_plugin.storage import read_json
 from cadcon_plugin.tables.columns import MissingColumn
@@ -50,29 +50,25 @@ class Run:
     def read(self, path: str | os.PathLike[str], dataset_reader: Mapping[str, Any] | None = None) -> list[Example]:
         """The examples of a labelled file, with their labels spelt as the model spells them."""
 
-        def read_with(reader: DatasetReader) -> list[Example]:
-            examples = read_examples(reader, str(path))
-            return align_labels(examples, self.model.labels) if self.model.labels else examples
-
+        labels = self.model.labels
         given, own = dict(dataset_reader or {}), dict(self.config["dataset_reader"])
+
+        def read_with(settings: dict[str, Any]) -> list[Example]:
+            reader = DatasetReader.from_config(settings, "dataset_reader")
+            examples = read_examples(reader if settings is given else reader.for_evaluation(labels), str(path))
+            return align_labels(examples, labels) if labels else examples
+
         if "type" in given:
-            return read_with(DatasetReader.from_config(given, "dataset_reader"))
+            return read_with(given)
         if own["type"] == "table":
             own |= {"type": "auto", "group": None}
         # It picked the training rows out of their file, and says nothing of this one.
         own.pop("where", None)
-        plain = AutoReader.from_config(given, "dataset_reader")
-        try:
-            return read_with(DatasetReader.from_config(own | given, "dataset_reader").for_evaluation(self.model.labels))
-        except CadconError as own_error:
-            finds_header = own["type"] in ("auto", "counterfactual") and not own["columns"]
-            if not self.model.labels or path == "-" or (finds_header and not isinstance(own_error, MissingColumn)):
-                raise
-            try:
-                examples = read_with(plain)
-            except CadconError as error:
-                raise CadconError("\n".join(dict.fromkeys([str(own_error), str(error)]))) from None
-        messages.note(f"{path} is not laid out like the training data, so its columns are found from its header.")
+        finds_header = own["type"] in ("auto", "counterfactual") and not own["columns"]
+        attempts = [own | given, given] if labels and path != "-" else [own | given]
+        examples, by_header = first_readable(read_with, attempts, MissingColumn if finds_header else CadconError)
+        if by_header:
+            messages.note(f"{path} is not laid out like the training data, so its columns are found from its header.")
         return examples
 
 

@@ -17,9 +17,11 @@ import cadcon_plugin
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.nested import flatten
-from cadcon_plugin.run_files import CONFIG, FORMAT_VERSION, METRICS, RECORD, is_finished, is_run, read_record
-from cadcon_plugin.storage import json_line, sync, write_json
+from cadcon_plugin.run_files import CONFIG, FORMAT_VERSION, METRICS, RECORD, is_run, read_record
+from cadcon_plugin.storage import json_line, read_json, sync, write_json, write_json_lines, write_text
 from cadcon_plugin.training.checkpoints import Checkpoints
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.fitting import Fitted
 from cadcon_plugin.training.loop import Log
 
 _FILES = (METRICS, "log.jsonl", "augmenters.json", CONFIG)
@@ -33,23 +35,23 @@ def new_folder_name(stem: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
+class RunChanged(CadconError):
+    """The config or the data is not what the run in a folder began with."""
+
+    def __init__(self, difference: str) -> None:
+        super().__init__(f"{difference} Undo that, or start afresh with --force.")
+        self.difference = difference
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoints = Checkpoints(path / "checkpoints")
 
-    @property
-    def started(self) -> bool:
-        return is_run(self.path)
-
-    @property
-    def finished(self) -> bool:
-        return self.started and is_finished(self.path)
-
     def check_free(self, recover: bool, force: bool) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise CadconError(f"{self.path} is a file. Give a folder for the run.")
-        if self.started:
+        if is_run(self.path):
             read_record(self.path)
             if not (recover or force):
                 raise CadconError(
@@ -77,7 +79,7 @@ class RunFolder:
             lock.release()
 
     def start(self, config: dict[str, Any], data: dict[str, Any], plugins: list[str]) -> None:
-        if self.started:
+        if is_run(self.path):
             self._clear()
         versions = {"python": platform.python_version(), "cadcon": cadcon_plugin.__version__}
         for package in _PACKAGES:
@@ -99,8 +101,10 @@ class RunFolder:
                 with suppress(OSError):
                     folder.rmdir()
 
-    def check_same(self, old_config: dict[str, Any], config: dict[str, Any], data: dict[str, Any]) -> None:
-        old, new = flatten(old_config), flatten(config)
+    def check_same(self, experiment: Experiment, data: dict[str, Any]) -> None:
+        # Built again, the old config gains the defaults of any settings added since it was written.
+        before = Experiment.from_config(read_json(self.path / CONFIG), str(self.path / CONFIG))
+        old, new = flatten(before.to_config()), flatten(experiment.to_config())
         changes = [
             f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
             for key in old | new
@@ -113,9 +117,7 @@ class RunFolder:
             if old_data.get(name, part) != part
         ]
         if changes:
-            raise CadconError(
-                f"{self.path} cannot be recovered: {'; '.join(changes[:8])}. Undo that, or start afresh with --force."
-            )
+            raise RunChanged(f"{self.path} cannot be recovered: {'; '.join(changes[:8])}.")
 
     def claim(self, *names: str) -> None:
         """Record files as the run's own before they are written, so that --force knows them from the user's."""
@@ -135,7 +137,15 @@ class RunFolder:
 
             yield write
 
-    def save_model(self, model: Model) -> None:
+    def finish(self, fitted: Fitted, card: str) -> None:
+        self._save_model(fitted.model)
+        self.claim("model/README.md", *(f"predictions/{name}.jsonl" for name in fitted.tests))
+        for name, evaluation in fitted.tests.items():
+            write_json_lines(self.path / "predictions" / f"{name}.jsonl", evaluation.records())
+        write_text(self.path / "model" / "README.md", card)
+        write_json(self.path / METRICS, fitted.metrics)
+
+    def _save_model(self, model: Model) -> None:
         staging = self.checkpoints.folder / "partial"
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)

@@ -5,18 +5,16 @@ from statistics import median_low
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.errors import counted
+from cadcon_plugin.readers.sources import read_with_columns
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.training.datasets import warn_of_rare_labels
 
 
 def inspect_file(path: str, reader: TableReader) -> dict[str, Any]:
     with messages.collect() as warnings:
-        with reader.open(path) as table:
-            columns = reader.find_columns(table)
-            examples = reader.examples(table, columns)
-        if not examples:
-            raise CadconError(f"{path} has no row with both a text and a label. Check the columns {columns}.")
+        examples, columns = read_with_columns(path, reader)
         labels = Counter(example.label for example in examples)
         if len({text.label for example in examples for text in example.texts}) == 1:
             messages.warn(f'{path}: every row has the label "{examples[0].label}". Training needs two or more.')
@@ -31,10 +29,8 @@ def inspect_file(path: str, reader: TableReader) -> dict[str, Any]:
     return {
         "rows": len(examples),
         "labels": dict(sorted(labels.items())),
-        "counterfactuals": sum(len(example.counterfactuals) for example in examples),
-        "columns": {
-            key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()
-        },
+        "counterfactuals": count_rewrites(examples),
+        "columns": columns,
         "words": {"min": min(words), "median": median_low(words), "max": max(words)},
         "warnings": warnings,
     }

@@ -2,12 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from cadcon_plugin.audit.reliance import measure_reliance
+from cadcon_plugin.audit.reliance import Suspect, measure_reliance
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.errors import CadconError
 
-WESTERN = SimpleNamespace(term="western", label="positive")
+WESTERN = Suspect(term="western", label="positive")
 EXAMPLES = [
     Example("A Western, a real Western.", label="positive"),
     Example("a great Western", label="positive"),
@@ -68,7 +68,7 @@ def test_a_term_of_the_second_text_is_edited_there():
         Example("x", text_pair="y", label="negative"),
     ]
     model = WordModel()
-    measure_reliance(model, examples, [SimpleNamespace(term="is not", label="positive", field="text_pair")])
+    measure_reliance(model, examples, [Suspect(term="is not", label="positive", field="text_pair")])
     assert {("is not", "wet"), ("x", "is not y")} <= set(model.seen)
 
 

@@ -139,7 +139,7 @@ def test_recovery_gives_the_same_weights_and_refuses_a_changed_file(cadcon_confi
     ("change", "cause"),
     [
         ({"template": '{"mask"} {"text": str(open("ran", "w"))}'}, "code is never run"),
-        ({"template": PAPER}, "made for another prompt"),
+        ({"template": PAPER}, "made for another model"),
         ({"label_words": None}, "lacks the template or the label words"),
         ({"format_version": 2}, "Upgrade"),
     ],

@@ -5,20 +5,20 @@ import pytest
 
 from cadcon_plugin.config.loading import load_config, shipped_configs
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.sweeps.config import Plan
+from cadcon_plugin.sweeps.config import SweepPlan
 
 BASE = {"train_data_path": "train.csv", "model": {"type": "classifier", "backbone": "small"}}
 SHIPPED = [name for name in shipped_configs() if name.startswith("sweeps/")]
 
 
 def plan_of(*methods, overrides=None, **settings):
-    return Plan.load({"base": BASE, "methods": list(methods)} | settings, overrides)
+    return SweepPlan.load({"base": BASE, "methods": list(methods)} | settings, overrides)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_run_of_a_shipped_sweep_builds(name, monkeypatch):
     monkeypatch.setenv("CADCON_LLM", "a-model")
-    plan = Plan.load(name)
+    plan = SweepPlan.load(name)
     settings = [setting for own in plan.settings.values() for setting in own]
     for seed in plan.sweep.seeds:
         assert {setting.experiment(seed).seed for setting in settings} == {seed}
@@ -80,7 +80,7 @@ def test_a_base_file_is_found_beside_the_sweep():
     Path("deep").mkdir()
     Path("deep/base.json").write_text(json.dumps(BASE))
     Path("deep/sweep.jsonnet").write_text("{base: 'base.json', methods: [{name: 'a'}]}")
-    assert Plan.load("deep/sweep.jsonnet").settings["a"][0].config == BASE
+    assert SweepPlan.load("deep/sweep.jsonnet").settings["a"][0].config == BASE
 
 
 def test_the_mistakes_of_all_methods_come_at_once():
@@ -116,4 +116,4 @@ def test_a_bad_sweep_is_refused(settings, message):
 
 def test_the_config_of_one_run_is_told_from_a_sweep():
     with pytest.raises(CadconError, match="one run, not a sweep"):
-        Plan.load("quickstart")
+        SweepPlan.load("quickstart")

@@ -40,6 +40,19 @@ def table(rows=(("text", "label"), *ROWS), **options):
     return out.getvalue()
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Отличный фильм", "cp1251"),
+        ("この映画は素晴らしかった。最悪の映画だった", "shift_jis"),
+        ("naïve, £5", "cp1252"),
+    ],
+)
+def test_a_legacy_encoding_gives_the_characters_typed(text, encoding):
+    Path("a.csv").write_bytes(f'text,label\n"{text}",a\n'.encode(encoding))
+    assert [example.text for example in DatasetReader.from_config("table").read("a.csv")] == [text]
+
+
 def zipped(content):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:

@@ -116,7 +116,7 @@ def test_the_minutes_between_checkpoints_run_on_across_epochs(config3, monkeypat
 def test_a_stop_while_testing_loses_no_training(unpaired, monkeypatch, capsys, patience):
     unpaired["trainer"] |= {"epochs": 3, "checkpoint_epochs": 100, "patience": patience}
     script_scores(monkeypatch, [0.9, 0.8, 0.7])
-    fail_in(monkeypatch, RunFolder, "save_model", unpaired)
+    fail_in(monkeypatch, RunFolder, "finish", unpaired)
     capsys.readouterr()
     cadcon_plugin.train(unpaired, "broken", recover=True)
     said = capsys.readouterr().err

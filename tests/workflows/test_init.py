@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cadcon_plugin.config.loading import evaluate_jsonnet, load_config
+from cadcon_plugin.config.writing import literal
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
@@ -16,7 +17,6 @@ from cadcon_plugin.workflows.planning import plan as planning
 from cadcon_plugin.workflows.planning.backbones import find_backbone
 from cadcon_plugin.workflows.planning.hardware import Hardware, Speed
 from cadcon_plugin.workflows.planning.recipes import PLAIN, RECOMMENDED, to_compare
-from cadcon_plugin.workflows.starter.jsonnet_text import literal
 from tests.support import MINILM, review_rows, write_csv
 
 
@@ -160,7 +160,9 @@ def test_any_label_or_column_name_is_written_as_itself(value):
 
 def test_the_estimate_by_hand():
     lengths = np.array([10, 90])
-    plan = planning.Plan(Hardware("cpu", ""), find_backbone("minilm"), 30, 2, 32, 16, lengths, Speed(0.01, 0.5), 15)
+    plan = planning.TrainingPlan(
+        Hardware("cpu", ""), find_backbone("minilm"), 30, 2, 32, 16, lengths, Speed(0.01, 0.5), 15
+    )
     assert plan.seconds(PLAIN) == pytest.approx(2 * (32 * 20 * 0.01 + 2 * 0.5))
     assert plan.seconds(to_compare(32)[2], 6, 12) == pytest.approx((2 * (80 + 2) + 4) * 20 * 0.01 + 2 * 2 * 0.5)
     assert plan.seconds(RECOMMENDED) == pytest.approx(2 * ((48 * 20 + 32 * 15) * 0.01 + 2 * 0.5))

@@ -1,6 +1,5 @@
 """OpenPrompt's template and verbalizer files."""
 
-import codecs
 import csv
 import json
 import re
@@ -12,6 +11,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.tables.documents import read_document
 
 T = TypeVar("T")
 LabelWords = Mapping[str, Sequence[str] | str] | Sequence[Sequence[str] | str]
@@ -59,13 +59,7 @@ def _words(line: str, place: str) -> list[str]:
 
 
 def _lines(path: str) -> list[str]:
-    try:
-        content = Path(path).read_bytes()
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
-    except OSError as error:
-        raise CadconError(f"{path} cannot be read: {error.strerror}. Check file_path.") from error
-    except UnicodeDecodeError as error:
-        raise CadconError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    text = read_document(path)
     return re.split(r"\r\n?|\n", text.rstrip()) if text.strip() else []
 
 

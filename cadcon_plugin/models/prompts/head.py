@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cadcon_plugin.encoder.attention import Segments
 from cadcon_plugin.encoder.forward import padded_inputs, read_states
 from cadcon_plugin.encoder.tokens import Tokens
 
@@ -47,10 +46,6 @@ def score_at_mask(
 def _by_stock_forward(
     network: Any, tokens: Sequence[Tokens], token_ids: Tensor, word_vectors: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    inputs = padded_inputs(network, tokens)
-    if word_vectors is not None:
-        del inputs["input_ids"]
-        inputs["inputs_embeds"] = Segments([len(text.ids) for text in tokens], network.device).pad(word_vectors)
-    output = network(**inputs, output_hidden_states=True)
+    output = network(**padded_inputs(network, tokens, word_vectors), output_hidden_states=True)
     masks = (list(range(len(tokens))), [text.read for text in tokens])
     return output.logits[masks][:, token_ids].float(), output.hidden_states[-1][masks]

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -20,6 +19,7 @@ from cadcon_plugin.encoder.pretrained import (
     check_max_length,
     load_network,
     load_tokenizer,
+    load_weights,
     save_pretrained,
     set_dropout,
 )
@@ -207,8 +207,4 @@ class SpanModel(Model):
         tokenizer = load_tokenizer(folder)
         self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
         self.head = self.new_head(self.network.config.hidden_size)
-        path = folder / "head.safetensors"
-        try:
-            self.head.load_state_dict(load_file(path))
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise CadconError(f"{path} is missing or damaged ({error}). Restore it, or train again.") from error
+        load_weights(self.head, folder / "head.safetensors")

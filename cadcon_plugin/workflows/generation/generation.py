@@ -1,18 +1,22 @@
 """The work of `cadcon generate`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
-from cadcon_plugin.augmenters.rewriter import Outcome, describe, tally
+from cadcon_plugin.augmenters.rewriter import RewriteOutcome, describe, tally
 from cadcon_plugin.data.labels import label_key, labels_of
 from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.readers.auto import AutoReader
+from cadcon_plugin.storage import refuse_to_overwrite, write_json_lines
 from cadcon_plugin.tables.writing import FLAT_FORMATS, check_writable, table_format, write_table
 from cadcon_plugin.workflows.generation.sheet import Sheet
+
+Settings = Mapping[str, Any]
 
 PROMPTS_SHOWN = 3
 BYTES_IN_A_TOKEN = 4
@@ -36,6 +40,26 @@ class Generation:
         self.numbers = [number for number in sheet.open_rows if rewriter.wants(sheet.examples[number])]
         self.jobs = rewriter.plan([sheet.examples[number] for number in self.numbers])
 
+    @classmethod
+    def of(
+        cls,
+        path: str,
+        reader: Settings,
+        model: Settings,
+        prompt: Settings,
+        checks: Settings,
+        device: str,
+        limit: int | None,
+    ) -> "Generation":
+        """From settings that are named as the command's flags are."""
+        llm, settings = dict(model), dict(prompt)
+        llm["type"] = llm.pop("backend")
+        if "device" in LanguageModel.by_name(llm["type"]).settings():
+            llm["device"] = device
+        settings |= {"labels": settings.pop("rewrite_labels", None), "llm": llm, "checks": {**checks, "device": device}}
+        rewriter = CounterfactualAugmenter.from_config(settings, "options")
+        return cls(Sheet(path, AutoReader.from_config(reader, "options")), rewriter, limit)
+
     def preview(self) -> str:
         """The first prompts, and what a run would cost. The model is neither called nor loaded."""
         jobs = {job.prompt: job for job in self.jobs[: self.limit]}
@@ -53,8 +77,13 @@ class Generation:
             lines.append(f"Each rejected reply costs up to {counted(self.rewriter.attempts - 1, 'request')} more.")
         return "\n".join(lines)
 
-    def run(self, output: Path, rejections: Path) -> dict[str, Any]:
+    def run(self, output: Path, rejections: Path | None = None) -> dict[str, Any]:
         """Write the output and the rejections, also when an error or Ctrl-C stops the work."""
+        rejections = rejections or output.with_name(f"{output.name}.rejected.jsonl")
+        if rejections.resolve() == output.resolve():
+            raise CadconError("--output and --rejections name the same file. Give each its own.")
+        for path in (output, rejections):
+            refuse_to_overwrite(path, [self.sheet.name])
         if self.sheet.list_columns and table_format(output) in FLAT_FORMATS:
             raise CadconError(f"{self.sheet.name} has lists of rewrites, which {output} cannot hold. Use .jsonl.")
         check_writable(output, self.sheet.filled({}))
@@ -72,7 +101,7 @@ class Generation:
         self._write(outcomes, output, rejections)
         return {"rows": len(self.sheet.rows), **tally(outcomes), "usage": vars(usage)}
 
-    def _write(self, outcomes: Sequence[Outcome], output: Path, rejections: Path) -> None:
+    def _write(self, outcomes: Sequence[RewriteOutcome], output: Path, rejections: Path) -> None:
         rewrites = {number: one.rewrite for number, one in zip(self.numbers, outcomes, strict=True) if one.rewrite}
         write_table(output, self.sheet.filled(rewrites))
         write_json_lines(rejections, (outcome.rejection() for outcome in outcomes if outcome.reason))

@@ -46,6 +46,23 @@ class StartingData:
             self.validation = part("validation", validation)
         self.train = part("train", rest)
 
+    def config(self) -> dict[str, Any]:
+        """The keys of a config that name these files. A reader is given only where it differs from training's."""
+
+        def own_reader(source: Source, key: str) -> dict[str, Any]:
+            return {} if source.reader == self.train.reader else {key: source.reader}
+
+        config: dict[str, Any] = {"train_data_path": self.train.path}
+        if self.train.reader:
+            config["dataset_reader"] = self.train.reader
+        if self.validation is not None:
+            config["validation_data_path"] = self.validation.path
+            config |= own_reader(self.validation, "validation_dataset_reader")
+        for name, (source, kind) in self.tests.items():
+            test = {"path": source.path} | ({} if kind == "in_domain" else {"kind": kind})
+            config.setdefault("test_sets", {})[name] = test | own_reader(source, "dataset_reader")
+        return config
+
     def split(self) -> tuple[list[Example], list[Example]]:
         """Training and validation examples, as many as a run will have."""
         if self.validation is not None:

@@ -1,6 +1,6 @@
 """How fast this machine trains, measured on one random layer, so that nothing is downloaded."""
 
-import time
+import timeit
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -71,12 +71,7 @@ def measure_speed(shape: Shape, device: str, texts: int, length: int) -> Speed:
     )
 
 
-def _seconds(work: Callable[[], None], device: str) -> float:
+def _seconds(work: Callable[[], object], device: str) -> float:
     """The quickest of a few tries, since the first pays for warming up."""
-    times = []
-    for _ in range(1 + _REPEATS):
-        started = time.perf_counter()
-        work()
-        torch.get_device_module(device).synchronize()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    synchronize = torch.get_device_module(device).synchronize
+    return min(timeit.Timer(lambda: (work(), synchronize())).repeat(1 + _REPEATS, 1))

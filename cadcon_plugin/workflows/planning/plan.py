@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Any
 
 import numpy as np
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
-from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.example import Example, Text, count_rewrites
 from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.errors import counted
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
 from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hardware, measure_speed
-from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Method
+from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Recipe
 
 BATCH_SIZE = 16
 _SAMPLE = 2000
@@ -32,7 +34,7 @@ _PROBE_TEXTS = 12 * 1000
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     hardware: Hardware
     backbone: Backbone
     max_length: int
@@ -53,37 +55,45 @@ class Plan:
     def mean_length(self) -> float:
         return float(np.minimum(self.lengths, self.max_length).mean())
 
-    def texts(self, method: Method) -> float:
+    def classifier(self) -> dict[str, Any]:
+        return {"type": "classifier", "backbone": self.backbone.name, "max_length": self.max_length}
+
+    def trainer(self, metric: str | None) -> dict[str, Any]:
+        trainer = {"epochs": self.epochs, "batch_size": BATCH_SIZE, "learning_rate": self.backbone.learning_rate}
+        return trainer | ({"validation_metric": metric} if metric else {})
+
+    def texts(self, method: Recipe) -> float:
         """An epoch's work, in texts of the mean length."""
         sentences = method.adds_sentences * self.sentence_tokens / self.mean_length
         return self.originals * (1 + method.copies + sentences) + self.rewrites * method.use_counterfactuals
 
-    def seconds(self, method: Method, validation_texts: int = 0, test_texts: int = 0) -> float:
+    def seconds(self, method: Recipe, validation_texts: int = 0, test_texts: int = 0) -> float:
         """For one run, less its probe."""
         assert self.speed is not None
         epoch = self.texts(method) + _PREDICTION * validation_texts
         tokens = (self.epochs * epoch + _PREDICTION * test_texts) * self.mean_length
         return tokens * self.speed.token + self.epochs * math.ceil(self.originals / BATCH_SIZE) * self.speed.step
 
-    def probe_seconds(self, method: Method) -> float:
+    def probe_seconds(self, method: Recipe) -> float:
         return self.seconds(PLAIN, test_texts=min(_PROBE_TEXTS, 12 * self.originals)) if method.probes else 0
 
 
 def make_plan(
-    train: Sequence[Example], method: Method, backbone: str | None, max_length: int | None, epochs: int | None
-) -> Plan:
+    train: Sequence[Example], method: Recipe, backbone: str | None, max_length: int | None, epochs: int | None
+) -> TrainingPlan:
     hardware = find_hardware()
     sample = fixed_sample(train, _SAMPLE)
     lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
-    rewrites = sum(len(example.counterfactuals) for example in train)
-    sentence_tokens = _sentence_tokens(sample)
+    rewrites = count_rewrites(train)
     if backbone is None:
         _warn_if_not_english(sample)
     for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware):
         longest = min(candidate.shape.positions, 256) if candidate.shape else 256
         length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
-        plan = Plan(hardware, candidate, length, epochs or choose_epochs(len(train)), len(train), rewrites, lengths)
-        plan = replace(plan, sentence_tokens=sentence_tokens)
+        plan = TrainingPlan(
+            hardware, candidate, length, epochs or choose_epochs(len(train)), len(train), rewrites, lengths
+        )
+        plan = replace(plan, sentence_tokens=_sentence_tokens(sample))
         if candidate.shape is not None:
             texts = round(BATCH_SIZE * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
@@ -128,3 +138,12 @@ def _warn_if_not_english(sample: Sequence[Example]) -> None:
             "These texts may not be English, which is all that the chosen backbone and TNI's tagger know. "
             "Name another with --backbone, such as FacebookAI/xlm-roberta-base."
         )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    for unit, size, below in (("minute", 60, 90), ("hour", 3600, 48)):
+        if seconds < size * below:
+            return f"about {counted(round(seconds / size), unit)}"
+    return f"about {counted(round(seconds / 86400), 'day')}"

@@ -11,7 +11,7 @@ SENTENCE_PAIRS = 6
 
 
 @dataclass(frozen=True)
-class Method:
+class Recipe:
     name: str
     about: str
     use_counterfactuals: bool = True
@@ -25,11 +25,20 @@ class Method:
     probes: bool = False
     """Whether a plain classifier is trained first."""
 
+    def wrapped(self, model: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**self.wrap, "model": model} if self.wrap else model
 
-PLAIN = Method("plain", "A plain classifier, trained on the originals alone.", use_counterfactuals=False)
-REWRITES = Method("rewrites", "A plain classifier, trained on the originals and their rewrites.")
+    def as_sweep_method(self) -> dict[str, Any]:
+        overrides: dict[str, Any] = {} if self.use_counterfactuals else {"use_counterfactuals": False}
+        overrides |= {"augmenters": self.augmenters} if self.augmenters else {}
+        method = {"name": self.name, "wrap": self.wrap, "overrides": overrides, "grid": self.grid}
+        return {key: value for key, value in method.items() if value}
+
+
+PLAIN = Recipe("plain", "A plain classifier, trained on the originals alone.", use_counterfactuals=False)
+REWRITES = Recipe("rewrites", "A plain classifier, trained on the originals and their rewrites.")
 # `methods.recommended()` of the config library, spelt out so that a written config does not change with a release.
-RECOMMENDED = Method(
+RECOMMENDED = Recipe(
     "recommended",
     "The recommended recipe: rewrites, the sentences that they changed, and a contrastive loss by label.",
     wrap={"type": "pair_cfr", "weight": 0.9},
@@ -38,14 +47,14 @@ RECOMMENDED = Method(
 )
 
 
-def recommend(rewrites: int) -> Method:
-    return RECOMMENDED if rewrites else Method("plain", "A plain classifier, because the data has no rewrites.")
+def recommend(rewrites: int) -> Recipe:
+    return RECOMMENDED if rewrites else Recipe("plain", "A plain classifier, because the data has no rewrites.")
 
 
-def to_compare(originals: int) -> list[Method]:
+def to_compare(originals: int) -> list[Recipe]:
     """The rows of a starting sweep."""
     probes = originals >= _ROWS_TO_PROBE
-    cadcon = Method(
+    cadcon = Recipe(
         "CADCon",
         "CADCon: each text is pulled toward a noisy copy of itself and pushed from its rewrite.",
         wrap={"type": "triplet", "weight": 0.5},

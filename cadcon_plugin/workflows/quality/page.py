@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
 from rapidfuzz.distance import Indel
 
 from cadcon_plugin.checks.comparing import whole
 from cadcon_plugin.storage import write_text
+from cadcon_plugin.templates import load_template
 from cadcon_plugin.text.words import Word, find_words
 from cadcon_plugin.workflows.quality.measures import MeasuredPair, Quality
 
@@ -36,8 +36,7 @@ def _flags(pair: MeasuredPair) -> list[str]:
 
 
 def write_page(path: Path, quality: Quality) -> None:
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
+    template = load_template(__package__, "page.html")
     rows = [(pair, _flags(pair), *mark_changes(whole(pair.original), whole(pair.rewrite))) for pair in quality.pairs]
     page = template.render(
         source=quality.source, summary=quality.summary(), rows=rows, flagged=sum(bool(row[1]) for row in rows)

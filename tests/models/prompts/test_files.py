@@ -15,9 +15,9 @@ def test_encodings_and_line_ends(tmp_path, encoding, end):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("words.txt", None, "words.txt cannot be read"),
+        ("words.txt", None, "words.txt does not exist"),
         ("words.txt", b"", "holds 0 verbalizers, and choice is 0"),
-        ("words.txt", b"pass\xe9\ngood", "not UTF-8"),
+        ("words.txt", b"caf\xc3\xa9\npass\xe9", "line 2: the bytes are not utf-8"),
         ("words.csv", b"bad\ngood;great", "line 2 has a semicolon"),
         ("words.csv", b'"bad\ngood', "line 1: .* Check its quotes"),
         ("words.json", b'{\n"negative": [bad]}', "words.json, line 2"),

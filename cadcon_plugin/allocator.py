@@ -3,17 +3,16 @@
 import ctypes
 import os
 import platform
-from functools import cache
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 
 
-@cache
 def keep_freed_memory() -> None:
     """By default each large tensor is mapped afresh, and on a CPU its page faults can cost as much as its arithmetic.
 
-    This lasts for the whole process. It changes nothing if the user has tuned the allocator through the environment.
+    This cannot be undone, so only our own programs and workers call it, and never a library call. It changes nothing
+    if the user has tuned the allocator through the environment.
     """
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
         libc = ctypes.CDLL(None)

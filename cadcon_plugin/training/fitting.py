@@ -1,0 +1,89 @@
+"""Training on data in memory. Nothing here knows a path or writes a run."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example, as_example
+from cadcon_plugin.evaluation.evaluate import Evaluation, evaluate
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.storage import seed_from
+from cadcon_plugin.training.checkpoints import Checkpoints
+from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.datasets import Datasets, count_shared_texts
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.loop import Log, TrainingLoop
+from cadcon_plugin.training.preparation import check_possible_roles, check_roles, count_examples, fit_augmenters
+
+
+class Fitted(NamedTuple):
+    model: Model
+    metrics: dict[str, Any]
+    tests: dict[str, Evaluation]
+
+
+def fit(experiment: Experiment, data: Datasets, *, quiet: bool = False) -> Fitted:
+    """Train the experiment's model on `data`, whatever paths the experiment names. `quiet` shows only warnings."""
+    with messages.quiet(quiet):
+        check_possible_roles(experiment, data)
+        cluster = Cluster.start(experiment.trainer.device, experiment.trainer.mixed_precision)
+        fitting = Fitting(experiment, data, cluster)
+        return fitting.finish(fitting.loop())
+
+
+class Fitting:
+    """The steps of `fit`, between which a caller may write files.
+
+    The first process runs the augmenters. All processes train and evaluate.
+    """
+
+    def __init__(self, experiment: Experiment, data: Datasets, cluster: Cluster) -> None:
+        self.experiment = experiment
+        self.model = experiment.model
+        self.data = data
+        self.cluster = cluster
+        # The backbone loads first, so that a mistake in its name costs no generated rewrite.
+        torch.manual_seed(seed_from(experiment.seed, "weights"))
+        self.model.initialize(data.train)
+        if cluster.is_first:
+            self.augmentation = fit_augmenters(experiment, data, cluster)
+        started = time.perf_counter()
+        self._first_epoch = cluster.from_first(lambda: self.augmentation.for_epoch(1))
+        self._noise_seconds = time.perf_counter() - started
+        check_roles(self.model, self._first_epoch)
+        self._trained_on = count_examples(self.model, self._first_epoch)
+
+    def loop(self, checkpoints: Checkpoints | None = None) -> TrainingLoop:
+        """At the last of the `checkpoints`, if there is one."""
+        loop = TrainingLoop(self.model, self.experiment.trainer, self.experiment.seed, self.cluster, checkpoints)
+        if loop.progress.step == 0:
+            loop.progress.train_seconds += self._noise_seconds
+        return loop
+
+    def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
+        progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
+        tests = {name: self._test(name, examples) for name, examples in self.data.tests.items()}
+        metrics = {
+            "best_epoch": progress.best["epoch"],
+            "train_seconds": progress.train_seconds,
+            "validation_metric": progress.metric,
+            "trained_on": self._trained_on,
+            "validation": progress.best["validation"],
+            "test": {name: evaluation.metrics for name, evaluation in tests.items()},
+            "epochs": progress.epochs,
+        }
+        return Fitted(self.model, metrics, tests)
+
+    def _examples(self, epoch: int) -> list[Example]:
+        return self._first_epoch if epoch == 1 else self.cluster.from_first(lambda: self.augmentation.for_epoch(epoch))
+
+    def _test(self, name: str, examples: list[Example]) -> Evaluation:
+        evaluation = evaluate(self.model, examples, name, partial(self.cluster.map_shares, self.model.predict))
+        if rewrites := [as_example(rewrite) for example in examples for rewrite in example.counterfactuals]:
+            evaluation.metrics["counterfactual"]["seen_in_training"] = count_shared_texts(self.data.train, rewrites)
+        evaluation.metrics["seen_in_training"] = count_shared_texts(self.data.train, examples)
+        return evaluation

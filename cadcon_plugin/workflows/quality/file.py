@@ -1,0 +1,35 @@
+"""From a file of rewrites to its measures and its page."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin import messages
+from cadcon_plugin.checks.checks import Checks
+from cadcon_plugin.readers.base import read_examples
+from cadcon_plugin.readers.counterfactual import CounterfactualReader
+from cadcon_plugin.storage import refuse_to_overwrite
+from cadcon_plugin.workflows.quality.measures import Quality
+from cadcon_plugin.workflows.quality.page import write_page
+
+
+def measure_file(
+    path: str,
+    reader_settings: Mapping[str, Any],
+    check_settings: Mapping[str, Any],
+    sample: int | None,
+    bertscore_model: str | None,
+    bertscore_layer: int | None,
+    html: Path | None,
+) -> dict[str, Any]:
+    checks = Checks.from_config(check_settings, "options")
+    if html:
+        refuse_to_overwrite(html, [path])
+    examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), path)
+    quality = Quality(examples, checks, sample, path)
+    if bertscore_model:
+        quality.add_bertscore(bertscore_model, bertscore_layer, checks.device)
+    if html:
+        write_page(html, quality)
+        messages.say(f"Wrote the pairs to {html}.")
+    return quality.summary()

@@ -1,0 +1,59 @@
+"""Deciding what `cadcon init` writes."""
+
+import math
+from dataclasses import dataclass
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.workflows.planning.data import StartingData
+from cadcon_plugin.workflows.planning.plan import TrainingPlan, is_lopsided, make_plan
+from cadcon_plugin.workflows.planning.recipes import Recipe, recommend, to_compare
+
+SEEDS = [1, 2, 3]
+_ENOUGH_REWRITES = 30
+
+
+@dataclass(frozen=True)
+class Proposal:
+    data: StartingData
+    plan: TrainingPlan
+    recipe: Recipe
+    compared: list[Recipe]
+    lopsided: bool
+    metric: str | None
+    held_out_texts: tuple[int, int]
+    """Those of validation, and those of all the test sets."""
+
+    def runs(self, recipe: Recipe) -> int:
+        return len(SEEDS) - 1 + math.prod(map(len, recipe.grid.values()))
+
+    def seconds(self, recipe: Recipe) -> float:
+        return self.plan.seconds(recipe, *self.held_out_texts)
+
+    def sweep_seconds(self) -> float:
+        return sum(self.plan.probe_seconds(each) + self.runs(each) * self.seconds(each) for each in self.compared)
+
+
+def propose(data: StartingData, backbone: str | None, max_length: int | None, epochs: int | None) -> Proposal:
+    train, validation = data.split()
+    rewrites, given = count_rewrites(train), count_rewrites(data.given.examples)
+    if given and not rewrites:
+        raise CadconError(
+            f"None of the {given:,} rewrites of {data.given.path} is left among the "
+            f"{counted(len(train), 'original')} to train on. Write more rewrites."
+        )
+    recipe = recommend(rewrites)
+    plan = make_plan(train, recipe, backbone, max_length, epochs)
+    if 0 < rewrites < len(train) / 10:
+        messages.warn(
+            f"Only {counted(rewrites, 'rewrite')} for {counted(len(train), 'original')} to train on: "
+            "expect little difference from a plain classifier."
+        )
+    for name, test in data.tests.items():
+        if 0 < (count := count_rewrites(test.source.examples)) < _ENOUGH_REWRITES:
+            messages.warn(f'The test set "{name}" has only {counted(count, "rewrite")}: scores on them will be noise.')
+    metric = "balanced_accuracy" if is_lopsided(train) and not count_rewrites(validation) else None
+    tests = [example for test in data.tests.values() for example in test.source.examples]
+    held_out = len(validation) + count_rewrites(validation), len(tests) + count_rewrites(tests)
+    return Proposal(data, plan, recipe, to_compare(len(train)), is_lopsided(train), metric, held_out)

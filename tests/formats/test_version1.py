@@ -1,0 +1,60 @@
+"""version1.json holds files as commit 11c4cfb wrote them, and what that commit made of them. Never regenerate it."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import cadcon_plugin
+from cadcon_plugin.llm.base import LanguageModel, Reply
+from cadcon_plugin.storage import cache_dir
+from tests.formats.weights import write_weights
+from tests.support import json_lines
+
+STORED = json.loads(Path(__file__).with_name("version1.json").read_text(encoding="utf-8"))
+EXPECTED = STORED["expected"]
+
+
+@pytest.fixture(autouse=True)
+def _stored_files(_own_folders):
+    for name, content in STORED["files"].items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content, encoding="utf-8")
+    for folder in Path("sweep").glob("*/seed-1/model"):
+        write_weights(folder)
+    (cache_dir() / "llm").mkdir(parents=True)
+    with closing(sqlite3.connect(cache_dir() / "llm" / "replies-v1.sqlite")) as database:
+        database.executescript(STORED["llm_cache"])
+
+
+def test_a_run_predicts_as_it_did():
+    run = cadcon_plugin.load("sweep/pairs/seed-1")
+    for old, new in zip(
+        EXPECTED["predictions"], run.predict([each["text"] for each in EXPECTED["predictions"]]), strict=True
+    ):
+        assert (new.label, new.probabilities) == (old["label"], pytest.approx(old["probabilities"], abs=1e-4))
+    assert run.evaluate("test.csv")["threshold"] == run.metrics["validation"]["threshold"]
+
+
+def test_a_sweep_reports_as_it_did_and_is_not_trained_again(cadcon):
+    assert cadcon_plugin.Report("sweep").render("csv") == EXPECTED["report"]
+    resumed = cadcon("sweep", "mine.json", "-s", "sweep")
+    assert (resumed.status, "Training on" in resumed.err) == (0, False)
+    assert "Report on sweep" in cadcon_plugin.Report("sweep").render("html")
+
+
+def test_the_cache_answers_and_the_rejections_keep_their_form(cadcon):
+    flags = ["--backend", "transformers", "--model", "nobody/model"]
+    assert cadcon("generate", "two.csv", "--output", "new.csv", *flags).json["usage"]["requests"] == 0
+    assert Path("new.csv").read_text() == EXPECTED["rewritten"]
+    assert json_lines(Path("new.csv.rejected.jsonl")) == EXPECTED["rejections"]
+    served = LanguageModel.from_config({"type": "openai", "model": "chat", "base_url": "http://127.0.0.1:9/v1"})
+    assert served.cached(["awful"]) == [Reply("the film was great", "stop", 7, 4)]
+
+
+def test_the_audit_keeps_every_field(cadcon):
+    old, new = EXPECTED["audit"], cadcon("audit", "train.csv", "--json", "--top", "1").json
+    assert old.keys() <= new.keys()
+    assert {key: new["cues"][0][key] for key in old["cues"][0]} == old["cues"][0]
