@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 _collectors: list[list[str]] = []
 _quiet = ContextVar("quiet", default=False)
+_muted = ContextVar("muted", default=False)
 
 
 class _Bar(tqdm):
@@ -42,6 +43,16 @@ def quiet(wanted: bool = True) -> Iterator[None]:
         _quiet.reset(token)
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    """Inside the block, notes and warnings are dropped: for a look at data that will be read again."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
+
+
 def say(message: str, even_if_quiet: bool = False) -> None:
     """Tell the user what is happening."""
     if is_first_process() and (even_if_quiet or not _quiet.get()):
@@ -59,6 +70,8 @@ def warn(message: str) -> None:
 
 
 def _record(level: str, message: str) -> None:
+    if _muted.get():
+        return
     for collector in _collectors:
         collector.append(message)
     say(f"{level}: {message}", even_if_quiet=level == "warning")

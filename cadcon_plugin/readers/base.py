@@ -7,6 +7,7 @@ from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.registry import Component
+from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 
 
 class DatasetReader(Component):
@@ -26,6 +27,8 @@ class DatasetReader(Component):
     kind = "reader"
     builtins = "cadcon_plugin.readers"
     default_implementation = "auto"
+    reads_memory = False
+    """Whether `read` also takes a table in memory, such as a data frame."""
 
     def read(self, path: str) -> Iterable[Example]:
         """An example with no `id` is given its number, counted from 1."""
@@ -36,10 +39,15 @@ class DatasetReader(Component):
         return self
 
 
-def read_examples(reader: DatasetReader, path: str) -> list[Example]:
-    """Read with any reader, and fill in the ids and places that it left out."""
+def read_examples(reader: DatasetReader, data: Data) -> list[Example]:
+    """Read with any reader, and fill in the ids and places that it left out. A list of examples needs no reading."""
+    path, given = name_of(data), data.data if isinstance(data, Named) else data
+    if not (isinstance(given, list) and given and all(isinstance(item, Example) for item in given)):
+        if path_of(data) is None and not reader.reads_memory:
+            raise CadconError(f'{path} is in memory, but {reader.title()} reads only paths. Use the reader "auto".')
+        given = reader.read(data if path_of(data) is None else path)
     examples = []
-    for number, example in enumerate(reader.read(path), 1):
+    for number, example in enumerate(given, 1):
         identifier = str(number) if example.id in ("", None) else str(example.id)
         variants = tuple(
             replace(variant, id=variant.id or f"{identifier}/{index}", parent=variant.parent or identifier)

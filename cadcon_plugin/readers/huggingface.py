@@ -8,7 +8,8 @@ from typing import Any
 from cadcon_plugin.errors import CadconError, import_extra, not_one_of
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader
-from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.memory import Data, Named, path_of, table_in_memory
+from cadcon_plugin.tables.table import Table
 
 
 @DatasetReader.register("huggingface")
@@ -24,7 +25,10 @@ class HuggingFaceReader(AutoReader):
         self.revision = revision
 
     @contextmanager
-    def open(self, path: str) -> Iterator[Table]:
+    def open(self, data: Data) -> Iterator[Table]:
+        if (path := path_of(data)) is None:
+            yield table_in_memory(data)
+            return
         datasets = import_extra("datasets", "datasets")
         name, _, split = path.rpartition(":")
         if not name:
@@ -39,13 +43,4 @@ class HuggingFaceReader(AutoReader):
                 dataset = datasets.load_dataset(name, self.subset, split=split, revision=self.revision)
         except (OSError, ValueError) as error:
             raise CadconError(f"{path} could not be loaded: {error} Check its name, subset and split.") from error
-        classes = {
-            column: dict(enumerate(feature.names))
-            for column, feature in dataset.features.items()
-            if isinstance(feature, datasets.ClassLabel)
-        }
-        rows = (
-            Row(number, record | {column: names.get(record[column]) for column, names in classes.items()})
-            for number, record in enumerate(dataset, 1)
-        )
-        yield Table(path, dataset.column_names, rows)
+        yield table_in_memory(Named(dataset, path))

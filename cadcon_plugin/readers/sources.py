@@ -9,9 +9,12 @@ from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import align_labels
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.readers.auto import AutoReader
+from cadcon_plugin.readers.matching import settings_by_content
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
 from cadcon_plugin.readers.stars import is_rating, label_map_flag, propose_star_map
 from cadcon_plugin.readers.table import Columns, TableReader
+from cadcon_plugin.tables.columns import MissingColumn
+from cadcon_plugin.tables.memory import Data, name_of, path_of
 from cadcon_plugin.tables.table import cell_text
 
 T = TypeVar("T")
@@ -20,6 +23,7 @@ _MANY_LABELS = 20
 
 class Source(NamedTuple):
     path: str
+    """For data in memory, what messages call it."""
     reader: dict[str, Any]
     """Settings of the `auto` reader."""
     examples: list[Example]
@@ -31,32 +35,33 @@ class Source(NamedTuple):
         return f"{self.path}: {counted(len(self.examples), 'original')} ({labels}) and {rewrites}."
 
 
-def read_with_columns(path: str, reader: TableReader) -> tuple[list[Example], Columns]:
-    with reader.open(path) as table:
+def read_with_columns(data: Data, reader: TableReader) -> tuple[list[Example], Columns]:
+    with reader.open(data) as table:
         columns = reader.find_columns(table)
         examples = reader.examples(table, columns)
     if not examples:
-        raise CadconError(f"{path} has no row with both a text and a label. Check the columns {columns}.")
+        raise CadconError(f"{table.name} has no row with both a text and a label. Check the columns {columns}.")
     return examples, {
         key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()
     }
 
 
-def read_source(path: str, settings: Mapping[str, Any]) -> Source:
+def read_source(data: Data, settings: Mapping[str, Any]) -> Source:
     """The settings come back with the names of the columns that were found."""
-    examples, found = read_with_columns(path, AutoReader.from_config(settings, "options"))
+    examples, found = read_with_columns(data, AutoReader.from_config(settings, "options"))
     # Naming it would make ids a must for each file that this reader is later given.
     found.pop("id", None)
-    return Source(path, found | {key: value for key, value in settings.items() if key not in found}, examples)
+    return Source(name_of(data), found | {key: value for key, value in settings.items() if key not in found}, examples)
 
 
-def with_star_map(path: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, and a `label_map` if they have none and the labels are star ratings."""
+    path = name_of(data)
     # Stdin cannot be read twice, and the catalogue has turned its stars into labels already.
     if "label_map" in settings or path == "-" or path.startswith(CATALOGUE_PREFIX):
         return dict(settings)
     reader = AutoReader.from_config(settings, "options")
-    with reader.open(path) as table:
+    with reader.open(data) as table:
         column = reader.find_columns(table)["label"]
         labels = set()
         for row in table.rows:
@@ -74,21 +79,22 @@ def with_star_map(path: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(settings)
 
 
-def read_similar(path: str, settings: Mapping[str, Any], labels: Sequence[str]) -> Source:
-    """A second file with the same labels, laid out as `settings` say or else as its own header does."""
+def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> Source:
+    """A second file with the same labels, laid out as `settings` say or else as its own header or content does."""
 
     def read(own: Mapping[str, Any]) -> Source:
-        source = read_source(path, own)
+        source = read_source(data, own)
         return source._replace(examples=align_labels(source.examples, labels))
 
-    if path == "-":
+    if path_of(data) == "-":
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
 
     def attempts() -> Iterator[dict[str, Any]]:
         yield dict(settings)
         yield {key: settings[key] for key in ("label_map",) if key in settings}
-        if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(path, {})):
+        if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(data, {})):
             yield starred
+        yield settings_by_content(data, settings, labels)
 
     return first_readable(read, attempts())[0]
 
@@ -100,16 +106,21 @@ def first_readable(
 
     The first failure ends the search unless it is a `passing` one. If none works, the error tells of each.
     """
-    failed: dict[str, str] = {}
-    for settings in attempts:
-        if repr(settings) not in failed:
-            try:
-                return read(settings), bool(failed)
-            except CadconError as error:
-                if not failed and not isinstance(error, passing):
-                    raise
-                failed[repr(settings)] = str(error)
-    raise CadconError("\n".join(dict.fromkeys(failed.values())))
+    failed: dict[str, CadconError] = {}
+    try:
+        for settings in attempts:
+            if repr(settings) not in failed:
+                try:
+                    return read(settings), bool(failed)
+                except CadconError as error:
+                    if not failed and not isinstance(error, passing):
+                        raise
+                    failed[repr(settings)] = error
+    except CadconError as error:
+        failed[""] = error
+    # Where the columns were found in the end, that other attempts missed them is beside the point.
+    telling = [error for error in failed.values() if not isinstance(error, MissingColumn)] or failed.values()
+    raise CadconError("\n".join(dict.fromkeys(map(str, telling))))
 
 
 def refuse_free_text_labels(labels: Sequence[str], rows: int, path: str) -> None:

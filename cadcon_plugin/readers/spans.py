@@ -13,6 +13,7 @@ from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import find_column, require_column
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.table import Row, Table, cell_text, is_blank
 
@@ -34,6 +35,7 @@ class SpanReader(DatasetReader):
     """
 
     form: Literal["json", "task", "either"] = "json"
+    reads_memory = True
 
     def __init__(
         self,
@@ -55,7 +57,7 @@ class SpanReader(DatasetReader):
         reader.form = "either"
         return reader
 
-    def read(self, path: str, texts: Mapping[str, str] | None = None) -> list[Example]:
+    def read(self, path: Data, texts: Mapping[str, str] | None = None) -> list[Example]:
         """`texts` gives the text of each id, for a file that has only ids and offsets."""
         examples, empty = [], []
         with open_path(path, self.layout, [*filter(None, self.named.values()), "spans", *TASK_OFFSETS]) as table:

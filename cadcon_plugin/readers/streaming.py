@@ -8,11 +8,12 @@ from typing import Any
 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.readers.table import TableReader
+from cadcon_plugin.tables.memory import Data
 
 CHUNK = 512
 
 
-def stream_texts(path: str, settings: Mapping[str, Any], trained_with: Mapping[str, Any]) -> Iterator[Example]:
+def stream_texts(path: Data, settings: Mapping[str, Any], trained_with: Mapping[str, Any]) -> Iterator[Example]:
     """The texts of a file. Where `settings` name no column, one called as in the training data comes first."""
     preferred = {key: name for key in ("text", "text_pair", "id") if isinstance(name := trained_with.get(key), str)}
     return TableReader.from_config(settings, "options").read_texts(path, preferred)

@@ -13,6 +13,7 @@ from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_rules import LabelRules
 from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import column_key, find_column, require_column
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.table import Row, Table, cell_text
 
@@ -28,6 +29,8 @@ class TableReader(DatasetReader):
     same value in the `group` column stay on one side of the validation split. `where` keeps the rows whose columns
     have one of the given values. `columns` names the columns of a file that has no header.
     """
+
+    reads_memory = True
 
     def __init__(
         self,
@@ -56,10 +59,10 @@ class TableReader(DatasetReader):
         reader.named = self.named | {"group": None}
         return reader
 
-    def open(self, path: str) -> AbstractContextManager[Table]:
+    def open(self, path: Data) -> AbstractContextManager[Table]:
         return open_path(path, self.layout, filter(None, self.named.values()))
 
-    def read(self, path: str) -> list[Example]:
+    def read(self, path: Data) -> list[Example]:
         with self.open(path) as table:
             return self.examples(table, self.find_columns(table))
 
@@ -72,7 +75,7 @@ class TableReader(DatasetReader):
     def examples(self, table: Table, columns: Columns) -> list[Example]:
         return unify_spellings([example for _, example in self.labelled_rows(table, columns)], table.name)
 
-    def read_texts(self, path: str, preferred: Mapping[str, str] = {}) -> Iterator[Example]:
+    def read_texts(self, path: Data, preferred: Mapping[str, str] = {}) -> Iterator[Example]:
         """Stream the texts alone, for prediction. `preferred` names columns to use if the file has them."""
         names = filter(None, [*self.named.values(), *preferred.values()])
         with open_path(path, self.layout, names, plain_text=True) as table:

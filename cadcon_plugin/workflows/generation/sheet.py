@@ -10,13 +10,14 @@ from cadcon_plugin.data.labels import label_key, unify_spellings
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.table import Columns
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.table import Row, Table, is_blank
 
 
 class Sheet:
     """`examples` are the usable rows by their numbers, and `open_rows` those of them that have no rewrite yet."""
 
-    def __init__(self, path: str, reader: AutoReader) -> None:
+    def __init__(self, path: Data, reader: AutoReader) -> None:
         with reader.open(path) as table:
             found = reader.find_columns(table)
             self.rows = list(table.rows)
