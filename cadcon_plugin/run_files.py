@@ -1,15 +1,23 @@
-"""The files by which a folder is known to be a run."""
+"""The files by which a folder is known to be a run, those that it reads, and whether its own are whole."""
 
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import read_versioned
+from cadcon_plugin.storage import read_json, read_versioned
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
 CONFIG = "config.json"
 METRICS = "metrics.json"
+FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", CONFIG)
+"""What every run writes besides its record, which lists the rest."""
 
 
 def is_run(folder: Path) -> bool:
@@ -31,3 +39,59 @@ def require_finished(folder: Path) -> None:
     read_record(folder)
     if not is_finished(folder):
         raise CadconError(f"The run in {folder} has not finished. Train it again with --recover.")
+
+
+def own_files(folder: Path) -> list[Path]:
+    listed = _object_in(folder / RECORD).get("files", ())
+    paths = (folder / name for name in (*FIXED_FILES, *listed, RECORD))
+    return [path for path in paths if path.parent.resolve().is_relative_to(folder.resolve())]
+
+
+def files_read_by(run: Path) -> Iterator[Path]:
+    """Older runs did not record where they started, and a project may move, so each folder above the run is tried."""
+    started_in = Path(_object_in(run / RECORD).get("working_dir", ""))
+    return paths_named_in(_object_in(run / CONFIG), dict.fromkeys([started_in, Path(), *run.resolve().parents]))
+
+
+def paths_named_in(config: Any, starts: Iterable[Path] = (Path(),), key: str = "") -> Iterator[Path]:
+    """The files that any setting names, and the folders of data and models."""
+    if isinstance(config, dict | list):
+        for name, value in config.items() if isinstance(config, dict) else ((key, item) for item in config):
+            yield from paths_named_in(value, starts, name)
+    elif isinstance(config, str) and config:
+        may_be_folder = key.endswith(("path", "backbone", "model", "classifier"))
+        # A saved Hugging Face data set is named as FOLDER:SPLIT.
+        for name in {config, config.rpartition(":")[0] or config}:
+            paths = (start / os.path.expanduser(name) for start in starts)
+            yield from (path for path in paths if os.path.isfile(path) or (may_be_folder and os.path.isdir(path)))
+
+
+def find_damage(folder: Path) -> str | None:
+    """What is wrong with a finished run's metrics or model. A sweep may have removed the model as a whole."""
+    model, paths = folder / "model", [folder / METRICS]
+    if model.is_dir():
+        paths += [path for path in own_files(folder) if path.is_relative_to(model) and path.suffix != ".md"]
+    return next(filter(None, map(file_damage, paths)), None)
+
+
+def file_damage(path: Path) -> str | None:
+    try:
+        if path.suffix == ".safetensors":
+            with safe_open(path, "numpy"):
+                pass
+        elif path.suffix == ".json":
+            json.loads(path.read_bytes())
+        else:
+            path.stat()
+    except FileNotFoundError:
+        return f"{path} is missing"
+    except (ValueError, SafetensorError) as error:
+        return f"{path} is damaged ({error})"
+    return None
+
+
+def _object_in(path: Path) -> dict[str, Any]:
+    with suppress(CadconError):
+        if isinstance(content := read_json(path), dict):
+            return content
+    return {}

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
 from cadcon_plugin.errors import CadconError
 
@@ -24,14 +25,32 @@ def sync(path: Path) -> None:
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A temporary path to write, which replaces `path` if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    temporary = path.parent / f".partial-{os.getpid()}-{path.name[-50:]}"
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            sync(temporary)
+            temporary.replace(path)
+        finally:
+            with suppress(OSError):
+                temporary.unlink()
+
+
+@contextmanager
+def writing(path: Path, fix: str = "") -> Iterator[None]:
+    """Tell of a failure by the path that the user knows. The system names a temporary file, or none."""
     try:
-        yield temporary
-        sync(temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, SafetensorError) as error:
+        if isinstance(error, FileNotFoundError) and error.filename and ".partial-" not in str(error.filename):
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise CadconError(
+            f"{path} could not be written: {cause}. {fix or 'Check the path, and the free space on its disk.'}"
+        ) from error
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[str | Path | None]) -> None:

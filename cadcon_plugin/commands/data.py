@@ -16,11 +16,14 @@ def command(name: str | None, output: Path | None) -> None:
     CADCON_DATA_DIR, or else in the cache folder.
     """
     from cadcon_plugin.catalogue import CATALOGUE, catalogue_rows, find_entry
+    from cadcon_plugin.catalogue.files import PINNED, data_dir
+    from cadcon_plugin.outputs import check_output
     from cadcon_plugin.storage import write_json_lines
 
     set_name, _, split = (name or "").removeprefix("catalogue:").partition("/")
     if output and not split:
         raise click.UsageError("--output writes one split. Name it, as in: cadcon data sst2/train --output sst2.jsonl")
+    check_output(output, [data_dir() / file for file in PINNED])
     for key, entry in ({set_name: find_entry(set_name)} if name else CATALOGUE).items():
         click.echo(f"{key}\n  {entry.about}.\n  source: {entry.source}\n  terms:  {entry.terms}")
         if not name:

@@ -43,11 +43,15 @@ def command(
     examples, add --output report.html.
     """
     from cadcon_plugin import messages
+    from cadcon_plugin.outputs import STDOUT, check_output
     from cadcon_plugin.reports.report import Report, format_of, write_report
+    from cadcon_plugin.reports.results import runs_below
 
     for output in outputs:
         format_of(output)
     report = Report(folders, baseline, metric)
+    for target in (STDOUT, *outputs):
+        check_output(target, runs_below(folders))
     click.echo(report.render(format_name, every_run, shutil.get_terminal_size((120, 24)).columns), nl=False)
     for output in outputs:
         write_report(report, output, every_run)

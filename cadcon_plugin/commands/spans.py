@@ -24,12 +24,12 @@ def export(file: str, form: str, output: Path, reader_settings: dict[str, Any]) 
     """
     from cadcon_plugin import messages
     from cadcon_plugin.errors import counted
+    from cadcon_plugin.outputs import check_output
     from cadcon_plugin.readers.base import read_examples
     from cadcon_plugin.readers.spans import SpanReader
     from cadcon_plugin.statements.export import export_spans
-    from cadcon_plugin.storage import refuse_to_overwrite
 
-    refuse_to_overwrite(output, [file])
+    check_output(output, [file])
     examples = read_examples(SpanReader.from_config(reader_settings, "options").for_evaluation(), file)
     export_spans(examples, form, output)
     messages.say(f"Wrote {counted(len(examples), 'text')} to {output}.")

@@ -39,8 +39,10 @@ def command(
 
     from cadcon_plugin import messages
     from cadcon_plugin.errors import counted
+    from cadcon_plugin.outputs import STDOUT, check_output
     from cadcon_plugin.tables.documents import read_document
 
+    check_output(STDOUT, [*files, detector, extractor])
     documents = [(file, read_document(file, encoding)) for file in files]
 
     from cadcon_plugin.statements.finding import find_statements

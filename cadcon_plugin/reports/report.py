@@ -35,6 +35,8 @@ class Report:
     def render(self, format: Format = "text", every_run: bool = False, width: int = 120) -> str:
         """CSV and HTML always show every run. `width` is that of the text format."""
         if format == "csv":
+            for gap in self._comparison.gaps:
+                messages.warn(gap)
             return formats.as_csv(self._comparison)
         if format == "html":
             from cadcon_plugin.reports.page import as_html

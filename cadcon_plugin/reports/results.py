@@ -77,7 +77,7 @@ class MethodResult:
 
 @dataclass
 class Results:
-    """`gaps` tells of runs that are missing from `methods`, each of which has at least one."""
+    """`gaps` tells of runs and scores that are missing from `methods`, each of which has at least one run."""
 
     methods: list[MethodResult] = field(default_factory=list)
     baseline: str | None = None
@@ -114,12 +114,23 @@ def read_results(folders: Sequence[Path]) -> Results:
         parts[0].baseline,
         [gap for part in parts for gap in part.gaps],
     )
+    for method in results.methods:
+        if any(run.metrics.get("measured_before_export") for run in method.runs):
+            results.gaps.append(
+                f"{method.name} is an export, and its scores were measured before export. "
+                f"For its own, run: cadcon evaluate {method.runs[0].path} FILE"
+            )
     if not results.methods:
         raise CadconError(
             f"{listing(folders)} has no finished run: no folder with a config.json and a metrics.json."
             + "".join(f"\n{gap}" for gap in results.gaps)
         )
     return results
+
+
+def runs_below(folders: Sequence[Path]) -> list[Path]:
+    """Finished or not, and at any depth."""
+    return [record.parent for folder in folders for record in folder.rglob(RECORD)]
 
 
 def _is_manifest(folder: Path) -> bool:

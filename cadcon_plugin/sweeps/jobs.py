@@ -16,7 +16,7 @@ from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.plugins import include_package
 from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
-from cadcon_plugin.run_files import CONFIG, is_finished
+from cadcon_plugin.run_files import CONFIG, find_damage, is_finished
 from cadcon_plugin.storage import read_json
 
 
@@ -36,7 +36,7 @@ class RunJob:
 
     @property
     def is_done(self) -> bool:
-        if not is_finished(self.folder):
+        if not is_finished(self.folder) or find_damage(self.folder):
             return False
         return not self.needs_reliance and (self.keep_model or not (self.folder / "model").exists())
 

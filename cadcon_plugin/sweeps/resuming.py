@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.run_files import CONFIG, is_run
+from cadcon_plugin.run_files import CONFIG, is_finished, is_run
 from cadcon_plugin.storage import digest
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -35,7 +35,7 @@ class ChangeFinder:
 
     def change(self, path: Path, experiment: Experiment) -> str | None:
         """How the run in the folder differs from the experiment, if there is one and it does."""
-        if not (is_run(path) and (path / CONFIG).exists()):
+        if not (is_run(path) and ((path / CONFIG).exists() or is_finished(path))):
             return None
         key = data_key(experiment)
         if key not in self.summaries:

@@ -35,16 +35,17 @@ class Checkpoints:
         try:
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir(parents=True)
+            write_json(partial / "state.json", checkpoint.state | {"tensors": list(checkpoint.tensors)})
             for name, tensors in checkpoint.tensors.items():
                 save_file(tensors, partial / f"{name}.safetensors")
+                shutil.copymode(partial / "state.json", partial / f"{name}.safetensors")
                 sync(partial / f"{name}.safetensors")
-            write_json(partial / "state.json", checkpoint.state | {"tensors": list(checkpoint.tensors)})
             shutil.rmtree(final, ignore_errors=True)
             partial.rename(final)
-        except (OSError, SafetensorError) as error:
+        except (OSError, SafetensorError, CadconError) as error:
             shutil.rmtree(partial, ignore_errors=True)
             raise CadconError(
-                f"{final} could not be written: {error}. Earlier checkpoints are intact. "
+                f"{final} could not be written: {error.__cause__ or error}. Earlier checkpoints are intact. "
                 "Free some disk space, then run again with --recover."
             ) from error
         for old in [path for path in self._saved() if path <= final][:-KEEP]:

@@ -10,7 +10,7 @@ from cadcon_plugin import messages
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.run_files import CONFIG, is_finished, is_run
+from cadcon_plugin.run_files import CONFIG, find_damage, is_finished, is_run
 from cadcon_plugin.storage import write_json
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, load_datasets
@@ -46,6 +46,7 @@ def train(
     stem = "run" if isinstance(config, Mapping) else Path(config).stem
     folder = RunFolder(cluster.from_first(lambda: Path(serialization_dir or new_folder_name(stem))))
     cluster.from_first(lambda: folder.check_free(recover, force))
+    cluster.from_first(lambda: folder.check_inputs_survive(experiment.to_config()))
     data = load_datasets(experiment)
     check_possible_roles(experiment, data)
     with ExitStack() as stack:
@@ -74,10 +75,15 @@ def check(config: ConfigSource, overrides: Overrides = None) -> dict[str, Any]:
 
 
 def _check_recoverable(folder: RunFolder, experiment: Experiment, data: Datasets) -> bool:
-    if not (is_run(folder.path) and (folder.path / CONFIG).exists()):
+    if not (is_run(folder.path) and ((folder.path / CONFIG).exists() or folder.has_work())):
         messages.note(f"{folder.path} holds no run to recover, so training starts from the beginning.")
         return False
     folder.check_same(experiment, data.summary())
+    if is_finished(folder.path):
+        damage = find_damage(folder.path) if (folder.path / "model").is_dir() else f"{folder.path} has no model"
+        if damage:
+            messages.warn(f"{damage}, so the run is trained again.")
+            return False
     return True
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 from cadcon_plugin import messages
 from cadcon_plugin.config.loading import Overrides
 from cadcon_plugin.errors import counted
-from cadcon_plugin.storage import refuse_to_overwrite, write_json_lines
+from cadcon_plugin.outputs import check_output
+from cadcon_plugin.run_files import paths_named_in
+from cadcon_plugin.storage import write_json_lines
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -14,8 +16,7 @@ from cadcon_plugin.training.preparation import fit_augmenters
 
 def write_variants(config: str, overrides: Overrides, epoch: int, output: Path) -> None:
     experiment = Experiment.load(config, overrides)
-    tests = (test.path for test in experiment.test_sets.values())
-    refuse_to_overwrite(output, [config, experiment.train_data_path, experiment.validation_data_path, *tests])
+    check_output(output, [config, *paths_named_in(experiment.to_config())])
     cluster = Cluster.start(experiment.trainer.device, experiment.trainer.mixed_precision)
     examples = fit_augmenters(experiment, load_datasets(experiment), cluster).for_epoch(epoch)
     variants = [variant for example in examples for variant in example.variants]

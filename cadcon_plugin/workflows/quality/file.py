@@ -6,9 +6,9 @@ from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.checks.checks import Checks
+from cadcon_plugin.outputs import STDOUT, check_output
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.counterfactual import CounterfactualReader
-from cadcon_plugin.storage import refuse_to_overwrite
 from cadcon_plugin.workflows.quality.measures import Quality
 from cadcon_plugin.workflows.quality.page import write_page
 
@@ -23,8 +23,8 @@ def measure_file(
     html: Path | None,
 ) -> dict[str, Any]:
     checks = Checks.from_config(check_settings, "options")
-    if html:
-        refuse_to_overwrite(html, [path])
+    for output in (html, STDOUT):
+        check_output(output, [path, checks.flip_classifier, checks.flip_nli, bertscore_model])
     examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), path)
     quality = Quality(examples, checks, sample, path)
     if bertscore_model:
