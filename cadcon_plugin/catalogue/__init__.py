@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cadcon_plugin import messages
-from cadcon_plugin.catalogue import sets, sexism
+from cadcon_plugin.catalogue import sets, sexism, shifted
 from cadcon_plugin.catalogue.files import Record
 from cadcon_plugin.errors import CadconError, not_one_of
 
@@ -16,6 +16,13 @@ _KAUSHIK = "Kaushik, Hovy and Lipton 2020"
 _SAMORY = 'Samory et al. 2021, "Call me sexist, but" (a third party\'s copy)'
 _SEXISM_TERMS = "reported as CC BY-NC-SA 4.0; holds offensive text"
 _UNSTATED = "no licence stated"
+_TWEETEVAL = {
+    "hate": ("Hateful and other tweets about women and immigrants, with a shifted test split", "Basile et al. 2019"),
+    "emotion": ("Tweets of anger, joy, optimism and sadness", "Mohammad et al. 2018"),
+    "offensive": ("Offensive and other tweets", "Zampieri et al. 2019"),
+    "irony": ("Ironic and other tweets. Only the test split has tags such as #irony", "Van Hee et al. 2018"),
+}
+_PLANTED = {"word": 'the word "honestly"', "category": "a city or a country", "tone": "a formal, model-written style"}
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,40 @@ CATALOGUE = {
         ("detection_train", "detection_test", "spans_train", "spans_test"),
         sets.semeval,
     ),
+    **{
+        f"tweeteval_{task}": PublicSet(
+            about,
+            f"{source}, as in TweetEval (Barbieri et al. 2020)",
+            "the task's and Twitter's terms" + "; holds offensive text" * (task in ("hate", "offensive")),
+            _OFFICIAL,
+            partial(shifted.tweeteval, task),
+        )
+        for task, (about, source) in _TWEETEVAL.items()
+    },
+    "hatecheck": PublicSet(
+        "Written test cases for hate speech, sliced by functionality and target_ident",
+        "Röttger et al. 2021",
+        "CC BY 4.0; holds offensive text",
+        ("test", "women_and_immigrants"),
+        shifted.hatecheck,
+    ),
+    "cebab": PublicSet(
+        "Restaurant reviews with one to five stars. People edited them, in every split but train",
+        "Abraham et al. 2022",
+        "CC BY 4.0",
+        (*_OFFICIAL, "train_edited"),
+        shifted.cebab,
+    ),
+    **{
+        f"planted_{shortcut}": PublicSet(
+            f"Comments with four emotions and a planted shortcut, {planted}, which test_against turns round",
+            'Zhou et al. 2024, "Navigating the Shortcut Maze", built on GoEmotions (Demszky et al. 2020)',
+            _UNSTATED,
+            (*_OFFICIAL, "test_against"),
+            partial(shifted.planted_emotions, shortcut),
+        )
+        for shortcut, planted in _PLANTED.items()
+    },
 }
 
 
