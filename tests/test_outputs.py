@@ -1,11 +1,12 @@
 import errno
+import html
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
-from cadcon_plugin import CadconError, storage
+from cadcon_plugin import CadconError, Report, storage
 from cadcon_plugin.outputs import STDOUT, check_output
 from cadcon_plugin.storage import read_json, write_json, write_text
 from tests.reports.made_up_runs import write_run
@@ -43,6 +44,11 @@ def test_a_report_never_replaces_what_its_runs_read_or_wrote(cadcon, run, monkey
 
 def test_a_report_may_be_written_again_inside_its_run(cadcon, run):
     assert [cadcon("report", run, "--output", run / "report.md").status for _ in range(2)] == [0, 0]
+
+
+def test_a_report_shows_itself_in_a_notebook(run):
+    report = Report(run)
+    assert html.unescape(report._repr_html_().split('"')[1]) == report.render("html")
 
 
 def test_a_run_knows_its_data_from_any_folder(run, tmp_path_factory, monkeypatch):

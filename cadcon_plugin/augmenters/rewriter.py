@@ -17,14 +17,18 @@ from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.llm.base import LanguageModel, Reply
 
 REJECTION_FORMAT_VERSION = 1
-_UNFINISHED = {
+_REASONS = {
+    "stop": None,
     "length": "truncated",
     "content_filter": "content_filter",
     "refusal": "refusal",
     "no_choices": "no_choices",
     "too_long": "too_long",
-    "abort": "truncated",
-    "error": "truncated",
+}
+_ADVICE = {
+    "truncated": " For truncated replies, raise max_tokens.",
+    "too_long": " For prompts that are too long, give the model a longer context.",
+    "unfinished": " The server broke off the unfinished replies: run this again to ask for them.",
 }
 
 
@@ -143,7 +147,7 @@ class Rewriter(Augmenter):
         return outcomes
 
     def _receive(self, outcome: RewriteOutcome, reply: Reply) -> None:
-        outcome.reply, outcome.reason = reply.text, _UNFINISHED.get(reply.finish_reason)
+        outcome.reply, outcome.reason = reply.text, _REASONS.get(reply.finish_reason, "unfinished")
         outcome.attempts += 1
         if outcome.reason:
             return
@@ -177,4 +181,4 @@ def describe(outcomes: Sequence[RewriteOutcome]) -> str:
         text += "; rejected: " + ", ".join(f"{reason} {count:,}" for reason, count in counts["rejected"].items())
     if counts["not_asked"]:
         text += f"; {counts['not_asked']:,} not asked"
-    return f"{text}." + (" For truncated replies, raise max_tokens." if "truncated" in counts["rejected"] else "")
+    return f"{text}." + "".join(_ADVICE.get(reason, "") for reason in counts["rejected"])

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.errors import counted
+from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.llm.cache import ReplyCache
 from cadcon_plugin.llm.dispatch import Dispatcher
 from cadcon_plugin.llm.exchange import Reply, Request, TemporaryError, Usage
@@ -19,6 +19,8 @@ __all__ = ["LanguageModel", "Reply", "Request", "TemporaryError"]
 
 # Greedy decoding would only repeat itself, so later attempts sample at least this warmly.
 RETRY_TEMPERATURE = 0.7
+# No model's context is shorter. A lower count is of the part that a server had not cached, or is made up.
+_SHORTEST_CONTEXT = 256
 _PACING = ("batch_size", "concurrency", "requests_per_minute", "max_retries", "timeout", "device")
 
 
@@ -75,25 +77,30 @@ class LanguageModel(Component):
         keys, requests = self._requests(prompts, attempt)
         paid_before = self.usage.requests
         with closing(ReplyCache()) as cache:
-            replies = cache.read(requests)
+            replies = _recall(cache, requests)
             while missing := [key for key in requests if key not in replies]:
                 with cache.claim(missing) as mine:
                     if mine:
                         replies |= self._ask({key: requests[key] for key in mine}, cache)
-                replies |= cache.read(key for key in missing if key not in replies)
+                replies |= _recall(cache, {key: requests[key] for key in missing if key not in replies})
                 if others := [key for key in missing if key not in replies]:
                     messages.say(
                         f"Another run took on {counted(len(others), 'prompt')}. Waiting, if it is still going."
                     )
                     cache.wait_for(others)
         self.usage.cached += len(prompts) - (self.usage.requests - paid_before)
+        if self.max_tokens and len(replies) > 1 and all(one.finish_reason == "too_long" for one in replies.values()):
+            raise CadconError(
+                f"No prompt fits {self.destination()} beside a reply of {self.max_tokens:,} tokens. "
+                "Lower max_tokens, or give the model a longer context."
+            )
         return [replies[key] for key in keys]
 
     def cached(self, prompts: Sequence[str], attempt: int = 0) -> list[Reply | None]:
         """What `complete` would give without calling the model: a reply, or None."""
-        keys, _ = self._requests(prompts, attempt)
+        keys, requests = self._requests(prompts, attempt)
         with closing(ReplyCache()) as cache:
-            replies = cache.read(keys)
+            replies = _recall(cache, requests)
         return [replies.get(key) for key in keys]
 
     def _requests(self, prompts: Sequence[str], attempt: int) -> tuple[list[str], dict[str, Request]]:
@@ -125,8 +132,9 @@ class LanguageModel(Component):
                 reply = Reply(answer) if isinstance(answer, str) else answer
                 # JSON can carry half of a surrogate pair, which no file can hold.
                 reply = replace(reply, text=reply.text.encode(errors="replace").decode())
-                # A prompt that does not fit costs nothing, and may fit once the server has a longer context.
-                if reply.finish_reason != "too_long":
+                if _prompt_was_cut(requests[key], reply):
+                    reply = replace(reply, finish_reason="too_long")
+                if reply.is_final:
                     cache.write(key, reply)
                 with lock:
                     replies[key] = reply
@@ -140,3 +148,16 @@ class LanguageModel(Component):
         finally:
             self.release()
         return replies
+
+
+def _recall(cache: ReplyCache, requests: Mapping[str, Request]) -> dict[str, Reply]:
+    """Earlier versions also kept failures. They are dropped, and so asked again."""
+    replies = cache.read(requests)
+    failed = {key for key, reply in replies.items() if not reply.is_final or _prompt_was_cut(requests[key], reply)}
+    cache.discard(failed)
+    return {key: reply for key, reply in replies.items() if key not in failed}
+
+
+def _prompt_was_cut(request: Request, reply: Reply) -> bool:
+    """Ollama shortens a prompt without saying so. It shows when fewer tokens were read than the prompt has words."""
+    return _SHORTEST_CONTEXT <= reply.prompt_tokens < len(request.prompt.split())

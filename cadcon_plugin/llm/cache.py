@@ -46,6 +46,10 @@ class ReplyCache:
         with self._transaction() as database:
             database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?)", (key, *astuple(reply)))
 
+    def discard(self, keys: Iterable[str]) -> None:
+        with self._transaction() as database:
+            database.executemany("DELETE FROM replies WHERE key = ?", [(key,) for key in keys])
+
     @contextmanager
     def claim(self, keys: Iterable[str]) -> Iterator[list[str]]:
         """Those of the keys that have no reply and that no other process is working on."""

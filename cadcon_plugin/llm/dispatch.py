@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from tenacity import Retrying, retry_if_exception_type, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception_type, wait_exponential, wait_random
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, counted
@@ -16,6 +16,8 @@ T = TypeVar("T")
 FIRST_WAIT = 0.5
 LONGEST_BACK_OFF = 60.0
 LONGEST_SERVER_WAIT = 600.0
+# A server that keeps asking for too short a wait must not use up the retries.
+TRUSTED_WAITS = 3
 # Requests under way when the work stops are paid for already, so they get this many seconds to arrive.
 GRACE = 3.0
 
@@ -100,7 +102,9 @@ class Dispatcher(Generic[T]):
             ) from None
         if error.wait and error.wait > LONGEST_SERVER_WAIT:
             raise CadconError(f"{error} It asks for a wait of {error.wait / 60:,.0f} minutes. Try then.") from None
-        own_wait = wait_exponential_jitter(FIRST_WAIT, LONGEST_BACK_OFF, jitter=FIRST_WAIT / 2)(state)
+        # Rate limits count by the minute, which six waits must outlast.
+        growth = 3 if error.rate_limit else 2
+        own_wait = (wait_exponential(FIRST_WAIT, LONGEST_BACK_OFF, growth) + wait_random(0, FIRST_WAIT / 2))(state)
         with self._lock:
             if error.wait:
                 # The server's word holds for every thread.
@@ -108,4 +112,4 @@ class Dispatcher(Generic[T]):
             if str(error)[:60] not in self._told:
                 self._told.add(str(error)[:60])
                 messages.say(f"{error} Trying again in {error.wait or own_wait:.1f} s.")
-        return 0 if error.wait else own_wait
+        return 0 if error.wait and failures <= TRUSTED_WAITS else own_wait

@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 from cadcon_plugin.errors import counted
 
+_OTHER_WORDS = {
+    "stop": ("eos", "eos_token", "end_turn", "stop_sequence", "complete"),
+    "length": ("max_tokens", "model_length"),
+    "content_filter": ("safety", "recitation", "prohibited_content", "blocklist", "sensitive"),
+}
+_OUR_WORD = {other: ours for ours, others in _OTHER_WORDS.items() for other in others}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -20,7 +27,7 @@ class Reply:
     """`finish_reason` is `stop` for a whole reply.
 
     Otherwise it is `length`, `content_filter`, `refusal`, `no_choices`, `too_long` (the prompt does not fit) or a
-    server's own word.
+    server's own word, which means that the reply was broken off.
     """
 
     text: str
@@ -28,13 +35,24 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
+    def __post_init__(self) -> None:
+        # Gemini writes "content_filter: PROHIBITED_CONTENT".
+        word = str(self.finish_reason or "stop").partition(":")[0].lower()
+        object.__setattr__(self, "finish_reason", _OUR_WORD.get(word, word))
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it may be kept. A server that broke off may finish next time, or get a longer context."""
+        return self.finish_reason in ("stop", "length", "content_filter", "refusal", "no_choices")
+
 
 class TemporaryError(Exception):
     """A failure that may pass, so the request is sent again: after `wait` seconds, if the server said how long."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
+    def __init__(self, message: str, wait: float | None = None, rate_limit: bool = False) -> None:
         super().__init__(message)
         self.wait = wait
+        self.rate_limit = rate_limit
 
 
 @dataclass

@@ -1,27 +1,23 @@
 """The `openai` back end."""
 
+import json
 import os
 import re
 import threading
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.config.secrets import HIDDEN
 from cadcon_plugin.config.types import Count, CountFromZero, NonNegative, Positive
 from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.llm import complaints
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request, TemporaryError
 from cadcon_plugin.llm.endpoint import Endpoint
 
 OPENAI_URL = "https://api.openai.com/v1"
 KEY_VARIABLE = "OPENAI_API_KEY"
-_NO_CREDIT = re.compile(r"insufficient_quota|billing_not_active|billing_hard_limit")
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|string_above_max_length|(prompt|input) is too long", re.I)
-_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
-_UNSUPPORTED = re.compile(r"unsupported|not support|deprecated", re.I)
+_SERVER_FAILED = ("error", "insufficient_system_resource")
 _ON_REFUSAL = {
     "max_tokens": "so the limit is sent as max_completion_tokens",
     "temperature": "so it samples at its own",
@@ -117,27 +113,40 @@ class OpenAIModel(LanguageModel):
         except openai.APIConnectionError as error:
             raise self._connection_error(error.__cause__ or error) from None
         self._reached = True
+        status, complaint = response.status_code, response.text
         if response.is_success:
-            return self._reply(response)
-        if response.status_code in (400, 413, 422):
-            if self._learn_refused_setting(response.text, settings):
-                return self.answer(request)
-            if response.status_code == 413 or _TOO_LONG.search(response.text):
-                return Reply("", "too_long")
-            if _FILTERED.search(response.text):
-                return Reply("", "content_filter")
-        raise self._status_error(response)
+            answer = self._reply(response)
+            if isinstance(answer, Reply):
+                return answer
+            complaint = json.dumps(answer)
+        # Moderation comes first, because its complaint may quote the user's text.
+        if status in (200, 400, 403, 422, 451) and complaints.MODERATED.search(complaint):
+            return Reply("", "content_filter")
+        if status in (400, 422) and self._learn_refused_setting(complaint, settings):
+            return self.answer(request)
+        if window := complaints.window_filled_by_reply(complaint, request):
+            raise CadconError(
+                f"max_tokens is {request.max_tokens:,}, and {self.model} has room for {window:,} tokens of prompt and "
+                "reply together. Lower max_tokens, or leave it out."
+            )
+        if status == 413 or (status in (200, 400, 422, 429) and complaints.TOO_LONG.search(complaint)):
+            return Reply("", "too_long")
+        raise self._failure(status, response.headers, complaint)
 
-    def _reply(self, response: Any) -> Reply:
+    def _reply(self, response: Any) -> Reply | dict[str, Any]:
+        """The reply or, where a server failed after it had sent its status, the error."""
         try:
             body = response.json()
-            if body.get("error"):
-                raise TemporaryError(f"{self.endpoint.url} reported an error: {self._quote(response)}")
+            body = body[0] if isinstance(body, list) else body
+            if body.get("error") or body.get("object") == "error":
+                return {"error": body.get("error") or body}
             usage = body.get("usage") or {}
             tokens = (int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
             if not body.get("choices"):
                 return Reply("", "no_choices", *tokens)
             choice = body["choices"][0]
+            if choice.get("error") or choice.get("finish_reason") in _SERVER_FAILED:
+                return {"error": choice.get("error") or f"The reply ended with {choice['finish_reason']}"}
             message = choice.get("message") or {}
             if message.get("refusal"):
                 return Reply(str(message["refusal"]), "refusal", *tokens)
@@ -147,13 +156,13 @@ class OpenAIModel(LanguageModel):
             return Reply(content, str(choice.get("finish_reason") or "stop"), *tokens)
         except (ValueError, TypeError, AttributeError, LookupError):
             raise CadconError(
-                f"{self.endpoint.url} sent something other than a chat completion: {self._quote(response)} "
+                f"{self.endpoint.url} sent something other than a chat completion: {self._quote(response.text)} "
                 "Check base_url, which usually ends in /v1."
             ) from None
 
     def _learn_refused_setting(self, complaint: str, settings: Mapping[str, Any]) -> bool:
         for name, consequence in _ON_REFUSAL.items():
-            if name in settings and name in complaint and _UNSUPPORTED.search(complaint):
+            if name in settings and name in complaint and complaints.UNSUPPORTED.search(complaint):
                 # Several threads may be refused at once, and only the first tells the user.
                 if self._refused.setdefault(name, threading.get_ident()) == threading.get_ident():
                     messages.note(f"{self.model} refuses the setting {name}, {consequence}.")
@@ -167,24 +176,27 @@ class OpenAIModel(LanguageModel):
             return CadconError(f"{text} Check base_url, and that the server is running.")
         return TemporaryError(text)
 
-    def _status_error(self, response: Any) -> Exception:
-        status, server = response.status_code, self.endpoint.url
-        if status == 401:
+    def _failure(self, status: int, headers: Mapping[str, str], complaint: str) -> Exception:
+        server = self.endpoint.url
+        if status == 401 or complaints.BAD_KEY.search(complaint):
             # The server's own words are left out: OpenAI's repeat a part of the key.
-            return CadconError(f"{server} refused the key (401). Check the environment variable {self.api_key_env}.")
-        text = f"{server} answered {status}: {self._quote(response)}"
-        if status == 402 or _NO_CREDIT.search(response.text):
+            return CadconError(
+                f"{server} refused the key ({status}). Check the environment variable {self.api_key_env}."
+            )
+        text = f"{server} answered {status}: {self._quote(complaint)}"
+        # OpenRouter's 402 has this header while other requests hold the credit.
+        if (status == 402 and "retry-after" not in headers) or complaints.NO_CREDIT.search(complaint):
             return CadconError(f"{text} The quota is used up. Add credit, and run this again.")
-        if status in (408, 409, 429) or status >= 500:
-            return TemporaryError(text, _retry_after(response.headers))
+        if complaints.DAILY_QUOTA.search(complaint):
+            return CadconError(f"{text} Today's quota is used up. Run this again tomorrow.")
+        if status in (402, 408, 409, 429) or not 300 <= status < 500:
+            return TemporaryError(text, complaints.delay_asked(headers, complaint), rate_limit=status == 429)
         if status == 403:
             return CadconError(f'{text} Check that the key in {self.api_key_env} may use "{self.model}".')
         return CadconError(f'{text} Check the model "{self.model}", its settings, and base_url (it often ends in /v1).')
 
-    def _quote(self, response: Any) -> str:
-        text = response.text
-        with suppress(ValueError, TypeError, LookupError):
-            text = str(response.json()["error"]["message"])
+    def _quote(self, body: str) -> str:
+        text = complaints.message_in(body)
         return f'"{shorten(" ".join(self._hide_secrets(text).split()), 300)}".'
 
     def _key(self) -> str:
@@ -193,14 +205,3 @@ class OpenAIModel(LanguageModel):
     def _hide_secrets(self, text: str) -> str:
         secrets = sorted(filter(None, [self._key(), *self.endpoint.secrets]), key=len, reverse=True)
         return re.sub("|".join([*map(re.escape, secrets), r"\bsk-[\w*-]{8,}"]), HIDDEN, text)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks for, in any of the three forms that the official client reads."""
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

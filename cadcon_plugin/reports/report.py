@@ -1,5 +1,6 @@
 """A report on finished runs, in any of its formats. Nothing here loads torch."""
 
+import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,6 +49,10 @@ class Report:
         if format == "text":
             return formats.as_text(tables, width)
         return formats.as_markdown(tables) if format == "markdown" else formats.as_latex(tables)
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.render("html"))
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em;border:0"></iframe>'
 
 
 def format_of(output: Path) -> Format:
