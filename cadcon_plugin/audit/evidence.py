@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse, special
 
 from cadcon_plugin.audit.association import Counts, count_by_label, counts_for, strongest_labels
-from cadcon_plugin.audit.terms import Field, field_text, index_terms
+from cadcon_plugin.audit.terms import index_terms
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.text.terms import Field, field_text
 
-Verdict = Literal["shortcut", "cue", "unknown"]
+Verdict = Literal["shortcut", "cue", "unsure"]
 
 MIN_TEXTS = 5
 MIN_REWRITES = 5
@@ -59,7 +60,7 @@ class Evidence:
         `survival` is relative to the usual, because a writer who paraphrases freely drops shortcuts along with cues.
         """
         needed = survival * (self.usual_survival() or 1)
-        verdicts = np.full(len(self.terms), "unknown", dtype=object)
+        verdicts = np.full(len(self.terms), "unsure", dtype=object)
         if self.other is not None:
             verdicts[self.other.with_term >= MIN_OTHER_TEXTS] = "shortcut"
             verdicts[self.other.z() >= _CLEAR_Z] = "cue"

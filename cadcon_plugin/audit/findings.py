@@ -48,7 +48,7 @@ def audit_file(
         evidence = gather_evidence(examples, others)
         shortcuts, cues = rank_terms(evidence, examples, top, alpha, survival)
         rewrites = count_rewrites(examples)
-        unknown = sum(shortcut.verdict == "unknown" for shortcut in shortcuts)
+        unknown = sum(shortcut.verdict == "unsure" for shortcut in shortcuts)
         if not rewrites and not others:
             messages.warn(
                 f"{path} has no rewrites, so the audit cannot tell shortcuts from real cues, and lists both. Write "
@@ -56,7 +56,7 @@ def audit_file(
             )
         elif rewrites and unknown:
             messages.warn(
-                f'The verdict on {counted(unknown, "term")} is "unknown": too few of the texts with each have '
+                f'The verdict on {counted(unknown, "term")} is "unsure": too few of the texts with each have '
                 "a rewrite to tell a shortcut from a real cue. More rewrites would settle it."
             )
         records = [shortcut.to_json() for shortcut in shortcuts]

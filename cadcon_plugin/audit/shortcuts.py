@@ -9,8 +9,9 @@ from scipy import special
 
 from cadcon_plugin.audit.association import Counts
 from cadcon_plugin.audit.evidence import SURVIVAL, Evidence, Verdict, gather_evidence
-from cadcon_plugin.audit.terms import Field, Kind, field_text, kind_of, occurrences
+from cadcon_plugin.audit.terms import Kind, kind_of
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.text.terms import Field, field_text, occurrences
 
 ALPHA = 0.05
 _OVERLAP = 0.8
@@ -41,6 +42,11 @@ class Shortcut:
     related: list[str]
     """Weaker terms that share a word with this one and stand in much the same texts."""
     examples: list[dict[str, str]]
+    reason: str = ""
+    strength: float = 0.0
+    """The share of the uncertainty about the label that it takes away."""
+    entangled: bool = False
+    """Of a shortcut or a topic: the rest of a text shows that it is there, so taking it out would leave its trace."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -73,7 +79,7 @@ def rank_terms(
         return [index for index in order if verdicts[index] in wanted]
 
     # A term that the other domain lacks is as suspect as any. One that few rewrites cover is mostly just rare.
-    suspects = having("shortcut") + having("unknown") if evidence.rewrites.any() else having("shortcut", "unknown")
+    suspects = having("shortcut") + having("unsure") if evidence.rewrites.any() else having("shortcut", "unsure")
     cues = _distinct(evidence, having("cue"), top, alpha)
     unclear = (index for index in suspects if verdicts[index] == "shortcut" or _echoed(evidence, index, cues) is None)
 
@@ -118,14 +124,14 @@ def _record(
     shown = [examples[row] for row in evidence.rows(index) if examples[row].label == label][:_MAX_EXAMPLES]
     other_domain = None
     if (other := evidence.other) is not None:
-        other_domain = _shares(other, index) | {"z": float(other.of(index).z())}
+        other_domain = shares(other, index) | {"z": float(other.of(index).z())}
     return Shortcut(
         term=term,
         label=label,
         field=field,
         kind=kind_of(term),
         verdict=verdict,
-        **_shares(counts, index),
+        **shares(counts, index),
         z=float(evidence.z[index]),
         p_value=p_value,
         p_corrected=min(1.0, p_value * evidence.tests),
@@ -133,11 +139,11 @@ def _record(
         survival=int(evidence.survived[index]) / rewrites if rewrites else None,
         other_domain=other_domain,
         related=[evidence.terms[other] for other in related[:_MAX_RELATED]],
-        examples=[{"id": example.id, "text": _excerpt(field_text(example, field), term)} for example in shown],
+        examples=[{"id": example.id, "text": excerpt(field_text(example, field), term)} for example in shown],
     )
 
 
-def _shares(counts: Counts, index: int) -> dict[str, Any]:
+def shares(counts: Counts, index: int) -> dict[str, Any]:
     both, with_term = int(counts.both[index]), int(counts.with_term[index])
     return {
         "count": with_term,
@@ -147,7 +153,7 @@ def _shares(counts: Counts, index: int) -> dict[str, Any]:
     }
 
 
-def _excerpt(text: str, term: str) -> str:
+def excerpt(text: str, term: str) -> str:
     start, end = next(((words[0].start, words[-1].end) for words in occurrences(text, term)), (0, 0))
     start, end = max(0, start - _CONTEXT), end + _CONTEXT
     return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")

@@ -11,43 +11,25 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from cadcon_plugin.data.example import Text
-from cadcon_plugin.text.words import Word, find_words
+from cadcon_plugin.text.terms import CLASSES, OR, STYLE, word_key
+from cadcon_plugin.text.words import find_words
 
-Field = Literal["text", "text_pair"]
-Kind = Literal["word", "phrase", "punctuation", "markup"]
+Kind = Literal["word", "phrase", "punctuation", "markup", "synonyms", "class", "style"]
 
 MAX_PHRASE_WORDS = 3
 _SPACE_IN_MARKUP = re.compile(r"(</?[a-z][a-z0-9]{0,9}) (?=/?>)", re.IGNORECASE)
 
 
-def field_text(text: Text, field: Field) -> str:
-    return getattr(text, field) or ""
-
-
-def word_key(word: str) -> str:
-    """Equal for words that differ only in case or in the style of apostrophe."""
-    return word.lower().replace("’", "'").replace(" ", "")
-
-
 def kind_of(term: str) -> Kind:
+    if term == STYLE or term in CLASSES:
+        return "style" if term == STYLE else "class"
+    if OR in term:
+        return "synonyms"
     if " " in term:
         return "phrase"
     if len(term) > 2 and term[0] == "<":
         return "markup"
     return "word" if any(map(str.isalnum, term)) else "punctuation"
-
-
-def occurrences(text: str, term: str) -> list[list[Word]]:
-    """The words of each place where `text` has the term."""
-    keys = term.split(" ")
-    # Finding words is slow, and most texts lack the term.
-    squeezed = word_key(text).replace("ς", "σ")
-    if keys[0].replace("ς", "σ") not in squeezed:
-        return []
-    words = find_words(text)
-    own = [word_key(word.text) for word in words]
-    return [words[start : start + len(keys)] for start in range(len(words)) if own[start : start + len(keys)] == keys]
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,9 @@ class Augmenter(Component):
     makes: ClassVar[Sequence[Role]] = ("extra", "positive", "negative")
     """The roles it may give. Narrowing this lets a run that lacks a role stop before any slow work."""
 
+    replaces: ClassVar[bool] = False
+    """Whether its one variant of a text is trained on in that text's place, and not beside it."""
+
     def fit(self, examples: Sequence[Example], context: FitContext) -> None:
         """Learn from the training split, once, before any call to `augment`."""
 

@@ -1,14 +1,15 @@
 """Running a config's augmenters over the training split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
 
+from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.data.example import Example, Variant, as_example
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.errors import CadconError, counted, shorten
 from cadcon_plugin.storage import seed_from
 
 
@@ -47,11 +48,25 @@ class Augmentation:
                 sources += [(index, as_example(rewrite)) for rewrite in example.counterfactuals]
         rngs = [Random(seed_from(self.seed, position, source.id, epoch)) for _, source in sources]
         made = augmenter.augment_batch([source for _, source in sources], rngs)
+        if augmenter.replaces:
+            new_texts = {(index, source.id): new[0] for (index, source), new in zip(sources, made, strict=True) if new}
+            return [_with_new_texts(example, index, new_texts) for index, example in enumerate(examples)]
         variants = [list(example.variants) for example in examples]
+        copies = 0
         for (index, source), new in zip(sources, made, strict=True):
             for variant in new:
                 identifier = f"{examples[index].id}/{len(variants[index]) + 1}"
-                variants[index].append(self._attach(variant, source, identifier, augmenter))
+                attached = self._attach(variant, source, identifier, augmenter)
+                if _is_copy(attached, source):
+                    copies += 1
+                else:
+                    variants[index].append(attached)
+        if copies and epoch in (None, 1):
+            total = sum(map(len, made))
+            (messages.warn if 2 * copies > total else messages.say)(
+                f"{augmenter.title()} left {copies:,} of {counted(total, 'variant')} unchanged. They are left out."
+                + " It may not know the language of these texts." * (2 * copies > total)
+            )
         return [replace(example, variants=tuple(own)) for example, own in zip(examples, variants, strict=True)]
 
     def _attach(self, variant: Variant, source: Example, identifier: str, augmenter: Augmenter) -> Variant:
@@ -75,3 +90,17 @@ class Augmentation:
             role=augmenter.role or variant.role,
             text_pair=source.text_pair if variant.text_pair is None else variant.text_pair,
         )
+
+
+def _is_copy(variant: Variant, source: Example) -> bool:
+    same = (variant.text, variant.text_pair, variant.label) == (source.text, source.text_pair, source.label)
+    return same and variant.role == "extra" and not (variant.masked or variant.masked_pair)
+
+
+def _with_new_texts(example: Example, index: int, new_texts: Mapping[tuple[int, str], Variant]) -> Example:
+    def renewed(old: Any) -> Any:
+        new = new_texts.get((index, old.id))
+        return old if new is None else replace(old, text=new.text, text_pair=new.text_pair or old.text_pair)
+
+    result: Example = replace(renewed(example), variants=tuple(map(renewed, example.variants)))
+    return result

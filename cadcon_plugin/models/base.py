@@ -1,6 +1,6 @@
 """The model interface: all that the trainer and a run folder know of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,11 @@ class Model(Component, torch.nn.Module):
     def labels(self) -> Sequence[str]:
         """A classifier's labels, in the order of its logits."""
         return ()
+
+    def study(self, plain_is_right: Callable[[int], list[bool]]) -> None:
+        """Called after `initialize`. The argument trains the unwrapped model plainly for some number of epochs, and
+        tells which of the training examples it then gets right.
+        """
 
     def calibrate(self, validation: Sequence[Example]) -> None:
         """Set thresholds and the like before each validation. Keep them in buffers, so that checkpoints hold them."""

@@ -1,6 +1,6 @@
 """The base of models that add one term to another model's loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,9 @@ class ModelWrapper(Model):
     @property
     def labels(self) -> Sequence[str]:
         return self.model.labels
+
+    def study(self, plain_is_right: Callable[[int], list[bool]]) -> None:
+        self.model.study(plain_is_right)
 
     def calibrate(self, validation: Sequence[Example]) -> None:
         self.model.calibrate(validation)

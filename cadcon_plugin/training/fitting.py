@@ -9,7 +9,7 @@ import torch
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, as_example
-from cadcon_plugin.evaluation.evaluate import Evaluation, evaluate
+from cadcon_plugin.evaluation.evaluate import Evaluation, evaluate, predict_all
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage import seed_from
 from cadcon_plugin.training.checkpoints import Checkpoints
@@ -18,6 +18,7 @@ from cadcon_plugin.training.datasets import Datasets, count_shared_texts
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.loop import Log, TrainingLoop
 from cadcon_plugin.training.preparation import check_possible_roles, check_roles, count_examples, fit_augmenters
+from cadcon_plugin.training.probe import CachedProbe
 
 
 class Fitted(NamedTuple):
@@ -49,6 +50,7 @@ class Fitting:
         # The backbone loads first, so that a mistake in its name costs no generated rewrite.
         torch.manual_seed(seed_from(experiment.seed, "weights"))
         self.model.initialize(data.train)
+        self.model.study(lambda epochs: cluster.from_first(lambda: self._plain_is_right(epochs)))
         if cluster.is_first:
             self.augmentation = fit_augmenters(experiment, data, cluster)
         started = time.perf_counter()
@@ -77,6 +79,11 @@ class Fitting:
             "epochs": progress.epochs,
         }
         return Fitted(self.model, metrics, tests)
+
+    def _plain_is_right(self, epochs: int) -> list[bool]:
+        probe = CachedProbe(self.experiment, self.data, self.cluster, epochs)
+        answers = predict_all(probe.model().predict, probe.train, "probing")
+        return [answer.label == example.label for answer, example in zip(answers, probe.train, strict=True)]
 
     def _examples(self, epoch: int) -> list[Example]:
         return self._first_epoch if epoch == 1 else self.cluster.from_first(lambda: self.augmentation.for_epoch(epoch))

@@ -29,9 +29,9 @@ _NO_EFFECT_ON_LEARNING = ("device", "gradient_checkpointing", "checkpoint_minute
 class CachedProbe:
     """The run's unwrapped model, trained with its trainer on the originals alone, and kept in the user's cache."""
 
-    def __init__(self, experiment: Experiment, data: Datasets, cluster: Cluster) -> None:
+    def __init__(self, experiment: Experiment, data: Datasets, cluster: Cluster, epochs: int | None = None) -> None:
         self.config = experiment.model.unwrapped().to_config()
-        self.trainer = replace(experiment.trainer, validation_metric=None)
+        self.trainer = replace(experiment.trainer, validation_metric=None, epochs=epochs or experiment.trainer.epochs)
         self.train, self.validation = (
             [replace(example, variants=()) for example in part] for part in (data.train, data.validation)
         )
@@ -64,7 +64,7 @@ class CachedProbe:
                 "An augmenter probes a plain classifier, which needs originals of two labels, and these have one. "
                 "Add originals of another label or, for tni, name its non_causal_tags."
             )
-        messages.say(f"Training a plain classifier for the augmenters to probe. It is cached in {folder.parent}.")
+        messages.say(f"Training a plain classifier first, to probe. It is cached in {folder.parent}.")
         model = Model.from_config(self.config)
         torch.manual_seed(PROBE_SEED)
         model.initialize(self.train)

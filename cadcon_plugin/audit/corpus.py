@@ -1,0 +1,159 @@
+"""A sample of labelled texts, and what can be measured of any term in it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse, stats
+
+from cadcon_plugin.audit.association import counts_for, strongest_labels
+from cadcon_plugin.audit.shortcuts import Shortcut, excerpt, shares
+from cadcon_plugin.audit.terms import TermTable, index_terms, kind_of
+from cadcon_plugin.augmenters.base import FitContext
+from cadcon_plugin.augmenters.deal import Deal
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.text.terms import Field, Place, TermFinder, field_text
+from cadcon_plugin.text.words import delete_words, find_words
+
+_MOST_TEXTS = 10_000
+_MOST_WORDS = 600_000
+_FOLDS = 3
+_ENOUGH_PAIRS = 200
+
+
+def sample_by_words(examples: Sequence[Example], texts: int, words: int) -> list[Example]:
+    length = sum(len(f"{each.text} {each.text_pair or ''}".split()) for each in examples) / len(examples)
+    return fixed_sample(examples, min(texts, int(words / max(1, length)) + 1))
+
+
+class Corpus:
+    """One field of the texts. Each array has an entry for each of `examples`."""
+
+    def __init__(self, examples: Sequence[Example], field: Field) -> None:
+        self.examples = sample_by_words(examples, _MOST_TEXTS, _MOST_WORDS)
+        self.field = field
+        self.texts = [field_text(example, field) for example in self.examples]
+        self.words = list(map(find_words, self.texts))
+        labels, self.targets = np.unique([example.label or "" for example in self.examples], return_inverse=True)
+        self.labels: list[str] = labels.tolist()
+        self.sizes = np.bincount(self.targets)
+        self._places: dict[str, list[tuple[int, Place]]] = {}
+
+    def find(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
+        """One pass for many terms is far quicker than a pass for each."""
+        finder = TermFinder(terms, keep)
+        self._places |= {term: [] for term in finder.terms}
+        for row, words in enumerate(self.words):
+            for place in finder.places(words):
+                self._places[place.term].append((row, place))
+
+    def places(self, term: str) -> list[tuple[int, Place]]:
+        if term not in self._places:
+            self.find([term])
+        return self._places[term]
+
+    def holds(self, term: str) -> np.ndarray:
+        return np.isin(np.arange(len(self.texts)), [row for row, _ in self.places(term)])
+
+    def without(self, terms: Iterable[str]) -> list[str]:
+        doomed: dict[int, set[Any]] = {}
+        for row, place in (each for term in terms for each in self.places(term)):
+            doomed.setdefault(row, set()).update(self.words[row][place.first : place.stop])
+        return [delete_words(text, doomed[row]) if row in doomed else text for row, text in enumerate(self.texts)]
+
+    def scrubbed(self, terms: Sequence[str]) -> "Corpus":
+        """Without the terms and what stands with them, which would otherwise show up again as a style or as names."""
+        if not any(map(self.places, terms)):
+            return self
+        deal = Deal(terms)
+        deal.fit([Example(text) for text in self.texts], FitContext())
+        texts = ({self.field: deal.without(text)} for text in self.texts)
+        changes: Iterable[tuple[Example, Any]] = zip(self.examples, texts, strict=True)
+        return Corpus([replace(example, **text) for example, text in changes], self.field)
+
+    @cached_property
+    def vocabulary(self) -> TermTable:
+        """The plain words that two or more texts have."""
+        table = index_terms(self.texts, 2)
+        plain = [number for number, term in enumerate(table.terms) if term.isalpha()]
+        return TermTable([table.terms[number] for number in plain], table.holds[:, plain])
+
+    def record(self, term: str, holds: np.ndarray, tests: int = 1) -> Shortcut:
+        """The counts of a term that the table of words and phrases lacks."""
+        by_label = np.bincount(self.targets, holds, len(self.labels)).astype(int)[:, None]
+        chosen = strongest_labels(by_label, self.sizes)
+        counts = counts_for(by_label, self.sizes, chosen)
+        shown = np.flatnonzero(holds & (self.targets == chosen[0]))[:3]
+        return Shortcut(
+            term=term,
+            label=self.labels[chosen[0]],
+            field=self.field,
+            kind=kind_of(term),
+            verdict="unsure",
+            **shares(counts, 0),
+            z=float(counts.z()[0]),
+            p_value=counts.p_value(0),
+            p_corrected=min(1.0, counts.p_value(0) * tests * len(self.labels)),
+            rewrites=0,
+            survival=None,
+            other_domain=None,
+            related=[],
+            examples=[{"id": self.examples[row].id, "text": excerpt(self.texts[row], term)} for row in shown],
+        )
+
+    def measured(self, record: Shortcut) -> Shortcut:
+        return replace(record, strength=self.strength(self.holds(record.term)))
+
+    def strength(self, holds: np.ndarray) -> float:
+        """The mutual information with the label, over the label's entropy."""
+        sides = [self.targets[holds], self.targets[~holds]]
+        left = sum(len(side) * stats.entropy(np.bincount(side)) for side in sides if len(side)) / len(holds)
+        return max(0.0, float(1 - left / stats.entropy(self.sizes)))
+
+    def foretold(self, features: Any, regression: Any) -> tuple[float, np.ndarray]:
+        """The strength of any features, on rows that the regression did not see; and its log-odds for those rows."""
+        from sklearn.model_selection import KFold, cross_val_predict
+
+        folds = KFold(_FOLDS, shuffle=True, random_state=0)
+        # A fold may lack a rare label, and must still have two.
+        if np.sort(self.sizes)[-2] < 2 * _FOLDS:
+            return 0.0, np.zeros((len(self.texts), len(self.labels)))
+        prior = self.sizes / len(self.texts)
+        chances = cross_val_predict(regression, features, self.targets, cv=folds, method="predict_proba")
+        lift = np.log(0.98 * chances / prior + 0.02)
+        return max(0.0, float(lift[np.arange(len(lift)), self.targets].mean() / stats.entropy(prior))), lift
+
+    def shown_by_the_rest(self, wanted: np.ndarray, holds: np.ndarray, groups: np.ndarray) -> float | None:
+        """How well a text's other words rank the `wanted` rows above the others of their group, as an AUC.
+
+        Words that nearly always come with the term, whose rows `holds` marks, are part of it and are left out. A row
+        of the group -1 takes no part. None if there are too few rows to tell.
+        """
+        from sklearn.linear_model import Ridge
+        from sklearn.preprocessing import normalize
+
+        table, used = self.vocabulary.holds.tocsr(), np.flatnonzero(groups >= 0)
+        others = np.flatnonzero(_apart(table, holds))
+        if not len(others) or len(used) < 2 * _FOLDS:
+            return None
+        features = normalize(sparse.csr_matrix(table[used][:, others], dtype=float))
+        wanted, groups = wanted[used], groups[used]
+        centred = wanted - (np.bincount(groups, wanted) / np.bincount(groups).clip(min=1))[groups]
+        wins = pairs = 0.0
+        folds = np.random.default_rng(0).permutation(len(used)) % _FOLDS
+        for held_out in (folds == fold for fold in range(_FOLDS)):
+            scores = Ridge(solver="lsqr").fit(features[~held_out], centred[~held_out]).predict(features)
+            for own in (held_out & (groups == group) for group in np.unique(groups[wanted])):
+                above, count = stats.rankdata(scores[own])[wanted[own]], wanted[own].sum()
+                wins += above.sum() - count * (count + 1) / 2
+                pairs += count * (own.sum() - count)
+        return float(wins / pairs) if pairs >= _ENOUGH_PAIRS else None
+
+
+def _apart(table: sparse.csr_array, holds: np.ndarray) -> np.ndarray:
+    """Which words are neither in most of the term's texts nor, like a member of its class, found there alone."""
+    together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
+    return np.asarray((together < 0.8 * holds.sum()) & ((together < anywhere) | (anywhere < 5)))

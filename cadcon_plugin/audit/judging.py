@@ -1,0 +1,181 @@
+"""The rules that call a suspect a shortcut, a cue or unsure, each with a reason that a person can check."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cadcon_plugin.audit.corpus import Corpus
+from cadcon_plugin.audit.evidence import MIN_REWRITES, Verdict
+from cadcon_plugin.audit.meaning import Meaning, Sense
+from cadcon_plugin.audit.shortcuts import Shortcut
+from cadcon_plugin.errors import listing
+from cadcon_plugin.text.company import neighbours, place_key, usual_run
+from cadcon_plugin.text.language import is_grammar
+from cadcon_plugin.text.terms import NAMES, OR, class_of
+
+# In standard deviations of random words.
+MEANS, MEANS_BY_NAME, MEANS_NOTHING, CLASS_MEANS = 2.0, 2.5, 1.0, 0.8
+# The meaning test errs on single words too often to edit texts for a weaker tie than this.
+STRONG = 0.02
+STRONG_FAMILY = 0.04
+# AUCs of a text's other words.
+ENTANGLED, SHOWS_THE_LABEL = 0.8, 0.6
+COMMON = 0.02
+# The share of the way from a label's base rate to certainty.
+SETTLES = 0.75
+_BOILERPLATE_WORDS = 4
+_MEMBERS_TRIED = 600
+_NOUNS = {"(hashtags)": "hashtag", "(handles)": "handle", "(urls)": "link", "(markup)": "piece of markup"}
+_NOUNS |= {"(numbers)": "number", NAMES: "name"}
+
+Ruling = tuple[Verdict, str]
+
+
+class TermJudge:
+    def __init__(self, corpus: Corpus, meaning: Meaning | None, terms: Sequence[str]) -> None:
+        self._terms = terms
+        self.corpus = corpus
+        self.meaning = meaning
+        self._in_names = {(row, at) for row, place in corpus.places(NAMES) for at in range(place.first, place.stop)}
+
+    def judged(self, suspect: Shortcut) -> Shortcut:
+        """A verdict from rewrites or another domain stands, and only gains its reason."""
+        holds = self.corpus.holds(suspect.term)
+        if suspect.kind == "style":
+            verdict, reason = self._style(suspect)
+            return replace(suspect, verdict=verdict, reason=reason, entangled=verdict == "shortcut")
+        is_common = holds.mean() >= COMMON or self.class_noun(suspect) is not None
+        trace = self.corpus.shown_by_the_rest(holds, holds, self.corpus.targets) if is_common else None
+        suspect = replace(suspect, entangled=(trace or 0) >= ENTANGLED and not is_grammar(suspect.term))
+        if suspect.kind == "class":
+            verdict, reason = self._whole_class(suspect)
+        else:
+            verdict, reason = self._term(suspect) if suspect.verdict == "unsure" else self._by_evidence(suspect)
+            reason = f"{_tie(suspect)} {reason}"
+        matters = verdict == "shortcut" or (verdict == "unsure" and suspect.kind != "class" and self._is_topic(suspect))
+        return replace(suspect, verdict=verdict, reason=reason, entangled=suspect.entangled and matters)
+
+    def whole_phrase(self, suspect: Shortcut) -> str:
+        """The term with the words that nearly always stand around it, if those make it boilerplate."""
+        places = [(self.corpus.words[row], place) for row, place in self.corpus.places(suspect.term)]
+        before, after = (usual_run([neighbours(*each, side) for each in places]) for side in (-1, 1))
+        words = [*reversed(before), *suspect.term.split(" "), *after]
+        return " ".join(words) if _is_boilerplate(words) else suspect.term
+
+    def _by_evidence(self, suspect: Shortcut) -> Ruling:
+        if suspect.rewrites >= MIN_REWRITES or (suspect.rewrites and not suspect.other_domain):
+            kept = f"{suspect.survival or 0:.0%} of {suspect.rewrites:,} rewrites that flip the label keep it"
+            return suspect.verdict, f"{kept}, so the label does {'not ' * (suspect.verdict == 'shortcut')}rest on it."
+        holds = "does not hold" if suspect.verdict == "shortcut" else "holds too"
+        return suspect.verdict, f"In the other domain that tie {holds}."
+
+    def _term(self, suspect: Shortcut) -> Ruling:
+        if suspect.kind == "punctuation" or is_grammar(suspect.term):
+            return "unsure", "What it means depends on the words around it."
+        noun = self.class_noun(suspect)
+        if noun and noun != "name" and not self._is_tagged_word(suspect.term):
+            return (
+                "shortcut",
+                f"It is a {noun}, which shows who wrote a text or where, and may go with any label later.",
+            )
+        is_boilerplate = _is_boilerplate(suspect.term.split(" ")) and suspect.kind == "phrase"
+        sense = self._sense(suspect)
+        if self._is_topic(suspect) and not noun and not is_boilerplate:
+            others = 1 - (suspect.label_share or 0)
+            return "unsure", f"It names what they are about, and is not enough: {others:.0%} have another label."
+        if sense and (sense.by_texts >= MEANS or sense.by_name >= MEANS_BY_NAME):
+            if is_boilerplate:
+                return "unsure", "It is repeated word for word, but its meaning suits the label."
+            how = "texts that lack it, and are like it in meaning, have that label too"
+            return (
+                "cue",
+                f"It means that: {how if sense.by_texts >= MEANS else 'it is close to the name of the label'}.",
+            )
+        if is_boilerplate or noun == "name":
+            return "shortcut", f"It is {'boilerplate, repeated word for word' if is_boilerplate else 'a name'}."
+        if sense is None:
+            return "unsure", "Its meaning was not judged."
+        if max(sense) >= MEANS_NOTHING + 0.5 or sense.by_texts >= MEANS_NOTHING:
+            return "unsure", "Its meaning leans that way, but not clearly."
+        if not self._is_strong(suspect):
+            return "unsure", "Its meaning does not explain that, but it is too rare or weak a sign to edit texts for."
+        if not self._is_spare(suspect):
+            return "unsure", "Little else in those texts shows the label, so it may be what the label rests on."
+        return "shortcut", "Its meaning has nothing to do with that label, and the texts show their label without it."
+
+    def _whole_class(self, suspect: Shortcut) -> Ruling:
+        noun, corpus = _NOUNS[suspect.term], self.corpus
+        tie = f"Which {noun} a text has, if any, {_foretells(suspect)}; most of all {listing(suspect.related, 5)}."
+        places = corpus.places(suspect.term)
+        places = places[:: 1 + len(places) // _MEMBERS_TRIED]
+        tags = [tag for tag in self._terms if tag.startswith("#")] if noun == "hashtag" else []
+        if sum(map(self._is_tagged_word, tags)) > len(tags) / 2:
+            return "unsure", f"{tie} Most are ordinary words, which may carry the meaning."
+        if self.meaning and noun in ("name", "hashtag"):
+            members = [place_key(corpus.words[row], place) for row, place in places]
+            if self.meaning.of_members(suspect.term, members, [row for row, _ in places]) >= CLASS_MEANS:
+                return "unsure", f"{tie} Many of them suit their label in meaning."
+        if suspect.strength < STRONG_FAMILY:
+            return "unsure", f"{tie} That is too weak a sign to edit texts for."
+        return "shortcut", f"{tie} Another {noun} would not change what a text means."
+
+    def _style(self, suspect: Shortcut) -> Ruling:
+        tie = f'Form alone {_foretells(suspect)}. Texts labelled "{suspect.label}": {", ".join(suspect.related)}.'
+        if suspect.strength < STRONG_FAMILY:
+            return "unsure", f"{tie} That is too weak a sign to act on."
+        return "shortcut", f"{tie} The same thing can be said in another style."
+
+    def class_noun(self, suspect: Shortcut) -> str | None:
+        """The noun for the term's class. A name is written as one in most places where that would show."""
+        if suspect.kind == "class":
+            return _NOUNS[suspect.term]
+        if suspect.kind in ("word", "markup") and (own := class_of(suspect.term)):
+            return None if own == "(numbers)" else _NOUNS[own]
+        seen = Counter(
+            (row, place.first) in self._in_names for row, place in self.corpus.places(suspect.term) if place.first
+        )
+        return "name" if seen[True] >= max(3, 0.7 * seen.total()) else None
+
+    def _is_tagged_word(self, term: str) -> bool:
+        """#angry is a word with a mark before it. #buildthewall is not, and #paris is a name."""
+        if not term.startswith("#") or term[1:] not in self.corpus.vocabulary.terms:
+            return False
+        spellings = [self.corpus.words[row][place.first].text for row, place in self.corpus.places(term[1:])]
+        return 2 * sum(map(str.islower, spellings)) >= len(spellings)
+
+    def _sense(self, suspect: Shortcut) -> Sense | None:
+        if self.meaning is None or suspect.label not in self.corpus.labels:
+            return None
+        return self.meaning.of(suspect.term, suspect.term.split(OR), suspect.label)
+
+    def _is_topic(self, suspect: Shortcut) -> bool:
+        gained = ((suspect.label_share or 0) - suspect.base_rate) / (1 - suspect.base_rate)
+        return suspect.entangled and gained < SETTLES
+
+    def _is_strong(self, suspect: Shortcut) -> bool:
+        """With many labels, a term can mark one of them well and still say little of the whole."""
+        own = self.corpus.targets == self.corpus.labels.index(suspect.label)
+        holds = self.corpus.holds(suspect.term)
+        return bool(suspect.strength >= STRONG or holds[own].mean() >= max(0.2, 4 * holds[~own].mean()))
+
+    def _is_spare(self, suspect: Shortcut) -> bool:
+        own, holds = self.corpus.targets == self.corpus.labels.index(suspect.label), self.corpus.holds(suspect.term)
+        shown = self.corpus.shown_by_the_rest(own, holds, np.where(own & ~holds, -1, 0))
+        return shown is not None and shown >= SHOWS_THE_LABEL
+
+
+def _is_boilerplate(words: list[str]) -> bool:
+    return sum(any(map(str.isalnum, word)) for word in words) >= _BOILERPLATE_WORDS
+
+
+def _tie(suspect: Shortcut) -> str:
+    if not suspect.count:
+        return "No text has it."
+    share = f"{suspect.label_share or 0:.0%} of the {suspect.count:,} texts with it"
+    return f'{share} are labelled "{suspect.label}", against {suspect.base_rate:.0%} of all.'
+
+
+def _foretells(suspect: Shortcut) -> str:
+    return f"takes away {suspect.strength:.0%} of the uncertainty about the label"

@@ -1,0 +1,136 @@
+"""The `deal` augmenter."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+import regex
+
+from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.data.example import Example, Variant
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.text.company import neighbours, place_key, spelling, usual_run
+from cadcon_plugin.text.terms import (
+    CLASSES,
+    FIELDS,
+    NAMES,
+    STYLE,
+    Field,
+    Place,
+    TermFinder,
+    Terms,
+    field_text,
+    tidy_term,
+)
+from cadcon_plugin.text.words import Word, find_words, splice
+
+_SWAPPED = (NAMES, "(numbers)")
+_WORD_START = regex.compile(r"(?<=\s)\S")
+_SENTENCE_START = regex.compile(r"(?<=[.!?]\s+)\S")
+
+
+class _Piece(NamedTuple):
+    text: str
+    where: Literal["start", "sentence", "inside", "end"]
+
+
+@Augmenter.register("deal")
+class Deal(Augmenter):
+    """Deals shortcuts out across the labels: each text gives up its `terms`, and takes those of a random other text.
+
+    The result is trained on in the text's place, and drawn afresh each epoch. A term is a word, a phrase, or one of
+    "(hashtags)", "(handles)", "(urls)" and "(markup)". It moves with whatever nearly always stands beside it, such as
+    a comma, to the same kind of place. "(names)" and "(numbers)" stay where they are, and are swapped for others.
+    `keep` lists the members of those classes to leave alone.
+    """
+
+    refresh = "epoch"
+    apply_to = "both"
+    makes = ("extra",)
+    replaces = True
+
+    def __init__(self, terms: Terms, keep: Sequence[str] = ()) -> None:
+        if STYLE in terms:
+            raise ValueError(f'{STYLE} cannot be moved from text to text. Give it to the model "product_of_experts".')
+        self.finder = TermFinder(terms, map(tidy_term, keep))
+        self._attached: dict[tuple[str, int], list[str]] = {}
+        self._hands: dict[Field, list[list[_Piece]]] = {}
+        self._members: defaultdict[str, list[str]] = defaultdict(list)
+
+    def fit(self, examples: Sequence[Example], context: FitContext) -> None:
+        if any(example.spans is not None for example in examples):
+            raise CadconError("deal cannot carry spans over to a changed text. Remove the augmenter.")
+        self._members.clear()
+        beside: defaultdict[tuple[str, int], list[list[str]]] = defaultdict(list)
+        for text in (field_text(example, field) for example in examples for field in FIELDS):
+            words = find_words(text)
+            for place in self.finder.places(words):
+                self._members[place.term].append(spelling(text, words, place))
+                for side in (-1, 1) if place.term not in CLASSES else ():
+                    beside[place_key(words, place), side].append(neighbours(words, place, side))
+        if not self._members:
+            raise CadconError("deal: no training text has any of its terms. Check their spelling.")
+        self._attached = {key: usual_run(runs) for key, runs in beside.items()}
+        self._hands = {field: [self._take(field_text(each, field), None)[1] for each in examples] for field in FIELDS}
+
+    def augment(self, example: Example, rng: Random) -> Iterator[Variant]:
+        if not self._hands:
+            raise CadconError("deal: call fit first.")
+        if example.text.strip():
+            pair = example.text_pair and self._dealt(example.text_pair, "text_pair", rng)
+            yield Variant(self._dealt(example.text, "text", rng), pair, example.label)
+
+    def without(self, text: str) -> str:
+        """The text less the terms that move."""
+        return self._take(text, None)[0]
+
+    def report(self) -> dict[str, Any]:
+        return {"occurrences": {term: len(self._members.get(term, ())) for term in self.finder.terms}}
+
+    def _dealt(self, text: str, field: Field, rng: Random) -> str:
+        rest = self._take(text, rng)[0]
+        if not any(map(str.isalnum, rest)):
+            return text
+        hand = rng.choice(self._hands[field])
+        spots = {"start": [0], "end": [len(rest)], "inside": [match.start() for match in _WORD_START.finditer(rest)]}
+        spots["sentence"] = [match.start() for match in _SENTENCE_START.finditer(rest)]
+        places = [(rng.choice(spots[piece.where] or [0]), piece) for piece in hand]
+        return splice(
+            rest, [(at, at, f" {each.text}" if each.where == "end" else f"{each.text} ") for at, each in places]
+        )
+
+    def _take(self, text: str, rng: Random | None) -> tuple[str, list[_Piece]]:
+        """The text less the terms that move, and what it gave up. With `rng`, those that stay are swapped."""
+        words = find_words(text)
+        places = self.finder.places(words)
+        runs: list[list[int]] = []
+        for first, stop in sorted(self._widened(words, place) for place in places if place.term not in _SWAPPED):
+            if runs and first <= runs[-1][1]:
+                runs[-1][1] = max(stop, runs[-1][1])
+            else:
+                runs.append([first, stop])
+        pieces, edits = [], []
+        for first, stop in runs:
+            start, end = words[first].start, words[stop - 1].end
+            where: Any = "sentence" if words[first - 1].text[-1] in ".!?" else "inside"
+            pieces.append(_Piece(text[start:end], "start" if first == 0 else "end" if stop == len(words) else where))
+            before, after = words[first - 1].end if first else 0, words[stop].start if stop < len(words) else len(text)
+            edits.append((before, after, " " if first and end < after < len(text) else ""))
+        for place in places:
+            is_free = not any(first < place.stop and place.first < stop for first, stop in runs)
+            if rng and place.term in _SWAPPED and is_free and self._members.get(place.term):
+                edits.append(
+                    (words[place.first].start, words[place.stop - 1].end, rng.choice(self._members[place.term]))
+                )
+        return splice(text, edits), pieces
+
+    def _widened(self, words: Sequence[Word], place: Place) -> tuple[int, int]:
+        def shared(side: int) -> int:
+            pairs = zip(
+                self._attached.get((place_key(words, place), side), ()), neighbours(words, place, side), strict=False
+            )
+            same = [usual == own for usual, own in pairs]
+            return [*same, False].index(False)
+
+        return place.first - shared(-1), place.stop + shared(1)

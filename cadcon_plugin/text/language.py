@@ -1,0 +1,27 @@
+"""What little must be known of a language."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import regex
+
+_WORD = regex.compile(r"\p{L}+")
+_CLITICS = frozenset(["n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "ca", "wo", "u", "does", "did", "just"])
+# English prose has 40% or more, and terse English about 20%. Other languages share a few, such as "a" and "no".
+_ENGLISH_SHARE = 0.15
+
+
+def is_grammar(term: str) -> bool:
+    """Whether it is made of English function words alone, such as "not" or "too"."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return all(word in ENGLISH_STOP_WORDS or word in _CLITICS for word in term.split(" "))
+
+
+def is_english(texts: Iterable[str]) -> bool:
+    """Texts of a few words, such as titles, have no function words to go by, so their letters decide."""
+    starts = [text[:300] for text in islice(texts, 2000)]
+    words = [word for text in starts for word in _WORD.findall(text.lower())]
+    if not words or sum(not word.isascii() for word in words) > 0.1 * len(words):
+        return False
+    return len(words) < 6 * len(starts) or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words)

@@ -1,0 +1,141 @@
+"""Terms, and where they stand in a text.
+
+A term is a word or phrase, several of those joined by " | ", or the name of a class such as "(hashtags)".
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Annotated, Literal, NamedTuple
+
+import pydantic
+import regex
+
+from cadcon_plugin.data.example import Text
+from cadcon_plugin.text.words import Word, find_words
+
+Field = Literal["text", "text_pair"]
+FIELDS: tuple[Field, ...] = ("text", "text_pair")
+
+OR = " | "
+NAMES = "(names)"
+STYLE = "(style)"
+"""Length and register. It stands at no place in a text."""
+_PATTERNS = {
+    "(hashtags)": regex.compile(r"#\w*\p{L}"),
+    "(handles)": regex.compile(r"@\w"),
+    "(urls)": regex.compile(r"https?://"),
+    "(markup)": regex.compile(r"</?\w"),
+    "(numbers)": regex.compile(r"\d"),
+}
+CLASSES = (*_PATTERNS, NAMES)
+
+_LOOSE_CLITIC = regex.compile(r" (?=['’](?:s|re|ve|ll|d|m)\b)", regex.IGNORECASE)
+_CAPITALISED = regex.compile(r"\p{Lu}[\p{L}\p{M}'’-]*\p{Ll}\p{M}*")
+_WITHIN_NAMES = frozenset(["al", "and", "da", "de", "del", "di", "do", "el", "es", "la", "of", "van", "von"])
+
+
+class Place(NamedTuple):
+    term: str
+    first: int
+    stop: int
+    """The words `words[first:stop]`."""
+
+
+def field_text(text: Text, field: Field) -> str:
+    return getattr(text, field) or ""
+
+
+def word_key(word: str) -> str:
+    """Equal for words that differ only in case or in the style of apostrophe."""
+    return word.lower().replace("’", "'").replace(" ", "")
+
+
+def tidy_term(typed: str) -> str:
+    """A term as a user typed it, in the spelling that the audit gives it."""
+    if (lower := typed.strip().lower()) in (*CLASSES, STYLE):
+        return lower
+    return OR.join(" ".join(map(word_key, _typed_words(part))) for part in typed.split(OR))
+
+
+def _typed_words(phrase: str) -> list[str]:
+    """A clitic such as "'m" is one word only after a letter, where a term writes a space."""
+    return [word.text for word in find_words("a" + _LOOSE_CLITIC.sub("", f" {phrase}"))][1:]
+
+
+Terms = Annotated[
+    Sequence[Annotated[str, pydantic.AfterValidator(tidy_term), pydantic.Field(min_length=1)]],
+    pydantic.Field(min_length=1),
+]
+"""As a setting."""
+
+
+def class_of(word: str) -> str | None:
+    """For the classes that a word shows by itself, which names do not."""
+    return next((name for name, pattern in _PATTERNS.items() if pattern.match(word)), None)
+
+
+def starts_sentence(words: Sequence[Word], index: int) -> bool:
+    before = words[index - 1].text if index else "."
+    return before != "," and (not before[-1].isalnum() or before[0] in "@#" or "://" in before)
+
+
+class TermFinder:
+    """Finds many terms in one pass. Words that `keep` names are no part of a class."""
+
+    def __init__(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
+        self.terms = list(dict.fromkeys(terms))
+        self.keep = {part for term in keep for part in term.split(OR)}
+        self._classes = set(CLASSES).intersection(self.terms)
+        self._by_first_word: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+        for term in self.terms:
+            for keys in (part.split(" ") for part in term.split(OR) if term not in (*CLASSES, STYLE)):
+                self._by_first_word[keys[0]].append((term, keys))
+
+    def places(self, words: Sequence[Word]) -> list[Place]:
+        """In the order of the text. They may overlap."""
+        keys = [word_key(word.text) for word in words]
+        found = [
+            Place(term, first, first + len(wanted))
+            for first, key in enumerate(keys)
+            for term, wanted in self._by_first_word.get(key, ())
+            if keys[first : first + len(wanted)] == wanted
+        ]
+        if self._classes:
+            members = (Place(class_of(key) or "", at, at + 1) for at, key in enumerate(keys) if not key.isalpha())
+            found += [
+                place
+                for place in (*members, *_names(words))
+                if place.term in self._classes and " ".join(keys[place.first : place.stop]) not in self.keep
+            ]
+        return sorted(found, key=lambda place: (place.first, -place.stop))
+
+
+def _names(words: Sequence[Word]) -> Iterator[Place]:
+    """Runs of capitalised words, less a sentence's first. A text that is mostly capitalised, as a title, has none."""
+    capitalised = [bool(_CAPITALISED.fullmatch(word.text)) for word in words] + [False, False]
+    if sum(capitalised) > max(4, len(words) / 2):
+        return
+    first = 0
+    while first < len(words):
+        stop = first + 1
+        if capitalised[first] and not starts_sentence(words, first):
+            while capitalised[stop] or (capitalised[stop + 1] and words[stop].text in _WITHIN_NAMES):
+                stop += 1
+            yield Place(NAMES, first, stop)
+        first = stop
+
+
+@lru_cache(256)
+def _finder(term: str) -> TermFinder:
+    return TermFinder([term])
+
+
+def occurrences(text: str, term: str) -> list[list[Word]]:
+    """The words of each place where `text` has the term."""
+    # Finding words is slow, and most texts lack the term.
+    squeezed = word_key(text).replace("ς", "σ")
+    if term not in CLASSES and not any(part.split(" ")[0].replace("ς", "σ") in squeezed for part in term.split(OR)):
+        return []
+    words = find_words(text)
+    return [words[place.first : place.stop] for place in _finder(term).places(words)]
