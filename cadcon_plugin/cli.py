@@ -55,6 +55,9 @@ def run(command: click.Command, arguments: list[str] | None = None, name: str = 
     except (CadconError, OSError) as error:
         click.echo(f"error: {error}", err=True)
         return 2
+    except MemoryError:
+        click.echo("error: out of memory. Use less data or a smaller model, or free some memory.", err=True)
+        return 2
     return status if isinstance(status, int) else 0
 
 

@@ -1,9 +1,17 @@
 """The one exception that means "the user can fix this", and help with wording it."""
 
+import json
+import shlex
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+from typing import Any
+
+settings_with_flags: ContextVar[frozenset[str]] = ContextVar("settings_with_flags", default=frozenset())
+# Part of the spelling of Persian and Indic words, and of emoji.
+_JOINERS = "\u200c\u200d"
 
 
 class CadconError(Exception):
@@ -28,7 +36,7 @@ def not_one_of(word: str, choices: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    names = [shorten(str(item)) for item in items]
+    names = [shorten(one_line(str(item)[:100])) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
@@ -37,8 +45,33 @@ def shorten(text: str, most: int = 60) -> str:
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, escape codes or marks that turn the direction of writing."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    """Line breaks become spaces. Escape codes, marks that turn the direction of writing and the like are spelt out."""
+    visible = any(character.isprintable() and character != " " for character in text)
+
+    def shown(character: str) -> str:
+        if character.isprintable() or (visible and character in _JOINERS):
+            return character
+        return " " if visible and character.isspace() else character.encode("unicode_escape").decode()
+
+    return "".join(map(shown, text))
+
+
+def how_to_set(setting: str, value: Any = None) -> str:
+    """A reader's setting as the user can give it: as a flag if the running command has one."""
+    if setting not in settings_with_flags.get():
+        written = "" if value is None else f": {json.dumps(value, ensure_ascii=False)}"
+        return f"the reader's `{setting}{written}`"
+    return shlex.join(flag_words(setting, value))
+
+
+def flag_words(setting: str, value: Any) -> list[str]:
+    """A setting as the words of a command line."""
+    flag = f"--{'no-' if value is False else ''}{setting.replace('_', '-')}"
+    if isinstance(value, dict):
+        value = [f"{old}={new or ''}" for old, new in value.items()]
+    if isinstance(value, list):
+        value = ",".join(value)
+    return [flag, value.replace("\t", "\\t")] if isinstance(value, str) else [flag]
 
 
 def counted(number: int, noun: str) -> str:

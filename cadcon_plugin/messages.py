@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 _collectors: list[list[str]] = []
 _quiet = ContextVar("quiet", default=False)
-_muted = ContextVar("muted", default=False)
+_held: ContextVar[list[tuple[str, str]] | None] = ContextVar("held", default=None)
 
 
 class _Bar(tqdm):
@@ -44,13 +44,23 @@ def quiet(wanted: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """Inside the block, notes and warnings are dropped: for a look at data that will be read again."""
-    token = _muted.set(True)
+def muted() -> Iterator[list[tuple[str, str]]]:
+    """Inside the block, notes and warnings are kept back: for a look at data that will be read again."""
+    held: list[tuple[str, str]] = []
+    token = _held.set(held)
     try:
-        yield
+        yield held
     finally:
-        _muted.reset(token)
+        _held.reset(token)
+
+
+@contextmanager
+def unless_it_fails() -> Iterator[None]:
+    """The notes and warnings of the block are given at its end, and not at all if it raises."""
+    with muted() as held:
+        yield
+    for level, message in held:
+        _record(level, message)
 
 
 def say(message: str, even_if_quiet: bool = False) -> None:
@@ -70,7 +80,8 @@ def warn(message: str) -> None:
 
 
 def _record(level: str, message: str) -> None:
-    if _muted.get():
+    if (held := _held.get()) is not None:
+        held.append((level, message))
         return
     for collector in _collectors:
         collector.append(message)

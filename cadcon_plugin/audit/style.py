@@ -1,17 +1,18 @@
 """Whether a text's length, punctuation or capitals give its label away."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import regex
 from scipy import stats
 
 from cadcon_plugin.audit.evidence import MIN_REWRITES
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.text.words import count_words
 
 FEATURES = ("words", "punctuation_per_100_words", "all_caps_per_100_words")
-_MARK = re.compile(r"[^\w\s]")
+_MARK = regex.compile(r"[^\w\s]")
 
 
 def measure_style(examples: Sequence[Example], alpha: float) -> list[dict[str, Any]]:
@@ -49,10 +50,10 @@ def _measure(texts: Sequence[Text]) -> np.ndarray:
     rows = []
     for text in texts:
         whole = f"{text.text} {text.text_pair or ''}"
-        words = whole.split()
-        all_caps = sum(len(word) > 1 for word in filter(str.isupper, words))
-        scale = 100 / max(1, len(words))
-        rows.append((len(words), len(_MARK.findall(whole)) * scale, all_caps * scale))
+        words = count_words(whole)
+        all_caps = sum(len(word) > 1 for word in filter(str.isupper, whole.split()))
+        scale = 100 / max(1, words)
+        rows.append((words, len(_MARK.findall(whole)) * scale, all_caps * scale))
     return np.array(rows, dtype=float).reshape(-1, len(FEATURES)).T
 
 

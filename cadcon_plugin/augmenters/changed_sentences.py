@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from random import Random
 
+import regex
 from rapidfuzz import fuzz, process
 
 from cadcon_plugin.augmenters.base import Augmenter
@@ -66,4 +67,4 @@ def _sentences(text: str) -> list[str]:
 
 
 def _words(sentence: str) -> list[str]:
-    return re.findall(r"\w+", sentence.casefold())
+    return regex.findall(r"\w+", sentence.casefold())

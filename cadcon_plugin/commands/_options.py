@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from cadcon_plugin.errors import settings_with_flags
+
 Function = Callable[..., Any]
 
 
@@ -67,13 +69,22 @@ _LABEL_OPTIONS: dict[str, dict[str, Any]] = {
     "counterfactual": _column("label-flipping rewrites"),
     "counterfactual_label": _column("the rewrites' labels"),
     "group": _column("groups, each an original and then its rewrites"),
-    "label_map": {"type": _label_map, "metavar": "OLD=NEW,...", "help": "Rename labels. An empty NEW drops the rows."},
+    "label_map": {
+        "type": _label_map,
+        "metavar": "OLD=NEW,...",
+        "help": "Rename labels. An empty NEW drops the rows, and OLD may be a range, as 0.5..1.",
+    },
+    "drop_labels": {"type": lambda text: text.split(","), "metavar": "A,B,...", "help": "Drop rows with these labels."},
+    "one_vs_rest": {"metavar": "TAG", "help": 'Where rows have several labels, learn TAG against "not TAG".'},
+    "label_file": {"metavar": "FILE", "help": "The labels of a file of texts, line for line."},
+    "exact_labels": {"flag_value": True, "default": None, "help": "Take NA, a#b and 0.13 for labels like any other."},
 }
 _LAYOUT_OPTIONS: dict[str, dict[str, Any]] = {
     "columns": {"type": lambda text: text.split(","), "metavar": "A,B,...", "help": "Name the columns: no header."},
     "delimiter": {"type": lambda text: text.replace("\\t", "\t"), "metavar": "CHAR", "help": "The cell separator."},
     "quoting": {"flag_value": False, "default": None, "help": "Read quotation marks as plain text."},
     "encoding": {"metavar": "NAME", "help": "The file's encoding."},
+    "encoding_errors": {"type": click.Choice(["strict", "replace"]), "help": "What to do with broken characters."},
     "sheet": {"metavar": "NAME", "help": "The worksheet to read."},
 }
 
@@ -85,7 +96,11 @@ def settings_options(argument: str, options: Mapping[str, Mapping[str, Any]]) ->
         @wraps(function)
         def with_settings(**arguments: Any) -> Any:
             given = {name: value for name in options if (value := arguments.pop(name)) is not None}
-            return function(**arguments, **{argument: given})
+            token = settings_with_flags.set(settings_with_flags.get() | set(options))
+            try:
+                return function(**arguments, **{argument: given})
+            finally:
+                settings_with_flags.reset(token)
 
         decorated: Function = with_settings
         for name, settings in reversed(list(options.items())):

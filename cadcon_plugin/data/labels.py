@@ -5,12 +5,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError, listing, not_one_of
+from cadcon_plugin.errors import CadconError, how_to_set, listing, not_one_of
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
 def tidy_label(label: str) -> str:
@@ -19,9 +21,15 @@ def tidy_label(label: str) -> str:
     return number[1] if number else label
 
 
+@lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """Equal for `Positive` and `positive `, for `1` and `1.0`, and for both ways to encode `é`."""
     return tidy_label(unicodedata.normalize("NFKC", label)).casefold()
+
+
+def as_number(label: str) -> float | None:
+    """With a decimal point or comma."""
+    return float(label.replace(",", ".")) if _NUMBER.fullmatch(label.strip()) else None
 
 
 def labels_of(examples: Iterable[Example]) -> list[str]:
@@ -76,8 +84,8 @@ def align_labels(examples: Sequence[Example], labels: Sequence[str]) -> list[Exa
             found = find(label, place)
         except CadconError as error:
             raise CadconError(
-                f"{error} Those are the labels of the training data: correct this one, "
-                "or set the reader's label_map or drop_labels."
+                f"{error} Those are the labels of the training data: correct this one, rename it with "
+                f"{how_to_set('label_map')}, or drop its rows with {how_to_set('drop_labels', [label])}."
             ) from None
         if found != label:
             respelled[label] = found

@@ -2,9 +2,8 @@
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.readers.base import DatasetReader
-from cadcon_plugin.readers.counterfactual import CounterfactualReader
+from cadcon_plugin.readers.counterfactual import CounterfactualReader, flip_share
 
 
 @DatasetReader.register("auto")
@@ -17,8 +16,7 @@ class AutoReader(CounterfactualReader):
         """A column called "group" may mean anything, so it pairs rows only if later rows flip the first one's label."""
         if self.named["group"]:
             return True
-        flips = [label_key(ex.label or "") != label_key(first.label or "") for first, *rest in groups for ex in rest]
-        paired = len(groups) > 1 and bool(flips) and sum(flips) >= 0.9 * len(flips)
+        paired = len(groups) > 1 and (flip_share(groups) or 0) >= 0.9
         if paired:
             messages.note(f'{source}: rows with the same "{column}" are read as an original and its rewrites.')
         return paired

@@ -1,9 +1,12 @@
 """The reader interface."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import TypeVar
 
 from cadcon_plugin import messages
+from cadcon_plugin.data.checks import check_examples
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.registry import Component
@@ -29,6 +32,10 @@ class DatasetReader(Component):
     default_implementation = "auto"
     reads_memory = False
     """Whether `read` also takes a table in memory, such as a data frame."""
+    exact_labels = False
+    """Whether labels that look like scores are classes all the same."""
+    training_labels: Sequence[str] = ()
+    """Set while a held-out file is read."""
 
     def read(self, path: str) -> Iterable[Example]:
         """An example with no `id` is given its number, counted from 1."""
@@ -39,8 +46,15 @@ class DatasetReader(Component):
         return self
 
 
-def read_examples(reader: DatasetReader, data: Data) -> list[Example]:
-    """Read with any reader, and fill in the ids and places that it left out. A list of examples needs no reading."""
+Reader = TypeVar("Reader", bound=DatasetReader)
+
+
+def read_examples(reader: DatasetReader, data: Data, labels: Sequence[str] = ()) -> list[Example]:
+    """Read with any reader, fill in the ids and places that it left out, and check the examples.
+
+    `labels` are those of training, if the data is held out. A list of examples needs no reading.
+    """
+    reader = knowing_labels(reader, labels)
     path, given = name_of(data), data.data if isinstance(data, Named) else data
     if not (isinstance(given, list) and given and all(isinstance(item, Example) for item in given)):
         if path_of(data) is None and not reader.reads_memory:
@@ -58,7 +72,15 @@ def read_examples(reader: DatasetReader, data: Data) -> list[Example]:
         examples.append(replace(example, id=identifier, label=label, variants=variants, place=place))
     if not examples:
         raise CadconError(f"{path} gives no examples. Check that it has rows, and that no filter removes them all.")
+    check_examples(examples, path, bool(reader.training_labels), reader.exact_labels)
     return examples
+
+
+def knowing_labels(reader: Reader, labels: Sequence[str]) -> Reader:
+    if labels:
+        reader = copy(reader)
+        reader.training_labels = labels
+    return reader
 
 
 def warn_of_skipped(source: str, numbers: Sequence[object], reason: str, unit: str = "row") -> None:

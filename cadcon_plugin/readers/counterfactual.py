@@ -10,11 +10,12 @@ from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.checks.supplied import apply_checks, warn_of_model_talk
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, label_key, labels_of, unify_spellings
-from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
+from cadcon_plugin.readers.label_cells import unsaved_formula
 from cadcon_plugin.readers.table import Columns, TableReader
 from cadcon_plugin.tables.columns import column_key, find_column, require_column
-from cadcon_plugin.tables.table import Row, Table, cell_text
+from cadcon_plugin.tables.table import Formula, Row, Table, cell_text
 
 Names = str | Sequence[str] | None
 _REWRITE_SETTINGS = ("counterfactual", "counterfactual_pair", "counterfactual_label")
@@ -32,7 +33,6 @@ class CounterfactualReader(TableReader):
 
     pairs_required = True
     lenient = False
-    training_labels: Sequence[str] = ()
 
     def __init__(
         self,
@@ -54,10 +54,12 @@ class CounterfactualReader(TableReader):
 
     def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
         """A test file may lack the rewrites that the training file must have."""
-        reader = copy(self)
+        reader = self.for_another_file(labels)
         reader.lenient = True
-        reader.training_labels = labels
         return reader
+
+    def column_names(self) -> list[str]:
+        return [*super().column_names(), *(name for names in self.rewrite_columns.values() for name in names)]
 
     def find_columns(self, table: Table) -> Columns:
         present = set(map(column_key, table.columns))
@@ -80,8 +82,8 @@ class CounterfactualReader(TableReader):
         if self.pairs_required and not self.lenient:
             raise CadconError(
                 f"{table.name} has no column of rewrites and no group column. Its columns: "
-                f"{listing(table.columns, 30)}. Name one with `counterfactual` or `group`, write rewrites with "
-                '`cadcon generate`, or use the reader "table".'
+                f"{listing(table.columns, 30)}. Name one with {how_to_set('counterfactual')} or {how_to_set('group')}, "
+                'write rewrites with `cadcon generate`, or use the reader "table".'
             )
         return found
 
@@ -121,6 +123,9 @@ class CounterfactualReader(TableReader):
                 for item in (value if isinstance(value, list) else [value])
             ]
 
+        for column in columns.get("counterfactual_label", ()):
+            if isinstance(row.cells.get(column), Formula):
+                raise unsaved_formula(row.cells[column], example.place, column)
         texts, pairs, labels = map(cells, _REWRITE_SETTINGS)
         texts = texts or [""] * len(pairs)
         for setting, values in (("counterfactual_pair", pairs), ("counterfactual_label", labels)):
@@ -159,6 +164,7 @@ class CounterfactualReader(TableReader):
         if not self.groups_are_pairs(list(groups.values()), table.name, columns["group"]):
             del columns["group"]
             return [replace(example, group=None) for _, example in rows]
+        _warn_if_slices(list(groups.values()), table.name, columns["group"])
         warn_of_skipped(table.name, orphans, "a rewrite whose original was left out")
         return [
             replace(first, variants=tuple(Variant(ex.text, ex.text_pair, ex.label, role="negative") for ex in rest))
@@ -167,6 +173,22 @@ class CounterfactualReader(TableReader):
 
     def groups_are_pairs(self, groups: list[list[Example]], source: str, column: str) -> bool:
         return True
+
+
+def flip_share(groups: list[list[Example]]) -> float | None:
+    """How many of the groups' later rows have another label than their first. None if there are no later rows."""
+    flips = [label_key(ex.label or "") != label_key(first.label or "") for first, *rest in groups for ex in rest]
+    return sum(flips) / len(flips) if flips else None
+
+
+def _warn_if_slices(groups: list[list[Example]], source: str, column: str) -> None:
+    rows, share = sum(map(len, groups)), flip_share(groups)
+    if share is not None and (share < 2 / 3 or (share < 0.9 and rows > 5 * len(groups))):
+        messages.warn(
+            f'{source}: each "{column}" is read as an original and its rewrites, which leaves '
+            f"{counted(len(groups), 'original')} of {rows:,} rows, but only {share:.0%} of the later rows flip the "
+            f"label. If they are slices, leave out {how_to_set('group')}, and score each with `cadcon evaluate --by`."
+        )
 
 
 def _flip_missing_labels(examples: list[Example], training_labels: Sequence[str]) -> list[Example]:
@@ -191,7 +213,7 @@ def _without_unflipped(examples: list[Example], source: str) -> list[Example]:
     """Leave out rewrites that keep their original's label, and warn of those that keep its text."""
 
     def rows(places: list[str]) -> str:
-        return listing(place.removeprefix(f"{source}, ") for place in places)
+        return listing(place.removeprefix(f"{source}, ") for place in dict.fromkeys(places))
 
     def flips(variant: Variant, example: Example) -> bool:
         return label_key(variant.label or "") != label_key(example.label or "")

@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import unify_spellings
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_rules import LabelRules
 from cadcon_plugin.tables.documents import read_document
@@ -35,10 +36,11 @@ class FolderReader(DatasetReader):
         root = Path(os.path.expanduser(path))
         if not root.is_dir():
             raise CadconError(f"{path} is not a folder. Give the folder that holds a folder for each label.")
-        examples, empty = [], []
+        examples, empty, dropped = [], [], 0
         for folder in sorted(child for child in root.iterdir() if child.is_dir() and not child.name.startswith(".")):
             label = self.rules.apply(folder.name, str(folder))
             if label is None:
+                dropped += sum(1 for _ in folder.glob(self.pattern))
                 continue
             for file in sorted(folder.glob(self.pattern)):
                 name = file.relative_to(root).as_posix()
@@ -50,6 +52,8 @@ class FolderReader(DatasetReader):
                 else:
                     empty.append(name)
         warn_of_skipped(path, empty, "an empty text", unit="file")
+        if dropped:
+            messages.note(f"{path}: dropped {counted(dropped, 'file')} by label.")
         if not examples:
             raise CadconError(f'{path} has no text in any LABEL/{self.pattern}. Check the folder, or set "pattern".')
         return unify_spellings(examples, path)

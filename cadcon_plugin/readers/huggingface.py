@@ -1,15 +1,11 @@
 """The `huggingface` reader."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, import_extra, not_one_of
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader
-from cadcon_plugin.tables.memory import Data, Named, path_of, table_in_memory
-from cadcon_plugin.tables.table import Table
+from cadcon_plugin.readers.hub import read_dataset
+from cadcon_plugin.tables.memory import Data, path_of
 
 
 @DatasetReader.register("huggingface")
@@ -24,23 +20,6 @@ class HuggingFaceReader(AutoReader):
         self.subset = subset
         self.revision = revision
 
-    @contextmanager
-    def open(self, data: Data) -> Iterator[Table]:
-        if (path := path_of(data)) is None:
-            yield table_in_memory(data)
-            return
-        datasets = import_extra("datasets", "datasets")
-        name, _, split = path.rpartition(":")
-        if not name:
-            raise CadconError(f'"{path}" names no split. Write NAME:SPLIT, such as "{path}:train".')
-        try:
-            if (Path(name) / "dataset_dict.json").exists():
-                splits = datasets.load_from_disk(name)
-                if split not in splits:
-                    raise CadconError(f"{name}: the split {not_one_of(split, splits)}")
-                dataset = splits[split]
-            else:
-                dataset = datasets.load_dataset(name, self.subset, split=split, revision=self.revision)
-        except (OSError, ValueError) as error:
-            raise CadconError(f"{path} could not be loaded: {error} Check its name, subset and split.") from error
-        yield table_in_memory(Named(dataset, path))
+    def locate(self, data: Data) -> Data:
+        path = path_of(data)
+        return data if path is None else read_dataset(path, self.subset, self.revision)

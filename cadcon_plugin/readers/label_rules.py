@@ -1,29 +1,149 @@
-"""The `label_map` and `drop_labels` settings that readers share."""
+"""The settings by which readers turn what a file says into labels."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any
 
-from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin import messages
+from cadcon_plugin.data.labels import as_number, label_key
+from cadcon_plugin.errors import CadconError, counted, how_to_set, listing, not_one_of
+from cadcon_plugin.readers.label_cells import (
+    MAYBE_MISSING,
+    SEPARATORS,
+    joined_labels,
+    missing_marks,
+    split_tags,
+    tags_of,
+)
+from cadcon_plugin.tables.features import ClassName
 
 
 class LabelRules:
-    def __init__(self, label_map: Mapping[str, str | None] | None, drop_labels: Sequence[str]) -> None:
+    def __init__(
+        self,
+        label_map: Mapping[str, str | None] | None,
+        drop_labels: Sequence[str],
+        one_vs_rest: str | None = None,
+        exact: bool = False,
+    ) -> None:
         self.label_map = label_map
+        self.one_vs_rest = one_vs_rest
+        self.exact = exact
         self.dropped = {label_key(str(label)) for label in drop_labels}
         kept = {label: label for label in (label_map or {}).values() if label is not None}
         self.mapped = {label_key(str(old)): new for old, new in [*kept.items(), *(label_map or {}).items()]}
+        self._ranges = {key: bounds for key in self.mapped if (bounds := _range(key))}
 
     def apply(self, label: str, place: str) -> str | None:
         """The label to use, or None if rows with this one are dropped."""
+        return self._combine([label], place)
+
+    def label_rows(
+        self, cells: Mapping[int, Any], source: str, column: str, training_labels: Sequence[str]
+    ) -> dict[int, str | None]:
+        """For each row's cell, its label: None if the row is dropped, and "" if it has none.
+
+        Whether `NA` or `a#b` is a label shows only in the whole column. One that the user or training named always is.
+        """
+        known = {*map(label_key, training_labels), *self.mapped, *self.dropped}
+        if self.one_vs_rest is not None:
+            known.add(label_key(self.one_vs_rest))
+
+        def tags(number: int, cell: Any) -> list[str]:
+            exact = self.exact or (bool(known) and isinstance(cell, str) and label_key(cell) in known)
+            found = tags_of(cell, f"{source}, row {number}", column, exact)
+            return [_name_or_number(tag, known) if isinstance(tag, ClassName) else tag for tag in found]
+
+        rows = {number: tags(number, cell) for number, cell in cells.items()}
+        counts = Counter(tag for own in rows.values() for tag in own)
+        marks = set() if self.exact else missing_marks(counts, known)
+        joined = {} if self.exact else joined_labels(counts.keys() - marks, known)
+        unlabelled = {number for number, own in rows.items() if own and marks.issuperset(own)}
+        self._tell_of_missing(source, sorted(unlabelled), marks, counts, known)
+        rows = {
+            number: [part for tag in own if tag not in marks for part in joined.get(tag, [tag])]
+            for number, own in rows.items()
+        }
+        if self.one_vs_rest is None:
+            self._refuse_several(source, rows)
+        labels = {
+            number: self._combine(own, f"{source}, row {number}") if own else ""
+            for number, own in rows.items()
+            if number not in unlabelled
+        }
+        if self.one_vs_rest is not None and not training_labels and counts and self.one_vs_rest not in labels.values():
+            every = Counter(tag for own in rows.values() for tag in own)
+            raise CadconError(f"{source}: no row has the tag to train: {not_one_of(self.one_vs_rest, every)}")
+        return labels
+
+    def _tell_of_missing(
+        self, source: str, rows: list[int], marks: set[str], counts: Counter[str], known: set[str]
+    ) -> None:
+        if rows:
+            messages.note(
+                f"{source}: skipped {counted(len(rows), 'row')} as unlabelled, with {listing(sorted(marks))} for a "
+                f"label: row {listing(rows)}. To keep that as a label, use {how_to_set('exact_labels', True)}."
+            )
+        doubtful = [tag for tag in counts.keys() - marks if label_key(tag) in MAYBE_MISSING - known]
+        # Among codes in capitals, NA is one more.
+        if doubtful and not self.exact and not all(map(str.isupper, counts)):
+            messages.note(
+                f"{source}: {listing(sorted(doubtful))} is read as a label, of "
+                f"{counted(sum(counts[tag] for tag in doubtful), 'row')}. If it means that they have none, use "
+                f"{how_to_set('drop_labels', sorted(doubtful))}."
+            )
+
+    def _refuse_several(self, source: str, rows: Mapping[int, list[str]]) -> None:
+        lists = {number: self._mapped(own, f"{source}, row {number}") for number, own in rows.items() if len(own) > 1}
+        if several := [number for number, own in lists.items() if len(set(map(label_key, own))) > 1]:
+            commonest = Counter(tag for own in lists.values() for tag in own).most_common(1)[0][0]
+            raise CadconError(
+                f"{source} has several labels a row, in {counted(len(several), 'row')}: row {several[0]} has "
+                f"{listing(rows[several[0]])}. A classifier gives a text one label, so train one tag against the rest, "
+                f"as with {how_to_set('one_vs_rest', commonest)}. To take each combination that is written as one "
+                f"text for a class, use {how_to_set('exact_labels', True)}."
+            )
+
+    def _combine(self, tags: Sequence[str], place: str) -> str | None:
+        wanted = self.one_vs_rest
+        if wanted is not None and list(map(label_key, tags)) == [label_key(f"not {wanted}")]:
+            return f"not {wanted}"
+        labels = self._mapped(tags, place)
+        if wanted is None or not labels:
+            return labels[0] if labels else None
+        parts = (
+            [] if self.exact else [part for each in labels for mark in SEPARATORS for part in split_tags(each, mark)]
+        )
+        return wanted if label_key(wanted) in map(label_key, [*labels, *parts]) else f"not {wanted}"
+
+    def _mapped(self, tags: Sequence[str], place: str) -> list[str]:
+        return [label for tag in tags if (label := self._map(tag, place)) is not None]
+
+    def _map(self, label: str, place: str) -> str | None:
         key = label_key(label)
         if key in self.dropped:
             return None
         if self.label_map is None:
             return label
+        if key not in self.mapped and (number := as_number(key)) is not None:
+            # A number on the border of two ranges belongs to the upper one.
+            inside = [name for name, (low, high) in self._ranges.items() if low <= number <= high]
+            key = max(inside, key=self._ranges.__getitem__, default=key)
         if key not in self.mapped:
             raise CadconError(
-                f"{place}: label {not_one_of(label, map(str, self.label_map))} "
-                "Those are the keys of label_map: add this one, or map it to null to drop its rows."
+                f"{place}: label {not_one_of(label, map(str, self.label_map))} Those are the keys of "
+                f"{how_to_set('label_map')}: add this one, or drop its rows with {how_to_set('drop_labels', [label])}."
             )
         new = self.mapped[key]
         return None if new is None or label_key(new) in self.dropped else new
+
+
+def _range(key: str) -> tuple[float, float] | None:
+    low, dots, high = key.partition("..")
+    bounds = (as_number(low) if low else -inf, as_number(high) if high else inf)
+    return None if not dots or not (low or high) or bounds[0] is None or bounds[1] is None else (bounds[0], bounds[1])
+
+
+def _name_or_number(name: ClassName, known: set[str]) -> str:
+    return name.number if label_key(name) not in known and name.number in known else str(name)

@@ -9,13 +9,14 @@ import regex
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.errors import CadconError, how_to_set, listing
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.tables.columns import find_column
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.table import Table, cell_text
 
-_CARRIED_OVER = ("label_map", "drop_labels")
+LABEL_SETTINGS = ("label_map", "drop_labels", "one_vs_rest", "exact_labels")
+"""Those that hold for any file with the same labels, however it is laid out."""
 # Two words, or a stretch of a script that is written without spaces.
 _PROSE = regex.compile(r"\p{L}\S*\s+\S*\p{L}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]{5}")
 Values = Mapping[str, Counter[str]]
@@ -26,20 +27,25 @@ def settings_by_content(data: Data, settings: Mapping[str, Any], labels: Sequenc
 
     `settings` are those of the first file. A column with one of their names, or with a usual one, goes first.
     """
-    own = {key: settings[key] for key in _CARRIED_OVER if settings.get(key)}
+    own = {key: settings[key] for key in LABEL_SETTINGS if settings.get(key)}
     rules = TableReader.from_config(own, "options").rules
     known = set(map(label_key, labels))
 
     def is_label(value: str) -> bool:
         with suppress(CadconError):
             label = rules.apply(value, "")
+            # Any text at all would pass for one of the rest.
+            if rules.one_vs_rest is not None:
+                return label == rules.one_vs_rest
             return label is None or label_key(label) in known
         return False
+
+    least = 0.5 if rules.one_vs_rest is None else 0
 
     def look() -> tuple[Table, Values, str]:
         with messages.muted(), TableReader.from_config(own, "options").open(data) as table:
             values = _values(table)
-        return table, values, _label_column(table, values, settings.get("label"), is_label, labels)
+        return table, values, _label_column(table, values, settings.get("label"), is_label, labels, least)
 
     table, values, label = look()
     if is_label(label):
@@ -67,7 +73,12 @@ def _named_column(table: Table, setting: str, named: str | None) -> str | None:
 
 
 def _label_column(
-    table: Table, values: Values, named: str | None, is_label: Callable[[str], bool], labels: Sequence[str]
+    table: Table,
+    values: Values,
+    named: str | None,
+    is_label: Callable[[str], bool],
+    labels: Sequence[str],
+    least: float,
 ) -> str:
     found = {column: [value for value in counts if is_label(value)] for column, counts in values.items()}
     shares = {column: sum(map(counts.get, found[column])) / max(1, counts.total()) for column, counts in values.items()}
@@ -75,7 +86,7 @@ def _label_column(
     # A wrong label in a column called "label" is a fault to report, and no reason to take another column.
     if usual and shares[usual] > 0:
         return usual
-    merits = {column: (len(found[column]) > 1, share == 1) for column, share in shares.items() if share > 0.5}
+    merits = {column: (len(found[column]) > 1, share == 1) for column, share in shares.items() if share > least}
     best = [column for column, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1:
         raise CadconError(
@@ -86,7 +97,7 @@ def _label_column(
         held = "".join(f' "{column}" has {listing(values[column])}.' for column in few[:3])
         raise CadconError(
             f"{table.name}: no column holds the training labels, {listing(labels)}.{held} "
-            "Spell the labels as the training data does, or map them to those with `label_map` or --label-map."
+            f"Spell the labels as the training data does, or map them to those with {how_to_set('label_map')}."
         )
     return best[0]
 

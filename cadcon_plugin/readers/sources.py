@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from cadcon_plugin import messages
+from cadcon_plugin.data.checks import check_examples, warn_of_one_label
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import align_labels
-from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.readers.matching import settings_by_content
+from cadcon_plugin.readers.base import knowing_labels
+from cadcon_plugin.readers.label_cells import missing_marks, tags_of
+from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
-from cadcon_plugin.readers.stars import is_rating, label_map_flag, propose_star_map
+from cadcon_plugin.readers.stars import is_rating, propose_star_map
 from cadcon_plugin.readers.table import Columns, TableReader
 from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, name_of, path_of
-from cadcon_plugin.tables.table import cell_text
 
 T = TypeVar("T")
 _MANY_LABELS = 20
@@ -41,14 +43,15 @@ def read_with_columns(data: Data, reader: TableReader) -> tuple[list[Example], C
         examples = reader.examples(table, columns)
     if not examples:
         raise CadconError(f"{table.name} has no row with both a text and a label. Check the columns {columns}.")
+    check_examples(examples, table.name, bool(reader.training_labels), reader.exact_labels)
     return examples, {
         key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()
     }
 
 
-def read_source(data: Data, settings: Mapping[str, Any]) -> Source:
-    """The settings come back with the names of the columns that were found."""
-    examples, found = read_with_columns(data, AutoReader.from_config(settings, "options"))
+def read_source(data: Data, settings: Mapping[str, Any], labels: Sequence[str] = ()) -> Source:
+    """The settings come back with the names of the columns that were found. `labels` are those of training."""
+    examples, found = read_with_columns(data, knowing_labels(AutoReader.from_config(settings, "options"), labels))
     # Naming it would make ids a must for each file that this reader is later given.
     found.pop("id", None)
     return Source(name_of(data), found | {key: value for key, value in settings.items() if key not in found}, examples)
@@ -58,24 +61,28 @@ def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, and a `label_map` if they have none and the labels are star ratings."""
     path = name_of(data)
     # Stdin cannot be read twice, and the catalogue has turned its stars into labels already.
-    if "label_map" in settings or path == "-" or path.startswith(CATALOGUE_PREFIX):
+    if (
+        settings.keys() & {"label_map", "one_vs_rest", "exact_labels"}
+        or path == "-"
+        or path.startswith(CATALOGUE_PREFIX)
+    ):
         return dict(settings)
     reader = AutoReader.from_config(settings, "options")
-    with reader.open(data) as table:
+    with messages.muted(), reader.open(data) as table:
         column = reader.find_columns(table)["label"]
         labels = set()
         for row in table.rows:
-            if label := cell_text(row.cells.get(column), table.place(row), column).strip():
-                if not is_rating(label):
+            cell = table.agreed.get(row.number) if table.agreed else row.cells.get(column)
+            for label in tags_of(cell, table.place(row), column):
+                if is_rating(label):
+                    labels.add(label)
+                elif not missing_marks([label, "1"], ()):
                     return dict(settings)
-                labels.add(label)
     if star_map := propose_star_map(labels, column):
-        messages.note(f'{path}: "{column}" is read as star ratings: --label-map {label_map_flag(star_map)}')
+        messages.note(f'{path}: "{column}" is read as star ratings: {how_to_set("label_map", star_map)}')
         return {**settings, "label_map": star_map}
     if star_map := propose_star_map(labels):
-        messages.note(
-            f"{path}: if the labels are stars, join them into two with --label-map {label_map_flag(star_map)}"
-        )
+        messages.note(f"{path}: if the labels are stars, join them into two with {how_to_set('label_map', star_map)}")
     return dict(settings)
 
 
@@ -83,20 +90,22 @@ def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str])
     """A second file with the same labels, laid out as `settings` say or else as its own header or content does."""
 
     def read(own: Mapping[str, Any]) -> Source:
-        source = read_source(data, own)
+        source = read_source(data, own, labels)
         return source._replace(examples=align_labels(source.examples, labels))
 
     if path_of(data) == "-":
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
 
     def attempts() -> Iterator[dict[str, Any]]:
-        yield dict(settings)
-        yield {key: settings[key] for key in ("label_map",) if key in settings}
+        yield {key: value for key, value in settings.items() if key != "label_file"}
+        yield {key: settings[key] for key in LABEL_SETTINGS if key in settings}
         if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(data, {})):
             yield starred
         yield settings_by_content(data, settings, labels)
 
-    return first_readable(read, attempts())[0]
+    source = first_readable(read, attempts())[0]
+    warn_of_one_label(source.examples, source.path)
+    return source
 
 
 def first_readable(
@@ -111,7 +120,8 @@ def first_readable(
         for settings in attempts:
             if repr(settings) not in failed:
                 try:
-                    return read(settings), bool(failed)
+                    with messages.unless_it_fails():
+                        return read(settings), bool(failed)
                 except CadconError as error:
                     if not failed and not isinstance(error, passing):
                         raise
@@ -127,5 +137,5 @@ def refuse_free_text_labels(labels: Sequence[str], rows: int, path: str) -> None
     if len(labels) > max(_MANY_LABELS, rows / 2):
         raise CadconError(
             f"{path} has {len(labels):,} labels in {rows:,} rows ({listing(labels, 3)}), which are hardly classes. "
-            "Name the column of labels with --label."
+            f"Name the column of labels with {how_to_set('label')}."
         )

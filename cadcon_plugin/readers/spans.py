@@ -47,9 +47,10 @@ class SpanReader(DatasetReader):
         quoting: bool = True,
         encoding: str | None = None,
         sheet: str | None = None,
+        encoding_errors: Literal["strict", "replace"] = "strict",
     ) -> None:
         self.named = {"text": text, "id": id, "group": group}
-        self.layout = Layout(columns, delimiter, quoting, encoding, sheet)
+        self.layout = Layout(columns, delimiter, quoting, encoding, sheet, encoding_errors)
 
     def for_evaluation(self, labels: Sequence[str] = ()) -> "SpanReader":
         """A model learns the same from both forms, so either may score it."""

@@ -1,16 +1,18 @@
 """Feeding a file of any length to a model, in constant memory."""
 
 from collections.abc import Iterator, Mapping
+from contextvars import copy_context
 from itertools import islice
 from queue import Queue
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.tables.memory import Data
 
 CHUNK = 512
+T = TypeVar("T")
 
 
 def stream_texts(path: Data, settings: Mapping[str, Any], trained_with: Mapping[str, Any]) -> Iterator[Example]:
@@ -19,29 +21,29 @@ def stream_texts(path: Data, settings: Mapping[str, Any], trained_with: Mapping[
     return TableReader.from_config(settings, "options").read_texts(path, preferred)
 
 
-def chunks(examples: Iterator[Example], eager: bool = False) -> Iterator[list[Example]]:
-    """Lists of up to CHUNK examples. With `eager`, a short list is given rather than wait on a slow pipe."""
+def chunks(items: Iterator[T], eager: bool = False) -> Iterator[list[T]]:
+    """Lists of up to CHUNK items. With `eager`, a short list is given rather than wait on a slow pipe."""
     if not eager:
-        yield from iter(lambda: list(islice(examples, CHUNK)), [])
+        yield from iter(lambda: list(islice(items, CHUNK)), [])
         return
-    queue: Queue[Example | Exception | None] = Queue(CHUNK)
+    queue: Queue[tuple[T] | Exception | None] = Queue(CHUNK)
 
     def read() -> None:
         try:
-            for example in examples:
-                queue.put(example)
+            for item in items:
+                queue.put((item,))
             queue.put(None)
         except Exception as error:
             queue.put(error)
 
-    Thread(target=read, daemon=True).start()
-    chunk: list[Example] = []
-    while isinstance(item := queue.get(), Example):
-        chunk.append(item)
+    Thread(target=copy_context().run, args=[read], daemon=True).start()
+    chunk: list[T] = []
+    while isinstance(got := queue.get(), tuple):
+        chunk += got
         if len(chunk) == CHUNK or queue.empty():
             yield chunk
             chunk = []
     if chunk:
         yield chunk
-    if item is not None:
-        raise item
+    if got is not None:
+        raise got

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
-from cadcon_plugin.errors import CadconError, did_you_mean, listing
+from cadcon_plugin.errors import CadconError, did_you_mean, how_to_set, listing, settings_with_flags
+from cadcon_plugin.tables.nested import nested_paths
 from cadcon_plugin.tables.table import Table
 
 # Likeliest first: a file with both "text" and "review" is read by "text".
@@ -16,7 +18,7 @@ USUAL_NAMES = {
     "text_pair": ("text_pair", "text_b", "sentence2", "hypothesis"),
     "label": (
         "label", "labels", "gold_label", "original_label", "sentiment", "class", "target", "polarity", "category",
-        "intent", "stars", "rating", "score",
+        "intent", "stars", "rating", "score", "cats",
     ),
     "id": ("id", "idx", "uid", "text_id", "sentence_id", "review_id", "example_id"),
     "counterfactual": ("counterfactual", "counterfactuals", "counterfactual_text", "rewrite", "rewrites", "cf"),
@@ -42,26 +44,35 @@ def header_keys(named: Iterable[str]) -> frozenset[str]:
 
 def find_column(table: Table, setting: str, named: str | None, required: bool = False) -> str | None:
     """The column that the user `named` for a setting or, if they named none, the one with a usual name."""
+    if not named and setting in table.usual:
+        return table.usual[setting]
+    keys = [column_key(column) for column in table.columns]
     for name in [named] if named else USUAL_NAMES.get(setting, (setting,)):
-        matches = [column for column in table.columns if column_key(column) == column_key(name)]
+        wanted = column_key(name)
+        matches = [column for column, key in zip(table.columns, keys, strict=True) if key == wanted]
         if named and matches.count(named) == 1:
             return named
         if len(matches) > 1:
             raise CadconError(f'{table.name}: {len(matches)} columns are called "{name}". Rename all but one.')
         if matches:
             return matches[0]
+    if not (named or required):
+        return None
+    paths = []
+    with suppress(CadconError):
+        paths = [path for row in table.peek(1) for path in nested_paths(row.cells) if path not in table.columns]
     columns = listing((f'"{column}"' for column in table.columns), 30)
+    columns += f". Its nested fields: {listing(paths, 20)}" if paths else ""
     if named:
-        raise MissingColumn(
-            f'{table.name} has no column "{named}". Its columns: {columns}.{did_you_mean(named, table.columns)}'
-        )
-    if required:
-        raise MissingColumn(
-            f"{table.name}: no column has a usual name for the {setting}. Its columns: {columns}. "
-            f"Name one with the reader's `{setting}` setting or --{setting.replace('_', '-')}. "
-            "If the file has no header, name its columns in order with `columns` or --columns."
-        )
-    return None
+        hint = did_you_mean(named, [*table.columns, *paths])
+        raise MissingColumn(f'{table.name} has no column "{named}". Its columns: {columns}.{hint}')
+    elsewhere = f" If the labels are in another file, give it with {how_to_set('label_file')}."
+    raise MissingColumn(
+        f"{table.name}: no column has a usual name for the {setting}. Its columns: {columns}. Name one with "
+        f"{how_to_set(setting)}. If the file has no header, name its columns in order with {how_to_set('columns')}."
+        + elsewhere
+        * (len(table.columns) == 1 and (setting == "label" or "label_file" in settings_with_flags.get()))
+    )
 
 
 def require_column(table: Table, setting: str, named: str | None) -> str:

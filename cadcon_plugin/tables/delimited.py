@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.errors import CadconError, how_to_set
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
-from cadcon_plugin.tables.table import MAX_CELL_CHARACTERS, Table, cell_too_long
+from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
+from cadcon_plugin.tables.stray_quotes import StrayQuotes
+from cadcon_plugin.tables.table import Table
 
 SEPARATORS = ",\t;|"
 # A table of one column has no separator, so its commas are text.
@@ -54,18 +56,22 @@ def guess_separator(head: list[str], keys: frozenset[str], columns: Sequence[str
 
 
 def _quoted_records(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Record]:
-    last_line = ""
+    own_lines: list[str] = []
+    stray_quotes = StrayQuotes(name, delimiter)
 
     def remembering() -> Iterator[str]:
-        nonlocal last_line
-        for last_line in lines:  # noqa: UP028
-            yield last_line
+        for line in lines:
+            own_lines.append(line)
+            yield line
 
     reader = csv.reader(remembering(), delimiter=delimiter, strict=True)
     number, first_line = 0, 1
     line_end = "\n"
     try:
         for number, cells in enumerate(reader, 1):
+            stray_quotes.see(cells, own_lines, first_line)
+            last_line = own_lines[-1]
+            own_lines.clear()
             line_end = last_line[len(last_line.rstrip("\r\n")) :] or line_end
             if line_end != "\n" and reader.line_num > first_line:
                 # A line break in a cell takes the form of the file's own line ends; it was typed as one character.
@@ -78,5 +84,6 @@ def _quoted_records(name: str, lines: Iterator[str], delimiter: str) -> Iterator
             raise cell_too_long(place) from None
         raise CadconError(
             f"{place}: a quote is never closed, or text follows a closing quote ({error}). Put the cell in quotes and "
-            "double the quotes inside it. If this file never quotes cells, set `quoting: false` or pass --no-quoting."
+            f"double the quotes inside it. If this file never quotes cells, use {how_to_set('quoting', False)}."
         ) from None
+    stray_quotes.finish()

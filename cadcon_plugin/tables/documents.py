@@ -10,7 +10,7 @@ def read_document(path: str, encoding: str | None = None) -> str:
     layout = Layout(encoding=encoding)
     with open_bytes(path) as (stream, _):
         is_binary = stream.peek(4).startswith((b"%PDF", b"PK\x03\x04"))
-        text = "" if is_binary else "".join(decode_lines(path, stream, layout.encoding, limit=False))
+        text = "" if is_binary else "".join(decode_lines(path, stream, layout.encoding, whole=True))
     if is_binary or "\0" in text:
         raise CadconError(f"{path} is not plain text. Save it as a .txt file.")
     return text

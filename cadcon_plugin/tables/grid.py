@@ -8,6 +8,7 @@ from typing import Any
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.tables.columns import column_key
+from cadcon_plugin.tables.limits import MAX_COLUMNS, check_width
 from cadcon_plugin.tables.table import Row, Table, is_blank
 
 HEADER_WITHIN = 30
@@ -29,6 +30,7 @@ def find_header(records: Sequence[Sequence[Any]], keys: frozenset[str]) -> tuple
     """The index of the header among the first records, and how many of its names are known."""
     best = (0, 0)
     widest_above = 0
+    records = [cells[:MAX_COLUMNS] for cells in records]
     for index, cells in enumerate(records):
         known = 0 if _is_prose(cells, keys) else len({column_key(str(cell)) for cell in cells} & keys)
         # One known word may be chance, as in a text that reads "review", unless only titles stand above it.
@@ -51,6 +53,7 @@ def table_from_grid(
     head = list(islice(records, HEADER_WITHIN))
     if not head:
         raise CadconError(f"{name} is empty. It needs a header and a row for each text.")
+    check_width(name, max(filled(cells) for _, cells in head))
     start, _ = find_header([cells for _, cells in head], keys)
     if start:
         messages.note(f"{name}: the header is row {head[start][0]}; skipped {counted(start, 'title row')} above it.")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cadcon_plugin.errors import CadconError, listing, shorten
 from cadcon_plugin.tables.features import with_class_names
 from cadcon_plugin.tables.json_rows import table_from_objects
+from cadcon_plugin.tables.limits import MAX_DEPTH, too_deep
 from cadcon_plugin.tables.table import Row, Table
 
 Data = Any
@@ -48,7 +49,8 @@ def table_in_memory(data: Data, columns: Sequence[str] | None = None, plain_text
     if isinstance(data, Mapping):
         return _from_columns(name, data)
     if hasattr(data, "with_format"):
-        rows = table_in_memory(Named(list(data.with_format(None)), name))
+        records = (_plain(record) for record in data.with_format(None))
+        rows = table_from_objects(name, enumerate(records, 1), 1)
         return with_class_names(rows, data.features.to_dict() if data.features else {})
     items = data.to_pylist() if hasattr(data, "to_pylist") else data
     # Labelled data may be read twice, and the second time a generator would be empty.
@@ -87,17 +89,19 @@ def _from_tuples(name: str, columns: Iterable[Any], tuples: Iterable[Sequence[An
     return Table(name, header, rows)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 0) -> Any:
     """Python's own value for one of NumPy, pandas or Arrow, and None for each of their marks of a missing one."""
     if type(value) in (str, int, bool):
         return value
+    if depth > MAX_DEPTH:
+        raise too_deep("A cell")
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif hasattr(value, "as_py"):
         value = value.as_py()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(item) for item in value]
+        return [_plain(item, depth + 1) for item in value]
     missing = type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
     return None if missing else value

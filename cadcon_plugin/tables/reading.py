@@ -10,13 +10,16 @@ from itertools import chain, islice
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.tables.binary import read_parquet, read_workbook
 from cadcon_plugin.tables.columns import header_keys
 from cadcon_plugin.tables.delimited import guess_separator, read_delimited
 from cadcon_plugin.tables.grid import HEADER_WITHIN
 from cadcon_plugin.tables.json_rows import COLUMNS_WITHIN, read_json_document, read_json_lines
+from cadcon_plugin.tables.limits import check_whole_size
+from cadcon_plugin.tables.lines import FASTTEXT_LABEL, read_fasttext
+from cadcon_plugin.tables.parquet import read_parquet
 from cadcon_plugin.tables.streams import STDIN, decode_lines, open_bytes
 from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.workbooks import read_workbook
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
@@ -31,6 +34,7 @@ class Layout:
     quoting: bool = True
     encoding: str | None = None
     sheet: str | None = None
+    encoding_errors: str = "strict"
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
@@ -43,15 +47,15 @@ class Layout:
 
 @contextmanager
 def open_table(
-    path: str, layout: Layout = Layout(), named: Iterable[str] = (), plain_text: bool = False
+    path: str, layout: Layout = Layout(), named: Iterable[str] = (), plain_text: bool = False, member: str | None = None
 ) -> Iterator[Table]:
     """Open a file, or `-` for stdin.
 
     `named` are column names to know the header by, besides the usual ones. With `plain_text`, stdin or a .txt file
-    that has no such header is one text a line.
+    that has no such header is one text a line. `member` picks a file in a .zip.
     """
     name = "stdin" if path == STDIN else path
-    with open_bytes(path) as (stream, extension):
+    with open_bytes(path, member) as (stream, extension):
         yield _read(name, stream, extension, layout, header_keys(named), plain_text and extension in ("", ".txt"))
 
 
@@ -68,7 +72,7 @@ def _read(
         return read_workbook(name, seekable, keys, layout.columns, layout.sheet)
 
     # A JSON document may be one line as long as the file.
-    lines = decode_lines(name, stream, layout.encoding, limit=extension != ".json")
+    lines = decode_lines(name, stream, layout.encoding, layout.encoding_errors, whole=extension == ".json")
     head = []
     for line in lines:
         head.append(line)
@@ -76,11 +80,19 @@ def _read(
             break
     first = head[-1].strip() if head else ""
     if first.startswith(("[", "{")) and (extension == ".json" or first in ("[", "{") or first.startswith("[{")):
-        head += lines
+        size = 0
+        for line in lines:
+            check_whole_size(name, size := size + len(line))
+            head.append(line)
         if not (first.startswith("{") and _is_json(first) and sum(bool(line.strip()) for line in head) > 1):
             return read_json_document(name, "".join(head))
     if extension in (".json", ".jsonl", ".ndjson") or (first.startswith("{") and _is_json(first)):
         return read_json_lines(name, chain(head, lines), lookahead=COLUMNS_WITHIN if is_file else 1)
+    # In doccano's fastText files, a line with no label starts with a space.
+    if is_file and head and head[-1].startswith(" "):
+        head += islice(lines, HEADER_WITHIN)
+    if layout.columns is None and any(line.startswith(FASTTEXT_LABEL) for line in head):
+        return read_fasttext(name, chain(head, lines))
     if plain_text and layout.columns is None:
         head += islice(lines, HEADER_WITHIN)
         if guess_separator([first], keys, None)[1] == 0 and guess_separator(head, keys, None)[1] < 2:

@@ -17,26 +17,52 @@ import chardet
 import fsspec
 
 from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, did_you_mean, listing
-from cadcon_plugin.tables.table import MAX_LINE_CHARACTERS, cell_too_long
+from cadcon_plugin.errors import CadconError, counted, did_you_mean, how_to_set, listing
+from cadcon_plugin.tables.limits import (
+    MAX_LINE_CHARACTERS,
+    MAX_WHOLE_BYTES,
+    cell_too_long,
+    check_expansion,
+    check_whole_size,
+)
 
 STDIN = "-"
+_BROKEN = re.compile("[\udc80-\udcff]+")
+_SAMPLE_BYTES = 100_000
 _BROKEN_FIRST = re.compile("[\x00-\x7f]*+[\udc80-\udcff]")
 # On a few accents chardet picks among these at random, and would garble an English file's "£5" or "naïve".
 _LIKE_WINDOWS_1252 = ["cp1250", "cp1254", "cp1257", "cp1258", "iso8859-2", "iso8859-9", "iso8859-13", "iso8859-15"]
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[tuple[io.BufferedReader, str]]:
+def open_bytes(path: str, member: str | None = None) -> Iterator[tuple[io.BufferedReader, str]]:
     """The content of stdin, of a file, of a .gz or of the one file in a .zip, and its extension in lower case."""
     with ExitStack() as stack:
         try:
-            yield (io.BufferedReader(_Borrowed()), "") if path == STDIN else _open_file(path, stack)
+            yield (io.BufferedReader(_Borrowed()), "") if path == STDIN else _open_file(path, member, stack)
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise CadconError(f"{path} is damaged or cut short ({error}). Fetch or save it again.") from error
+            raise _damaged(path, error) from error
 
 
-def _open_file(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
+def zip_members(path: str) -> list[str]:
+    """The files in a .zip, less the hidden ones. No other path has any."""
+    file = os.path.expanduser(path)
+    if not (file.lower().endswith(".zip") and zipfile.is_zipfile(file)):
+        return []
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.infolist() if not each.is_dir()]
+    except zipfile.BadZipFile as error:
+        raise _damaged(path, error) from error
+    check_expansion(path, os.path.getsize(file), (each.file_size for each in members))
+    return [each.filename for each in members if not Path(each.filename).name.startswith(".")]
+
+
+def _damaged(path: str, error: Exception) -> CadconError:
+    return CadconError(f"{path} is damaged or cut short ({error}). Fetch or save it again.")
+
+
+def _open_file(path: str, member: str | None, stack: ExitStack) -> tuple[io.BufferedReader, str]:
     file = Path(os.path.expanduser(path))
     if file.is_dir():
         raise CadconError(f'{path} is a folder. For a folder of texts for each label, use the reader "folders".')
@@ -47,7 +73,7 @@ def _open_file(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
     if file.suffix.lower() == ".zip":
         files = fsspec.filesystem("zip", fo=stack.enter_context(file.open("rb")), skip_instance_cache=True)
         stack.callback(files.close)
-        members = [member for member in files.find("") if not Path(member).name.startswith(".")]
+        members = [member] if member else zip_members(path)
         if len(members) != 1:
             raise CadconError(f"{path} must hold one file, but holds {listing(members) or 'none'}. Unpack it first.")
         name = members[0]
@@ -55,7 +81,12 @@ def _open_file(path: str, stack: ExitStack) -> tuple[io.BufferedReader, str]:
         stream = files.open(name, compression="gzip" if name.lower().endswith(".gz") else None)
     except RuntimeError as error:
         raise CadconError(f"{path} cannot be opened ({error}). Unpack it first.") from error
-    return io.BufferedReader(stack.enter_context(stream)), Path(name.lower().removesuffix(".gz")).suffix
+    stack.enter_context(stream)
+    if name.lower().endswith(".gz") and file.is_file():
+        # A .gz does not state its true size, and unpacking is far quicker than parsing.
+        check_expansion(path, file.stat().st_size, map(len, iter(lambda: stream.read(1 << 20), b"")))
+        stream.seek(0)
+    return io.BufferedReader(stream), Path(name.lower().removesuffix(".gz")).suffix
 
 
 class _Borrowed(io.RawIOBase):
@@ -73,33 +104,56 @@ def detect_encoding(name: str, stream: io.BufferedReader) -> str:
     encoding: str = json.detect_encoding(stream.peek(4)[:4])
     if encoding != "utf-8" or not stream.seekable():
         return encoding
-    while (chunk := stream.read(1 << 20)) and chunk.isascii():
-        pass
-    chunk += stream.read(1 << 12)
+    # Among many ASCII lines, chardet would overlook a few in another script.
+    sample = b""
+    while len(sample) < _SAMPLE_BYTES and (chunk := stream.read(1 << 20) + stream.readline(1 << 12)):
+        if not chunk.isascii():
+            sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
+            if not _BROKEN_FIRST.match(sample.decode(errors="surrogateescape")):
+                break
     stream.seek(0)
-    if _BROKEN_FIRST.match(chunk.decode(errors="surrogateescape")):
+    text = sample.decode(errors="surrogateescape")
+    whole = len(_BROKEN.sub("", text)) - len(text.encode("ascii", "ignore"))
+    if _BROKEN_FIRST.match(text) and 2 * whole < len(sample) - len(sample.decode(errors="ignore").encode()):
         options: Any = {"encoding_era": chardet.EncodingEra.MODERN_WEB, "exclude_encodings": _LIKE_WINDOWS_1252}
-        encoding = chardet.detect(chunk, max_bytes=len(chunk), prefer_superset=True, **options)["encoding"] or "cp1252"
-        messages.note(f"{name} is not UTF-8, so it is read as {encoding}. For another, set `encoding`.")
+        found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True, **options)
+        encoding = found["encoding"] or "cp1252"
+        messages.note(f"{name} is not UTF-8, so it is read as {encoding}. For another, use {how_to_set('encoding')}.")
     return encoding
 
 
-def decode_lines(name: str, stream: io.BufferedReader, encoding: str | None, limit: bool = True) -> Iterator[str]:
-    """The lines of a stream, each with its own line end."""
+def decode_lines(
+    name: str, stream: io.BufferedReader, encoding: str | None, errors: str = "strict", whole: bool = False
+) -> Iterator[str]:
+    """The lines of a stream, each with its own line end. A file that is to be read `whole` may be one long line."""
     encoding = encoding or detect_encoding(name, stream)
     # Bad bytes are let through as escapes and looked for line by line, so that the error can name the line.
     text = io.TextIOWrapper(stream, encoding=encoding, errors="surrogateescape", newline="")
-    number = 0
+    number, replaced = 0, []
     try:
-        while line := text.readline(MAX_LINE_CHARACTERS if limit else -1):
+        while line := text.readline(MAX_WHOLE_BYTES + 1 if whole else MAX_LINE_CHARACTERS):
             number += 1
-            if limit and len(line) == MAX_LINE_CHARACTERS:
+            check_whole_size(name, len(line))
+            if not whole and len(line) == MAX_LINE_CHARACTERS:
                 raise cell_too_long(f"{name}, line {number}")
-            if not line.isascii():
-                line.encode()
+            if not line.isascii() and _BROKEN.search(line):
+                if errors != "replace":
+                    raise _undecodable(f"{name}, line {number}", encoding)
+                line = _BROKEN.sub("\ufffd", line)
+                replaced.append(number)
             yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError:
-        raise CadconError(
-            f"{name}, line {max(number, 1)}: the bytes are not {encoding} text. "
-            "Save the file as UTF-8, or name its encoding with `encoding` or --encoding."
-        ) from None
+        raise _undecodable(f"{name}, line {max(number, 1)}", encoding, replaceable=False) from None
+    if replaced:
+        messages.warn(
+            f"{name}: bytes that are not {encoding} are read as U+FFFD in {counted(len(replaced), 'line')}: "
+            f"line {listing(replaced)}."
+        )
+
+
+def _undecodable(place: str, encoding: str, replaceable: bool = True) -> CadconError:
+    replace = f" To read on, with U+FFFD for each broken character, use {how_to_set('encoding_errors', 'replace')}."
+    return CadconError(
+        f"{place}: the bytes are not {encoding} text. Save the file as UTF-8, or name its encoding with "
+        f"{how_to_set('encoding')}.{replace * replaceable}"
+    )

@@ -2,11 +2,15 @@
 
 import csv
 import json
+import pickle
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from cadcon_plugin import messages
@@ -14,13 +18,16 @@ from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.storage import atomic_path
 from cadcon_plugin.tables.table import Table, TypedNumber, cell_text
 
-Records = Sequence[Mapping[str, Any]]
+Records = Iterable[Mapping[str, Any]]
 
 FLAT_FORMATS = (".csv", ".tsv", ".xlsx")
 """The formats in which a list or an object becomes its JSON text."""
 MAX_XLSX_CHARACTERS = 32_767
+MAX_XLSX_ROWS = 1_048_576
+_PARQUET_BATCH = 4096
 # XML has no form for most control characters, and reads a carriage return as a line feed.
 _NOT_IN_XLSX = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _FORMULA = re.compile(r"\s*(=|[+\-@].*[(|!])")
 
 
@@ -33,8 +40,15 @@ def table_format(path: Path) -> str:
 
 def check_writable(path: Path, table: Table) -> None:
     """Raise if the format of `path` would change or lose a cell."""
+    for _ in _checked_records(path, table):
+        pass
+
+
+def _checked_records(path: Path, table: Table) -> Iterator[Mapping[str, Any]]:
     extension = table_format(path)
-    for row in table.rows:
+    for count, row in enumerate(table.rows, 1):
+        if extension == ".xlsx" and count >= MAX_XLSX_ROWS:
+            raise CadconError(f"{path} cannot hold over {MAX_XLSX_ROWS:,} rows. Use .csv, .jsonl or .parquet.")
         for column, value in row.cells.items():
             if isinstance(value, bytes) and extension != ".parquet":
                 raise CadconError(f'{table.place(row)}: "{column}" holds bytes, which {path} cannot. Use .parquet.')
@@ -44,23 +58,27 @@ def check_writable(path: Path, table: Table) -> None:
                     f'{table.place(row)}: "{column}" has a control character or over {MAX_XLSX_CHARACTERS:,} '
                     f"characters, which {path} cannot hold. Use .csv, .jsonl or .parquet."
                 )
+        yield row.cells
 
 
 def write_table(path: Path, table: Table) -> None:
-    """In the format of the extension, and in UTF-8. A crash leaves the old file or the new one."""
-    rows = list(table.rows)
-    check_writable(path, Table(table.name, table.columns, iter(rows)))
-    extension, records = table_format(path), [row.cells for row in rows]
+    """In the format of the extension, in UTF-8 and in constant memory. A crash leaves the old file or the new one."""
+    extension, formulas = table_format(path), 0
+
+    def counting_formulas() -> Iterator[Mapping[str, Any]]:
+        nonlocal formulas
+        for record in _checked_records(path, table):
+            formulas += sum(isinstance(value, str) and bool(_FORMULA.match(value)) for value in record.values())
+            yield record
+
     with atomic_path(path) as temporary:
-        _WRITERS[extension](temporary, table.columns, records)
-    if extension in (".csv", ".tsv"):
-        texts = (value for record in records for value in record.values() if isinstance(value, str))
-        # Any escape would become part of the text for every program but a spreadsheet.
-        if formulas := sum(bool(_FORMULA.match(text)) for text in texts):
-            messages.warn(
-                f"{path} has {counted(formulas, 'cell')} that a spreadsheet may run as a formula. "
-                "To open it in one, write .xlsx, where they stay text."
-            )
+        _WRITERS[extension](temporary, table.columns, counting_formulas())
+    # Any escape would become part of the text for every program but a spreadsheet.
+    if formulas and extension in (".csv", ".tsv"):
+        messages.warn(
+            f"{path} has {counted(formulas, 'cell')} that a spreadsheet may run as a formula. "
+            "To open it in one, write .xlsx, where they stay text."
+        )
 
 
 def _text(value: Any, place: str = "", column: str = "") -> str:
@@ -82,34 +100,61 @@ def _write_delimited(path: Path, columns: Sequence[str], records: Records, delim
         plain = csv.writer(file, delimiter=delimiter, lineterminator="\n")
         # Before Python 3.13, a cell is not quoted for a carriage return unless lines end in one.
         quoted = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for cells in [columns, *([_text(record.get(column)) for column in columns] for record in records)]:
-            (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
+        for cells in chain([columns], ([_text(record.get(column)) for column in columns] for record in records)):
+            # A line break and a separator in one cell could pass for two rows between stray quotes.
+            unclear = any("\r" in cell or ("\n" in cell and delimiter in cell) for cell in cells)
+            (quoted if unclear else plain).writerow(cells)
 
 
 def _write_json_lines(path: Path, columns: Sequence[str], records: Records) -> None:
-    path.write_text("".join(f"{_json(record)}\n" for record in records), encoding="utf-8", newline="\n")
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{_json(record)}\n" for record in records)
 
 
 def _write_json(path: Path, columns: Sequence[str], records: Records) -> None:
-    path.write_text("[\n" + ",\n".join(map(_json, records)) + "\n]\n", encoding="utf-8", newline="\n")
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("[\n")
+        file.writelines(",\n" * bool(index) + _json(record) for index, record in enumerate(records))
+        file.write("\n]\n")
 
 
 def _write_parquet(path: Path, columns: Sequence[str], records: Records) -> None:
+    """A column's type shows only at the end, so the rows wait in a temporary file."""
     import pyarrow
     from pyarrow import parquet
 
-    def array(values: list[Any]) -> Any:
-        """A column keeps its type if it has one that spells each value the same, and is text otherwise."""
-        try:
-            typed = pyarrow.array(values)
-            scalars = [pair for pair in zip(values, typed.to_pylist(), strict=True) if isinstance(pair[0], int | float)]
-            if all(_text(given) == _text(stored) for given, stored in scalars):
-                return typed
-        except (pyarrow.ArrowException, OverflowError):
-            pass
-        return pyarrow.array([None if value is None else _text(value) for value in values], pyarrow.string())
+    def array(values: list[Any], kind: Any) -> Any:
+        if kind is None:
+            return pyarrow.array([None if value is None else _text(value) for value in values], pyarrow.string())
+        return pyarrow.array(values, kind)
 
-    parquet.write_table(pyarrow.table({name: array([row.get(name) for row in records]) for name in columns}), path)
+    kinds, batches, rows = dict.fromkeys(columns, pyarrow.null()), 0, iter(records)
+    with TemporaryFile(dir=path.parent) as spool:
+        while batch := list(islice(rows, _PARQUET_BATCH)):
+            values = {name: [record.get(name) for record in batch] for name in columns}
+            kinds = {name: None if kind is None else _widen(kind, values[name]) for name, kind in kinds.items()}
+            pickle.dump(values, spool)
+            batches += 1
+        spool.seek(0)
+        schema = pyarrow.schema({name: array([], kind).type for name, kind in kinds.items()})
+        with parquet.ParquetWriter(path, schema) as writer:
+            for _ in range(batches):
+                arrays = [array(values, kinds[name]) for name, values in pickle.load(spool).items()]
+                writer.write_table(pyarrow.table(arrays, schema=schema))
+
+
+def _widen(kind: Any, values: list[Any]) -> Any:
+    """A type for earlier values of `kind` and for these that spells each the same. With None, the column is text."""
+    import pyarrow
+
+    with suppress(pyarrow.ArrowException, OverflowError):
+        typed = pyarrow.array(values)
+        scalars = [pair for pair in zip(values, typed.to_pylist(), strict=True) if isinstance(pair[0], int | float)]
+        if all(_text(given) == _text(stored) for given, stored in scalars):
+            schemas = [pyarrow.schema({"": each}) for each in (kind, typed.type)]
+            promotion = "permissive" if pyarrow.types.is_nested(kind) else "default"
+            return pyarrow.unify_schemas(schemas, promote_options=promotion)[0].type
+    return None
 
 
 def _write_workbook(path: Path, columns: Sequence[str], records: Records) -> None:
@@ -124,13 +169,16 @@ def _write_workbook(path: Path, columns: Sequence[str], records: Records) -> Non
         local_time = isinstance(value, datetime | time) and value.tzinfo is None
         if exact_number or local_time or value is None or type(value) in (bool, date):
             return float(value) if isinstance(value, TypedNumber) else value
-        text = WriteOnlyCell(worksheet, _text(value))
+        text = WriteOnlyCell(worksheet, _LIKE_AN_ESCAPE.sub("_x005F_", _text(value)))
         # openpyxl would take "=SUM(A1)" for a formula and "#N/A" for an error.
         text.data_type, text.number_format = "s", "@"
         return text
 
-    for values in [columns, *([record.get(column) for column in columns] for record in records)]:
-        worksheet.append([cell(value) for value in values])
+    try:
+        for values in chain([columns], ([record.get(column) for column in columns] for record in records)):
+            worksheet.append([cell(value) for value in values])
+    finally:
+        worksheet.close()
     workbook.save(path)
 
 

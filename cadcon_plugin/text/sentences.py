@@ -8,7 +8,10 @@ from typing import Any
 from cadcon_plugin.data.example import Span
 
 # One line end may be mere wrapping. A blank line, a list item or a Markdown heading starts afresh.
-_BLOCK_START = re.compile(r"(?:\r\n|\r(?!\n)|\n)(?=[^\S\r\n]*(?:[\r\n]|(?:[-*•]|#+|\d{1,2}[.)])[ \t]))|[\f\u2029]")
+# So does what follows the full stop of another script, which Punkt does not know.
+_BLOCK_START = re.compile(
+    r"(?:\r\n|\r(?!\n)|\n)(?=[^\S\r\n]*(?:[\r\n]|(?:[-*•]|#+|\d{1,2}[.)])[ \t]))|[\f\u2029]|[。！？।؟۔]+[」』”）]*"
+)
 _ABBREVIATIONS = (
     "mr mrs ms dr prof sr jr st mt gen gov sen rep rev lt col sgt capt messrs inc corp co ltd bros dept vs v etc e.g "
     "i.e cf al fig vol approx a.m p.m u.s u.k u.n e.u d.c ph.d jan feb aug sep sept oct nov dec"

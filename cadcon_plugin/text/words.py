@@ -6,6 +6,11 @@ from typing import NamedTuple
 import regex
 
 _CLITIC = r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b"
+# As in Unicode's rules for word boundaries, each character of these scripts is a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}"
+_LETTER = rf"[^\W{_UNSPACED}]"
+_ALONE = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
+_IN_WORD = regex.compile(r"\w")
 _WORD = regex.compile(
     rf"""
     </?[a-z][a-z0-9]{{0,9}}\ ?/?>          # markup, such as <br />
@@ -13,7 +18,8 @@ _WORD = regex.compile(
     | (?:\p{{L}}\.){{2,}}                  # U.S.
     | \d+(?:[.,:]\d+)+
     | (?<=\w){_CLITIC}
-    | [@\#]?\w(?:(?!{_CLITIC})[-'’]?\w)*
+    | [@\#]\w(?:(?!{_CLITIC})[-'’]?\w)*
+    | {_LETTER}(?:(?!{_CLITIC})[-'’]?{_LETTER})*
     | \.{{2,}} | -{{2,}}
     | (?=\S)\X
     """,
@@ -30,6 +36,13 @@ class Word(NamedTuple):
 def find_words(text: str) -> list[Word]:
     """Words and punctuation marks, split as in the Penn Treebank: "don't" is "do" and "n't"."""
     return [Word(match[0], match.start(), match.end()) for match in _WORD.finditer(text)]
+
+
+def count_words(text: str) -> int:
+    """The runs between spaces, and each character of Chinese and Japanese, which have no spaces."""
+    if text.isascii() or not _ALONE.search(text):
+        return len(text.split())
+    return sum(bool(_IN_WORD.match(word.text)) for word in find_words(text))
 
 
 def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
@@ -52,12 +65,18 @@ def delete_words(text: str, words: Iterable[Word]) -> str:
     edits = []
     for start, end in runs:
         before, after = text[start - 1 : start], text[end : end + 1]
-        if before == " " and not after.isalnum():
+        if before == " " and not _in_word(after):
             start -= 1
         elif start == 0 and after == " ":
             end += 1
-        edits.append((start, end, " " if before.isalnum() and after.isalnum() else ""))
+        edits.append(
+            (start, end, " " if _in_word(before) and _in_word(after) and not _ALONE.search(before + after) else "")
+        )
     return splice(text, edits)
+
+
+def _in_word(character: str) -> bool:
+    return character != "_" and bool(_IN_WORD.match(character))
 
 
 def match_case(new: str, old: str) -> str:

@@ -1,12 +1,12 @@
 """Reading the training, validation and test data of an experiment, and checking them against one another."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.data.example import Example, Text, fingerprint
+from cadcon_plugin.data.checks import check_training, count_shared_texts, warn_of_one_label
+from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
 from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
@@ -19,6 +19,24 @@ class Datasets:
     train: list[Example]
     validation: list[Example]
     tests: dict[str, list[Example]]
+
+    @classmethod
+    def checked(
+        cls,
+        train: list[Example],
+        validation: list[Example],
+        tests: Mapping[str, list[Example]] = {},
+        source: str = "the data",
+    ) -> "Datasets":
+        """After the checks that need all parts together. `read_examples` has checked each by itself."""
+        check_training(train, source)
+        warn_of_one_label(validation, "validation")
+        data = cls(train, validation, dict(tests))
+        for name, examples in data.held_out().items():
+            if count := count_shared_texts(train, examples):
+                shared = counted(count, "text")
+                messages.warn(f"{name} shares {shared} with the training data, which flatters its scores.")
+        return data
 
     def held_out(self) -> dict[str, list[Example]]:
         return {"validation": self.validation} | {f"test.{name}": examples for name, examples in self.tests.items()}
@@ -33,16 +51,11 @@ def load_datasets(experiment: Experiment) -> Datasets:
     reader = experiment.dataset_reader
     train = read_examples(reader, experiment.train_data_path)
     labels = labels_of(train)
-    if len(labels) == 1:
-        raise CadconError(
-            f'{experiment.train_data_path}: every example has the label "{labels[0]}", and a classifier needs two or '
-            "more. Check the label column, label_map and any filter."
-        )
-    warn_of_rare_labels(train, experiment.train_data_path)
+    check_training(train, experiment.train_data_path)
     span_names = sorted({name for example in train for name in example.spans or {}})
 
     def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
-        examples = read_examples(own_reader or reader.for_evaluation(labels), path)
+        examples = read_examples(own_reader or reader.for_evaluation(labels), path, labels)
         for example in examples:
             if unknown := [name for name, span in (example.spans or {}).items() if span and name not in span_names]:
                 raise CadconError(
@@ -71,24 +84,4 @@ def load_datasets(experiment: Experiment) -> Datasets:
         name: fixed_sample(read_held_out(test.path, test.dataset_reader), test.sample, test.balanced)
         for name, test in experiment.test_sets.items()
     }
-    datasets = Datasets(train, validation, tests)
-    for name, examples in datasets.held_out().items():
-        if shared := count_shared_texts(train, examples):
-            messages.warn(f"{name} shares {counted(shared, 'text')} with the training data, which flatters its scores.")
-    return datasets
-
-
-def count_shared_texts(train: Sequence[Example], held_out: Sequence[Example]) -> int:
-    """How many held-out originals and rewrites are also trained on, apart from case and spacing."""
-
-    def key(text: Text) -> str:
-        return " ".join(f"{text.text} {text.text_pair or ''}".casefold().split())
-
-    seen = {key(text) for example in train for text in example.texts}
-    return sum(key(text) in seen for example in held_out for text in example.texts)
-
-
-def warn_of_rare_labels(examples: Sequence[Example], source: str) -> None:
-    counts = Counter(text.label for example in examples for text in example.texts)
-    if rare := [f'"{label}"' for label, count in counts.items() if count == 1 and label is not None]:
-        messages.warn(f"{source}: only one example has the label {listing(rare)}. Is it misspelt?")
+    return Datasets.checked(train, validation, tests, experiment.train_data_path)

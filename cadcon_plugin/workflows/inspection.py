@@ -1,6 +1,6 @@
 """A summary of a labelled file."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from statistics import median_low
 from typing import Any
 
@@ -9,7 +9,7 @@ from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.errors import counted
 from cadcon_plugin.readers.sources import read_with_columns
 from cadcon_plugin.readers.table import TableReader
-from cadcon_plugin.training.datasets import warn_of_rare_labels
+from cadcon_plugin.text.words import count_words
 
 
 def inspect_file(path: str, reader: TableReader) -> dict[str, Any]:
@@ -18,14 +18,9 @@ def inspect_file(path: str, reader: TableReader) -> dict[str, Any]:
         labels = Counter(example.label for example in examples)
         if len({text.label for example in examples for text in example.texts}) == 1:
             messages.warn(f'{path}: every row has the label "{examples[0].label}". Training needs two or more.')
-        warn_of_rare_labels(examples, path)
-        labels_by_text = defaultdict(set)
-        for example in examples:
-            labels_by_text[example.text, example.text_pair].add(example.label)
-        if repeats := len(examples) - len(labels_by_text):
-            torn = sum(len(own) > 1 for own in labels_by_text.values())
-            messages.warn(f"{path}: {counted(repeats, 'repeat')} of a text; {counted(torn, 'text')} with two labels.")
-    words = [len(f"{example.text} {example.text_pair or ''}".split()) for example in examples]
+        if repeats := len(examples) - len({(example.text, example.text_pair) for example in examples}):
+            messages.warn(f"{path}: {counted(repeats, 'repeat')} of a text.")
+    words = [count_words(f"{example.text} {example.text_pair or ''}") for example in examples]
     return {
         "rows": len(examples),
         "labels": dict(sorted(labels.items())),

@@ -118,7 +118,7 @@ def test_a_users_text_stays_text_in_every_format():
     write_manifest({"a": ["a"], HOSTILE: ["b"]})
     write_method("a", {"t": "1100"})
     write_method("b", {"t": "1110"})
-    report, visible = Report("runs"), HOSTILE.replace("\x1b", " ").replace("\n", " ")
+    report, visible = Report("runs"), HOSTILE.replace("\x1b", r"\x1b").replace("\n", " ")
     assert visible in report.render("text")
     assert list(cells())[1][0] == "'" + visible
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(report.render("markdown"))

@@ -54,7 +54,7 @@ def test_highlighting(runs, cadcon):
     nested = Statement(
         start=5, end=15, text="a\x1b[red] bc", probability=0.5, spans={"x": Span(13, 15), "y": Span(5, 15)}
     )
-    assert highlighted(nested).plain == "5-15 (50%) [y: a [red] [x: bc]]"
+    assert highlighted(nested).plain == r"5-15 (50%) [y: a\x1b[red] [x: bc]]"
 
 
 def test_a_sentence_too_long_for_the_detector_is_reported(runs, capsys):

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError, DatasetReader
-from cadcon_plugin.tables.table import MAX_CELL_CHARACTERS
+from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS
 from tests.support import write_csv
 
 ROWS = [

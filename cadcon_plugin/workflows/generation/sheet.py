@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from cadcon_plugin.data.checks import check_examples
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_key, unify_spellings
 from cadcon_plugin.errors import CadconError, listing
@@ -27,8 +28,9 @@ class Sheet:
             raise CadconError(f"{self.name}: several columns are called {listing(repeated)}. Rename all but one.")
         labelled = list(reader.labelled_rows(replace(table, rows=iter(self.rows)), found))
         if not labelled:
-            raise CadconError(f"{self.name} has no row with both a text and a label. Check --text and --label.")
+            raise CadconError(f"{self.name} has no row with both a text and a label. Check the columns {found}.")
         examples = unify_spellings([example for _, example in labelled], self.name)
+        check_examples(examples, self.name, exact=reader.exact_labels)
         self.examples = {row.number: example for (row, _), example in zip(labelled, examples, strict=True)}
         self._refuse_paired_rows(reader, found)
         self._targets = self._rewrite_columns(found)

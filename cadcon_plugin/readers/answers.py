@@ -1,0 +1,76 @@
+"""From several annotators' answers to one label for each text."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.errors import counted, how_to_set, listing
+from cadcon_plugin.readers.label_cells import tags_of
+from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
+from cadcon_plugin.tables.table import Row, Table
+
+
+class Answer(NamedTuple):
+    task: int
+    """The first row that has the text."""
+    row: int
+    question: str
+    value: Any
+
+
+class Answers(NamedTuple):
+    tool: str
+    given: list[Answer]
+
+
+def with_agreed_labels(table: Table, answers: Answers, named: str | None) -> Table:
+    """The commonest answer wins. A text whose answers tie is left out, and so are the later rows of a text."""
+    question = _question(table.name, answers, named)
+    if question is None:
+        return table
+    votes: defaultdict[int, list[list[str]]] = defaultdict(list)
+    for answer in answers.given:
+        if answer.question == question and (tags := tags_of(answer.value, f"{table.name}, row {answer.row}", question)):
+            votes[answer.task].append(sorted(tags))
+    later = {answer.row for answer in answers.given if answer.row != answer.task}
+    rows = list(table.rows)
+    agreed: dict[int, Any] = {row.number: None for row in rows if row.number not in later}
+    disputed, tied = [], []
+    for task, own in votes.items():
+        keys = [frozenset(map(label_key, tags)) for tags in own]
+        (best, most), *others = Counter(keys).most_common()
+        winner = own[keys.index(best)]
+        agreed[task] = winner[0] if len(winner) == 1 else winner
+        if others:
+            disputed.append(task)
+        if others and others[0][1] == most:
+            tied.append(task)
+            del agreed[task]
+    merged = f", in which {counted(len(later), 'row')} more answer the same texts" if later else ""
+    messages.note(f'{table.name} is read as an export of {answers.tool}{merged}. The labels are "{question}".')
+    if disputed:
+        messages.warn(
+            f"{table.name}: the answers disagree on {counted(len(disputed), 'text')}: row {listing(disputed)}. The "
+            "commonest wins" + (f", and {len(tied):,} with a tie are skipped: row {listing(tied)}." if tied else ".")
+        )
+    if question not in table.columns:
+        rows = [Row(row.number, {**row.cells, question: agreed.get(row.number)}) for row in rows]
+        table = replace(table, columns=[*table.columns, question])
+    return replace(table, rows=iter(rows), usual={**table.usual, "label": question}, agreed=agreed)
+
+
+def _question(name: str, answers: Answers, named: str | None) -> str | None:
+    """None if the labels are not the annotators'."""
+    questions = list(dict.fromkeys(answer.question for answer in answers.given))
+    if named:
+        return next((question for question in questions if column_key(question) == column_key(named)), None)
+    if len(questions) <= 1:
+        return questions[0] if questions else None
+    if usual := find_column(Table(name, questions, iter(())), "label", None):
+        return usual
+    raise MissingColumn(
+        f"{name} is an export of {answers.tool} with answers to {listing(questions, 30)}. "
+        f"Name the one to learn with {how_to_set('label')}."
+    )
