@@ -43,7 +43,7 @@ def padded_inputs(network: Any, tokens: Sequence[Tokens], word_vectors: Tensor |
         return torch.tensor([row + [filler] * (longest - len(row)) for row in rows], device=network.device)
 
     inputs = {
-        "input_ids": padded((text.ids for text in tokens), network.config.pad_token_id or 0),
+        "input_ids": padded((text.ids for text in tokens), getattr(network.config, "pad_token_id", 0) or 0),
         "attention_mask": padded([1] * len(text.ids) for text in tokens),
     }
     if any(any(text.type_ids) for text in tokens):

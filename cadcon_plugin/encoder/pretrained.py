@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.run_files import file_damage
 
 DEFAULT_MAX_LENGTH = 256
 
@@ -36,8 +37,9 @@ def loading(name: str | Path) -> Iterator[None]:
     try:
         with quiet_transformers():
             yield
-    except (OSError, ValueError, TypeError, ImportError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    except Exception as error:  # The tokenizers library raises bare Exceptions.
+        damaged = filter(None, map(file_damage, sorted(Path(name).glob("*"))))
+        cause = next(damaged, None) or str(error).strip().partition("\n")[0]
         raise CadconError(
             f'The model "{name}" could not be loaded: {cause}\n'
             "It must be a model's name on the Hugging Face Hub, or a folder with a whole saved model."

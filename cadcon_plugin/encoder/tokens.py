@@ -61,7 +61,8 @@ class TextEncoder:
             slot = [token] if number is None else parts[number]
             ids += slot
             type_ids += [type_id] * len(slot)
-        return Tokens(ids, type_ids)
+        # A decoder's tokenizer adds nothing, and no model reads an empty input.
+        return Tokens(ids or [self.tokenizer.eos_token_id or 0], type_ids or [0])
 
     def pieces(self, texts: Sequence[Text]) -> list[list[list[int]]]:
         """The ids of each text and of its pair, if any: masked, but whole and with no special tokens."""

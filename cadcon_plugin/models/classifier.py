@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from cadcon_plugin.config.types import Count, Positive, Rate
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.encoder.forward import padded_inputs, read_states
+from cadcon_plugin.encoder.forward import read_states
+from cadcon_plugin.encoder.heads import AUTO_CLASS, network_for_labels
 from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.pretrained import (
     check_max_length,
@@ -19,6 +20,7 @@ from cadcon_plugin.encoder.pretrained import (
     save_pretrained,
     set_dropout,
 )
+from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
@@ -27,16 +29,15 @@ from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
-_AUTO_CLASS = "AutoModelForSequenceClassification"
 _RULES = "classifier.json"
 
 
 @Model.register("classifier")
 class Classifier(TextClassifier):
-    """A transformers encoder with its usual classification head. A text's vector is the last state at its first token.
+    """A transformers model with its usual classification head. A text's vector is the last state that the head reads.
 
-    `backbone` is a name on the Hugging Face Hub, or a folder. `max_length` defaults to 256 tokens, or to all that the
-    backbone reads if that is fewer. `dropout` replaces every dropout rate of the backbone during training.
+    `backbone` is a name on the Hugging Face Hub, or a folder; a tuned classifier keeps its head. `max_length` defaults
+    to 256 tokens, or to all that the backbone reads if that is fewer. `dropout` replaces each of its dropout rates.
 
     `positive_label` adds that label's precision, recall and f1 to the metrics, and f1 then chooses the epoch. It is
     predicted when its probability reaches `threshold`: a number, or `tuned` for the best f1 on validation data.
@@ -45,6 +46,7 @@ class Classifier(TextClassifier):
     """
 
     network: Any
+    _padding_matters = False
 
     def __init__(
         self,
@@ -74,15 +76,9 @@ class Classifier(TextClassifier):
     def initialize(self, examples: Sequence[Example]) -> None:
         labels = self.training_labels(examples)
         self.decision.start(labels)
-        self.label_weights = self._label_weights(examples, labels)
-        self.network = load_network(
-            _AUTO_CLASS,
-            self.backbone,
-            new_head=True,
-            id2label=dict(enumerate(labels)),
-            label2id={label: number for number, label in enumerate(labels)},
-            problem_type="single_label_classification",
-        )
+        weights = self._label_weights(examples, labels)
+        self.network = network_for_labels(self.backbone, labels)
+        self.label_weights = weights and [weights[labels.index(label)] for label in self.labels]
         set_dropout(self.network, self.dropout)
         if self.freeze_encoder:
             for name, parameter in self.network.base_model.named_parameters():
@@ -91,7 +87,8 @@ class Classifier(TextClassifier):
         max_length = check_max_length(self.network, self.max_length, self.backbone)
         # Saved with these two settings, the tokenizer treats a text in transformers.pipeline as it does here.
         tokenizer = load_tokenizer(self.backbone, model_max_length=max_length, split_special_tokens=True)
-        self.encoder = TextEncoder(tokenizer, max_length)
+        give_padding(self.network, tokenizer)
+        self.use_tokenizer(tokenizer, max_length)
         add_cleaning(self.encoder.backend, self.clean)
         self.warn_of_truncation(examples, max_length)
 
@@ -104,6 +101,11 @@ class Classifier(TextClassifier):
         find = label_finder(labels)
         named = {find(label, "The model's class_weights"): weight for label, weight in self.class_weights.items()}
         return [named.get(label, 1.0) for label in labels]
+
+    def use_tokenizer(self, tokenizer: Any, max_length: int) -> None:
+        self.encoder = TextEncoder(tokenizer, max_length)
+        if isinstance(self.network, nn.Module):
+            self._padding_matters = padding_matters(self.network, self.encoder, self.backbone)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -120,7 +122,7 @@ class Classifier(TextClassifier):
     def load(self, folder: Path) -> None:
         self.network = self._load_network(folder)
         tokenizer = load_tokenizer(folder)
-        self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
+        self.use_tokenizer(tokenizer, tokenizer.model_max_length)
         threshold = None
         if self._has_rules():
             threshold, self.clean = read_settings(folder / _RULES, "threshold", "clean")
@@ -128,7 +130,7 @@ class Classifier(TextClassifier):
         add_cleaning(self.encoder.backend, self.clean)
 
     def _load_network(self, folder: Path) -> Any:
-        return load_network(_AUTO_CLASS, folder, use_safetensors=True)
+        return load_network(AUTO_CLASS, folder, use_safetensors=True)
 
     def _has_rules(self) -> bool:
         """Whether prediction needs more than transformers saves."""
@@ -141,8 +143,8 @@ class Classifier(TextClassifier):
         if can_pack(self.network.base_model):
             vectors = read_states(self.network.base_model, tokens, word_vectors)
             return Output(self.head_logits(vectors), vectors)
-        output = self.network(**padded_inputs(self.network, tokens, word_vectors), output_hidden_states=True)
-        return Output(output.logits, output.hidden_states[-1][:, 0])
+        forward = without_padding if self._padding_matters else logits_and_vectors
+        return Output(*forward(self.network, tokens, word_vectors))
 
     def head_logits(self, vectors: Tensor) -> Any:
         network = self.network

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.encoder.heads import AUTO_CLASS
 from cadcon_plugin.encoder.pretrained import load_network, load_tokenizer, longest_input
-from cadcon_plugin.encoder.tokens import TextEncoder
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
@@ -37,6 +37,6 @@ def load_classifier(name: str, device: Device) -> Model:
     if is_run(Path(name)):
         return load_saved(Path(name), device)
     model = Classifier(name)
-    model.network = load_network("AutoModelForSequenceClassification", name)
-    model.encoder = TextEncoder(load_tokenizer(name), longest_input(model.network))
+    model.network = load_network(AUTO_CLASS, name)
+    model.use_tokenizer(load_tokenizer(name), longest_input(model.network))
     return model.to(pick_device(device)).eval()

@@ -1,7 +1,10 @@
 """Doing a sweep's jobs on this machine."""
 
+import ctypes
 import multiprocessing
 import os
+import signal
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -64,7 +67,8 @@ class LocalWorkers:
             messages.say("Stopping the runs, each with a checkpoint. Press Ctrl-C again to stop now.")
         try:
             for worker in living:
-                worker.process.terminate()
+                with suppress(ConnectionError):
+                    worker.stopper.send(None)
             for worker in living:
                 worker.process.join()
         finally:
@@ -88,6 +92,7 @@ class _Worker:
         self.job: RunJob | None = None
         self.process: Any = None
         self.pipe: Any = None
+        self.stopper: Any = None
 
     def start(self, job: RunJob) -> None:
         if self.process and not self.process.is_alive():
@@ -95,9 +100,11 @@ class _Worker:
         if self.process is None:
             context = multiprocessing.get_context("spawn")
             self.pipe, far_end = context.Pipe()
-            process = context.Process(target=_serve, args=(far_end, self.environment))
+            stops, self.stopper = context.Pipe(duplex=False)
+            process = context.Process(target=_serve, args=(far_end, stops, self.environment))
             process.start()
             far_end.close()
+            stops.close()
             self.process = process
         self.job = job
         with suppress(ConnectionError):
@@ -124,24 +131,29 @@ class _Worker:
         self.process.kill()
         self.process.join()
         self.pipe.close()
+        self.stopper.close()
         self.process = None
 
 
-def _serve(pipe: Any, environment: dict[str, str]) -> None:
+def _serve(pipe: Any, stops: Any, environment: dict[str, str]) -> None:
     os.environ.update(environment)
-    if hasattr(os, "setpgrp"):
-        # Ctrl-C then reaches the sweep alone, which passes it on once. A second signal would skip the checkpoint.
+    # Ctrl-C must reach the sweep alone, which passes it on once. A second signal would skip the checkpoint.
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+    else:
         os.setpgrp()
     # tqdm's own lock is a named semaphore, which Python reports as leaked when a worker is stopped.
     tqdm.set_lock(threading.RLock())
-    threading.Thread(target=_end_with_the_sweep, daemon=True).start()
+    threading.Thread(target=_end_with_the_sweep, args=(stops,), daemon=True).start()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
             pipe.send(perform_logged(pipe.recv()))
 
 
-def _end_with_the_sweep() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
+def _end_with_the_sweep(stops: Any) -> None:
+    """The worker signals itself, because on Windows a signal from another process kills it with no checkpoint."""
+    with suppress(EOFError, ConnectionError):
+        while True:
+            stops.recv()
+            signal.raise_signal(signal.SIGTERM)
     os._exit(1)

@@ -28,8 +28,9 @@ class RayWorkers:
         messages.say(f"Running on a Ray cluster of {counted(len(nodes), 'machine')}, with {each} for each run.")
         if not any(node.get("CPU", 0) >= cluster.cpus and node.get("GPU", 0) >= gpus for node in nodes):
             messages.warn(f"No machine has {each}, so the runs wait until one joins. Or lower ray.cpus or ray.gpus.")
-        # max_calls=0 keeps a worker for the next run, which Ray does not do by default for tasks with a GPU.
-        self.task = ray.remote(num_cpus=cluster.cpus, num_gpus=gpus, max_calls=0, max_retries=2)(perform_logged)
+        # A process keeps its CUDA context, on the first GPU that it was given, so it is not used for another run.
+        calls = 1 if gpus else 0
+        self.task = ray.remote(num_cpus=cluster.cpus, num_gpus=gpus, max_calls=calls, max_retries=2)(perform_logged)
         self.jobs: dict[Any, RunJob] = {}
 
     def has_room(self) -> bool:

@@ -1,15 +1,18 @@
 """The device and the processes of a run, through accelerate."""
 
+import atexit
+import gc
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from cadcon_plugin.devices import Device, Precision, pick_device, pick_precision
+from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.batch import Output
 
 if TYPE_CHECKING:
@@ -50,6 +53,8 @@ class Cluster:
             if several
             else None,
         )
+        if several:
+            atexit.register(_leave_group)
         return cls(accelerator, accelerator.num_processes, accelerator.process_index)
 
     def alone(self) -> "Cluster":
@@ -66,8 +71,18 @@ class Cluster:
 
         if self.size == 1:
             return compute()
-        result: T = broadcast_object_list([compute() if self.is_first else None])[0]
-        return result
+        result: Any = None
+        problem = None
+        if self.is_first:
+            try:
+                result = compute()
+            except CadconError as error:
+                problem = str(error)
+        # Told nothing, the others would end in a traceback about a lost connection.
+        result, problem = broadcast_object_list([result, problem])
+        if problem is not None:
+            raise CadconError(problem)
+        return cast(T, result)
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.rank :: self.size]
@@ -95,3 +110,10 @@ class Cluster:
         joined: Tensor = self.accelerator.reduce(placed.detach(), "sum")
         # The value is `joined`. Gradients are averaged over processes where their sum is wanted, hence the factor.
         return joined + (placed - placed.detach()) * self.size
+
+
+def _leave_group() -> None:
+    """The group's threads abort the process if they outlive the interpreter. They end when nothing holds the group."""
+    if torch.distributed.is_initialized():
+        gc.collect()
+        torch.distributed.destroy_process_group()

@@ -47,9 +47,7 @@ class TrainingLoop:
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
         if settings.gradient_checkpointing:
-            for module in model.modules():
-                if getattr(module, "supports_gradient_checkpointing", False):
-                    _enable_checkpointing(module)
+            _enable_checkpointing(model)
         alone = cluster.size == 1 or settings.epochs == 0
         self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -179,9 +177,17 @@ class TrainingLoop:
         progress.epochs.append({"epoch": epoch, "step": progress.step, "validation": metrics})
         is_best = progress.best["epoch"] == epoch
         if is_best:
-            self.best_weights = _copy_to_cpu(self.model.state_dict())
+            self._keep_as_best()
         score = progress.score(progress.epochs[-1])
         messages.say(f"epoch {epoch}: validation {progress.metric} {score:.4f}{' (best so far)' if is_best else ''}")
+
+    def _keep_as_best(self) -> None:
+        """In place: new copies would land among the blocks that each step reuses, and push the heap out."""
+        weights = self.model.state_dict()
+        if {name: each.shape for name, each in weights.items()} != {n: e.shape for n, e in self.best_weights.items()}:
+            self.best_weights = _copy_to_cpu(weights)
+        for name, tensor in weights.items():
+            self.best_weights[name].copy_(tensor)
 
     def _save_if_due(self, interrupt: Event, anyway: bool = False) -> None:
         minutes = (time.perf_counter() - self._saved_at) / 60
@@ -197,7 +203,7 @@ class TrainingLoop:
         moments = self.optimizer.state_dict()["state"]
         scaler = self.accelerator.scaler
         tensors = {
-            "model": _copy_to_cpu(self.model.state_dict()),
+            "model": _unshared(self.model.state_dict()),
             "optimizer": {f"{index}.{name}": value for index in moments for name, value in moments[index].items()},
             "best": self.best_weights,
             "average": self.average.state_dict(),
@@ -223,10 +229,23 @@ class TrainingLoop:
         messages.say(f"Recovered at step {self.progress.step:,}.")
 
 
-def _enable_checkpointing(network: Any) -> None:
-    # transformers 5 is renaming this method.
-    enable = getattr(network, "activation_checkpointing_enable", None) or network.gradient_checkpointing_enable
-    enable({"use_reentrant": False})
+def _enable_checkpointing(model: Model) -> None:
+    networks: list[Any] = [each for each in model.modules() if hasattr(each, "supports_gradient_checkpointing")]
+    able = [network for network in networks if network.supports_gradient_checkpointing]
+    for network in able:
+        # transformers 5 is renaming this method.
+        enable = getattr(network, "activation_checkpointing_enable", None) or network.gradient_checkpointing_enable
+        enable({"use_reentrant": False})
+    if not able:
+        kind = f"the {networks[0].config.model_type} architecture" if networks else model.title()
+        messages.warn(f"{kind} cannot use gradient_checkpointing, so it is off. For less memory, lower batch_size.")
+
+
+def _unshared(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tied weights, so only they are copied."""
+    owners = {tensor.untyped_storage().data_ptr(): name for name, tensor in tensors.items()}
+    alone = set(owners.values())
+    return {name: each.to("cpu", copy=name not in alone).contiguous() for name, each in tensors.items()}
 
 
 def _copy_to_cpu(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.config.loading import ConfigSource, Overrides
+from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.run_files import CONFIG, find_damage, is_finished, is_run
 from cadcon_plugin.storage import write_json
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitting
+from cadcon_plugin.training.given_data import GivenData
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles
 from cadcon_plugin.training.run import Run
@@ -30,33 +32,44 @@ def train(
     *,
     recover: bool = False,
     force: bool = False,
+    train_data: Data = None,
+    validation_data: Data = None,
+    test_data: Data = None,
+    quiet: bool = False,
 ) -> Run:
     """Train from a config file, the name of a shipped config or a dict, into a folder (by default a new one in runs/).
 
     `overrides` is a dict to merge over the config, a `dotted.key=value` or Jsonnet string, or a list of those.
-    `recover` goes on with the run in the folder, and `force` replaces it.
+    `recover` goes on with the run in the folder, and `force` replaces it. `quiet` shows only warnings.
+
+    `train_data`, `validation_data` and `test_data` replace the config's. Each is a path, a frame, a Dataset or a list
+    of dicts, and `test_data` may be a dict of those by name. The run keeps a copy of data in memory, in data/.
     """
     if recover and force:
         raise CadconError("--recover goes on with a run and --force replaces it. Pass one of them.")
     if recover and serialization_dir is None:
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
-    experiment = Experiment.load(config, overrides)
+    source, stem = ("config", "run") if isinstance(config, Mapping) else (str(config), Path(config).stem)
+    given = GivenData(load_config(config, overrides), train_data, validation_data, test_data)
+    path = Path(serialization_dir or new_folder_name(stem))
+    experiment = given.experiment(path, source)
     check_trackers(experiment.trackers)
     cluster = Cluster.start(experiment.trainer.device, experiment.trainer.mixed_precision)
-    stem = "run" if isinstance(config, Mapping) else Path(config).stem
-    folder = RunFolder(cluster.from_first(lambda: Path(serialization_dir or new_folder_name(stem))))
+    folder = RunFolder(cluster.from_first(lambda: path))
     cluster.from_first(lambda: folder.check_free(recover, force))
+    cluster.from_first(lambda: folder.check_unused(given.tables))
     cluster.from_first(lambda: folder.check_inputs_survive(experiment.to_config()))
-    data = load_datasets(experiment)
-    check_possible_roles(experiment, data)
-    with ExitStack() as stack:
+    with messages.quiet(quiet), ExitStack() as stack:
+        data = load_datasets(experiment)
+        check_possible_roles(experiment, data)
+        given.check_storable()
         if cluster.is_first:
             stack.enter_context(folder.locked())
         resuming = recover and cluster.from_first(lambda: _check_recoverable(folder, experiment, data))
         if resuming and cluster.from_first(lambda: is_finished(folder.path)):
             messages.say(f"The run in {folder.path} has already finished.")
         else:
-            _train_into(folder, Fitting(experiment, data, cluster), resuming)
+            _train_into(folder, Fitting(experiment, data, cluster), resuming, given)
         if cluster.is_first:
             folder.checkpoints.remove()
     return cluster.from_first(lambda: Run(folder.path, experiment.trainer.device))
@@ -87,12 +100,14 @@ def _check_recoverable(folder: RunFolder, experiment: Experiment, data: Datasets
     return True
 
 
-def _train_into(folder: RunFolder, fitting: Fitting, resuming: bool) -> None:
+def _train_into(folder: RunFolder, fitting: Fitting, resuming: bool, given: GivenData) -> None:
     """Only the first process writes."""
     experiment, writes = fitting.experiment, fitting.cluster.is_first
     if writes and not resuming:
         folder.start(experiment.to_config(), fitting.data.summary(), _plugin_modules(experiment))
     if writes:
+        folder.claim(*given.tables)
+        given.store(folder.path)
         write_json(folder.path / "augmenters.json", fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")
     loop = fitting.loop(folder.checkpoints)

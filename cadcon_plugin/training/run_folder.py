@@ -4,7 +4,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
@@ -71,7 +71,12 @@ class RunFolder:
                     f"{self.path} already holds a run. Pass --recover to go on with it or --force to replace it, "
                     "or give another folder."
                 )
-        elif taken := [name for name in (*FIXED_FILES, *_FOLDERS) if (self.path / name).exists()]:
+        else:
+            self.check_unused((*FIXED_FILES, *_FOLDERS))
+
+    def check_unused(self, names: Iterable[str]) -> None:
+        own = own_files(self.path) if is_run(self.path) else []
+        if taken := [name for name in names if (self.path / name).exists() and self.path / name not in own]:
             raise CadconError(
                 f"{self.path} holds {listing(taken)}, which no run wrote. Move that, or use another folder."
             )

@@ -1,12 +1,15 @@
 """Copying the log to TensorBoard, MLflow or Weights & Biases, through accelerate's trackers."""
 
-from collections.abc import Iterator, Sequence
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.nested import flatten
+from cadcon_plugin.storage import digest
 from cadcon_plugin.training.loop import Log
 from cadcon_plugin.training.run_folder import RunFolder
 
@@ -24,8 +27,9 @@ def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) ->
     trackers: list[Any] = []
 
     def log(record: dict[str, Any]) -> None:
+        numbers = {name: value for name, value in flatten(record).items() if name != "step"}
         for tracker in trackers:
-            tracker.log({name: value for name, value in flatten(record).items() if name != "step"}, step=record["step"])
+            tracker.log(_named_for(tracker, numbers), step=record["step"])
 
     def claim_files() -> None:
         folder.claim(*(f"tensorboard/{file.name}" for file in folder.path.glob("tensorboard/events.*")))
@@ -44,6 +48,19 @@ def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) ->
             stack.callback(tracker.finish)
             claim_files()
             if name != "tensorboard":
-                tracker.store_init_configuration({key: str(value) for key, value in flatten(config).items()})
+                settings = {key: str(value) for key, value in flatten(config).items()}
+                tracker.store_init_configuration(_named_for(tracker, settings))
             trackers.append(tracker)
         yield log
+
+
+def _named_for(tracker: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {mlflow_name(name) if tracker.name == "mlflow" else name: value for name, value in values.items()}
+
+
+def mlflow_name(name: str) -> str:
+    """Names hold labels, and MLflow takes only short, tidy paths. A hash keeps `C++` apart from `C##`."""
+    if re.fullmatch(r"\w[\w./ -]{0,249}", name) and posixpath.normpath(name) == name:
+        return name
+    allowed = re.sub(r"^\W|[^\w. -]", "_", name)
+    return f"{allowed[:240]}-{digest(name)[:6]}"

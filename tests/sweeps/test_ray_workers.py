@@ -7,11 +7,14 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from cadcon_plugin.storage import read_json
+from cadcon_plugin.sweeps.config import RayCluster
+from cadcon_plugin.sweeps.ray_workers import RayWorkers
 from tests.support import ROOT
 from tests.sweeps.processes import PATIENCE, has_ended, odd, started, sweeping, wait_until
 
@@ -79,3 +82,11 @@ def test_a_sweep_runs_on_ray_and_its_runs_end_with_it(sweep_file, cluster):
     assert read_json(Path("out/first/learning_rate=0.003/seed-2/metrics.json"))["test"]["test"]["n"] == 8
     (failure,) = Path("out").rglob("failure.json")
     assert "NaN" in failure.with_name("messages.log").read_text()
+
+
+@pytest.mark.parametrize(("resources", "calls"), [({"CPU": 8, "GPU": 2}, 1), ({"CPU": 8}, 0)])
+def test_a_process_that_had_a_gpu_is_not_used_again(monkeypatch, resources, calls):
+    ray = Mock(nodes=lambda: [{"Alive": True, "Resources": resources}])
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    RayWorkers(RayCluster())
+    assert ray.remote.call_args.kwargs["max_calls"] == calls

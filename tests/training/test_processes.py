@@ -31,6 +31,15 @@ def spying(self, *arguments):
 TrainingLoop._step = spying
 """
 
+# A plugin that shows, after cadcon has tidied up, the threads that could abort the process as it exits.
+LAST_WORDS = """
+import atexit, pathlib
+@atexit.register
+def show():
+    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    print(f"threads of the group: {[name for name in names if 'gloo' in name]}", flush=True)
+"""
+
 
 def torchrun(*arguments):
     with socket.socket() as free:
@@ -57,8 +66,10 @@ def test_two_processes_match_one_and_recover_from_a_kill(cadcon_config, monkeypa
     for rank in (0, 1):
         torch.testing.assert_close(load_file(f"gradients-{rank}-of-2"), load_file("gradients-0-of-1"))
 
-    recovered = torchrun("--recover")
+    Path("last.py").write_text(LAST_WORDS)
+    recovered = torchrun("--recover", "--include-package", "last")
     assert recovered.returncode == 0, recovered.stderr
+    assert recovered.stdout.count("threads of the group: []") == 2
     assert "Recovered at step 5" in recovered.stderr
     for line, expected in zip(json_lines(Path("two/log.jsonl")), json_lines(one.path / "log.jsonl"), strict=True):
         assert line == pytest.approx(expected, abs=1e-3)

@@ -23,6 +23,7 @@ from cadcon_plugin.encoder.pretrained import (
     save_pretrained,
     set_dropout,
 )
+from cadcon_plugin.encoder.readout import require_both_directions
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.evaluation.span_metrics import SPAN_METRICS, Spans, gold_spans, span_metrics
@@ -87,6 +88,7 @@ class SpanModel(Model):
         self.network = load_network("AutoModel", self.backbone)
         max_length = check_max_length(self.network, self.max_length, self.backbone)
         self.encoder = TextEncoder(load_tokenizer(self.backbone, model_max_length=max_length), max_length)
+        require_both_directions(self.network, self.encoder, self.backbone)
         self.head = self.new_head(self.network.config.hidden_size)
         set_dropout(self, self.dropout)
         self._survey(examples)

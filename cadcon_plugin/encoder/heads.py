@@ -1,0 +1,75 @@
+"""Starting a classifier from a backbone, which may have been tuned on labels of its own."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.encoder.pretrained import load_network, loading
+from cadcon_plugin.errors import listing
+
+AUTO_CLASS = "AutoModelForSequenceClassification"
+
+
+def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
+    """A tuned head keeps what it learnt of each label that the data has too, and its order if it has them all."""
+    from transformers import AutoConfig
+
+    with loading(backbone):
+        config = AutoConfig.from_pretrained(backbone, trust_remote_code=False)
+    if not any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
+        return load_network(AUTO_CLASS, backbone, new_head=True, **_label_settings(labels))
+    network = load_network(AUTO_CLASS, backbone, new_head=True)
+    known = [str(config.id2label[number]) for number in range(config.num_labels)]
+    rows = _rows_of(labels, known, backbone)
+    if len(rows) == len(labels):
+        labels = sorted(labels, key=rows.__getitem__)
+    else:
+        messages.warn(
+            f'"{backbone}" was tuned on the labels {listing(known)}, so its head starts afresh for '
+            f"{listing(label for label in labels if label not in rows)}. If they mean the same, use label_map."
+        )
+    _keep_rows(network, [rows.get(label) for label in labels])
+    network.config.update(_label_settings(labels))
+    network.num_labels = len(labels)
+    return network
+
+
+def _label_settings(labels: Sequence[str]) -> dict[str, Any]:
+    return {
+        "id2label": dict(enumerate(labels)),
+        "label2id": {label: number for number, label in enumerate(labels)},
+        "problem_type": "single_label_classification",
+    }
+
+
+def _rows_of(labels: Sequence[str], known: Sequence[str], backbone: str) -> dict[str, int]:
+    def key(label: str) -> str:
+        return re.sub(r"(?<=\w)[-_ ](?=\w)", " ", label_key(label))
+
+    by_name = {key(name): row for row, name in enumerate(known)}
+    rows = {label: by_name[key(label)] for label in labels if key(label) in by_name}
+    if not rows and set(labels) == set(map(str, range(len(known)))):
+        pairs = listing(f"{row} for {name}" for row, name in enumerate(known))
+        messages.note(f'The labels are taken as the numbers of those that "{backbone}" was tuned on: {pairs}.')
+        return {label: int(label) for label in labels}
+    return rows
+
+
+@torch.no_grad()
+def _keep_rows(network: Any, rows: Sequence[int | None]) -> None:
+    """Rebuild the last layer with these of its rows, and a new one for each None."""
+    in_base = set(network.base_model.modules())
+    *_, (name, old) = (
+        pair for pair in network.named_modules() if type(pair[1]) is nn.Linear and pair[1] not in in_base
+    )
+    new = nn.Linear(old.in_features, len(rows), bias=old.bias is not None)
+    for place, row in enumerate(rows):
+        for fresh, tuned in zip(new.parameters(), old.parameters(), strict=True):
+            if row is not None:
+                fresh[place] = tuned[row]
+    network.set_submodule(name, new)
