@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.allocator import keep_freed_memory, return_freed_memory
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.plugins import include_package
 from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
@@ -100,11 +100,12 @@ def _complete(job: RunJob) -> None:
 
 
 def _release_memory() -> None:
-    """Workers may share a GPU, and PyTorch keeps what it has once used."""
+    """Workers share a machine and its GPUs, and both allocators keep what they have once used."""
     import torch
 
+    gc.collect()
+    return_freed_memory()
     if torch.cuda.is_initialized():
-        gc.collect()
         torch.cuda.empty_cache()
 
 

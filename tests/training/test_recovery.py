@@ -237,3 +237,13 @@ def test_two_processes_cannot_write_one_folder(config):
     Path("run").mkdir()
     with FileLock("run/.lock"), pytest.raises(CadconError, match="Another process is training"):
         cadcon_plugin.train(config, "run")
+
+
+def test_better_epochs_and_checkpoints_make_no_new_copy_of_the_weights(unpaired, monkeypatch):
+    script_scores(monkeypatch, [0.8, 0.9])
+    saved = []
+    monkeypatch.setattr(checkpoints.Checkpoints, "save", lambda _, step, checkpoint: saved.append(checkpoint.tensors))
+    cadcon_plugin.train(unpaired, "run")
+    for part in ("model", "best"):
+        first, second = ([tensor.data_ptr() for tensor in tensors[part].values()] for tensors in saved)
+        assert first == second
