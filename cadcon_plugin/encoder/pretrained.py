@@ -70,6 +70,10 @@ def load_network(auto_class: str, name: str | Path, new_head: bool = False, **op
             **{"dtype": torch.float32, "ignore_mismatched_sizes": new_head, "trust_remote_code": False} | options,
             output_loading_info=True,
         )
+    if auto_class == "AutoModelForMaskedLM" and network.config.is_encoder_decoder:
+        raise CadconError(
+            f'"{name}" is a {network.config.model_type} model, whose decoder fills no mask in place. Use an encoder.'
+        )
     missing = sorted(key for key in report["missing_keys"] if ".pooler." not in f".{key}")
     if new_head and network.base_model is not network:
         missing = [key for key in missing if key.startswith(f"{network.base_model_prefix}.")]

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
@@ -40,6 +41,10 @@ class Cluster:
 
         name = pick_device(device)
         several = int(os.environ.get("WORLD_SIZE", "1")) > 1
+        if several:
+            # Its functions have the group as a default argument. Imported any later, they would hold it for ever.
+            import_module("torch.distributed.nn")
+            atexit.register(_leave_group)
         # accelerate keeps one device and precision for the life of a process, which may train many runs.
         AcceleratorState._reset_state(reset_partial_state=not several)
         accelerator = Accelerator(
@@ -53,8 +58,6 @@ class Cluster:
             if several
             else None,
         )
-        if several:
-            atexit.register(_leave_group)
         return cls(accelerator, accelerator.num_processes, accelerator.process_index)
 
     def alone(self) -> "Cluster":

@@ -102,6 +102,14 @@ def test_a_family_whose_head_is_unknown_is_refused_by_name(backbone):
         started(backbone("ctrl"))
 
 
+@pytest.mark.parametrize(("family", "words"), [("bart", "is a bart model"), ("gpt2", "GPT2Config")])
+def test_prompts_refuse_decoders_by_name(config, backbone, family, words):
+    prompt = {"template": {"type": "manual", "text": '{"placeholder":"text_a"} {"mask"}'}}
+    prompt["verbalizer"] = {"type": "manual", "label_words": {"negative": ["bad"], "positive": ["good"]}}
+    with pytest.raises(CadconError, match=words):
+        cadcon_plugin.train(config | {"model": {"type": "prompt_classifier", "backbone": backbone(family)} | prompt})
+
+
 @pytest.mark.parametrize("family", ["gpt2", "qwen3", "bart", "mpnet"])
 def test_only_models_that_look_both_ways_mark_spans(backbone, family):
     model = Model.from_config({"type": "span_tagger", "backbone": backbone(family)})
