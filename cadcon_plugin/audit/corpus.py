@@ -154,6 +154,7 @@ class Corpus:
 
 
 def _apart(table: sparse.csr_array, holds: np.ndarray) -> np.ndarray:
-    """Which words are neither in most of the term's texts nor, like a member of its class, found there alone."""
+    """Which words are not in most of the term's texts, or there alone, or, as its opposite is, in most of the rest."""
     together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
-    return np.asarray((together < 0.8 * holds.sum()) & ((together < anywhere) | (anywhere < 5)))
+    is_opposite = (together == 0) & (anywhere >= 0.8 * (~holds).sum())
+    return np.asarray((together < 0.8 * holds.sum()) & ((together < anywhere) | (anywhere < 5)) & ~is_opposite)

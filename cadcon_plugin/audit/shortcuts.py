@@ -14,6 +14,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.text.terms import Field, field_text, occurrences
 
 ALPHA = 0.05
+BY_THE_USER = "You said so."
 _OVERLAP = 0.8
 _MAX_RELATED = 5
 _MAX_EXAMPLES = 3
@@ -47,6 +48,10 @@ class Shortcut:
     """The share of the uncertainty about the label that it takes away."""
     entangled: bool = False
     """Of a shortcut or a topic: the rest of a text shows that it is there, so taking it out would leave its trace."""
+
+    @property
+    def is_overruled(self) -> bool:
+        return self.reason.startswith(BY_THE_USER)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -10,14 +10,13 @@ from cadcon_plugin.audit.evidence import SURVIVAL, Evidence, Verdict, gather_evi
 from cadcon_plugin.audit.families import find_classes, find_style, find_synonyms
 from cadcon_plugin.audit.judging import TermJudge
 from cadcon_plugin.audit.meaning import NO_ENCODER, Embed, Meaning, encoder_for, load_embedder
-from cadcon_plugin.audit.shortcuts import ALPHA, Shortcut, rank_terms
+from cadcon_plugin.audit.shortcuts import ALPHA, BY_THE_USER, Shortcut, rank_terms
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
 from cadcon_plugin.devices import Device
 from cadcon_plugin.text.terms import CLASSES, FIELDS, NAMES, OR, STYLE, field_text
 
 JUDGED_TERMS = 60
-BY_THE_USER = "You said so."
 _ORDER = ("shortcut", "unsure", "cue")
 
 
@@ -30,6 +29,12 @@ class Hints:
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
     encoder: str | None = None
     device: Device = "auto"
+
+    def for_data(self, examples: Sequence[Example]) -> "Hints":
+        """With its encoder chosen, and its labels checked and spelt as in the data."""
+        find = label_finder(labels_of(examples))
+        names = {find(label, "--label-names"): name for label, name in self.label_names.items()}
+        return replace(self, label_names=names, encoder=self.encoder or encoder_for(examples))
 
 
 class Verdicts(NamedTuple):
@@ -47,14 +52,10 @@ def judge_shortcuts(
     survival: float = SURVIVAL,
 ) -> Verdicts:
     """`top` words and phrases are judged, or more, and every class, group and style that goes with a label."""
-    find = label_finder(labels_of(examples))
-    hints = replace(
-        hints, label_names={find(label, "--label-names"): name for label, name in hints.label_names.items()}
-    )
+    hints = hints.for_data(examples)
     evidence = gather_evidence(examples, other_domain)
     terms = [each for part in rank_terms(evidence, examples, max(top, JUDGED_TERMS), alpha, survival) for each in part]
-    encoder = hints.encoder or encoder_for(examples)
-    embed = None if encoder == NO_ENCODER else load_embedder(encoder, hints.device)
+    embed = load_embedder(hints.encoder, hints.device) if hints.encoder and hints.encoder != NO_ENCODER else None
     fields = [name for name in FIELDS if any(field_text(example, name) for example in examples)]
     suspects = []
     for name in fields:

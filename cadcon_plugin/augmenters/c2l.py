@@ -71,7 +71,7 @@ class C2l(Augmenter):
         self.probe = context.require_probe()
         self.lm = MaskedLm(self.masked_lm, torch.device(context.device))
         classifier = self._load_classifier()
-        self.encoder: TextEncoder = classifier.encoder  # type: ignore[assignment]
+        self.encoder: TextEncoder = classifier.encoder
         compute = partial(mean_gradient_norms, classifier, self.probe.train)
         self.scores = cached_json("c2l", [_CACHE_VERSION, self.probe.key], compute)
         self._classifier = None

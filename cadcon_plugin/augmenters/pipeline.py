@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
@@ -27,6 +27,15 @@ class Augmentation:
             augmenter.fit(self.examples, context)
             if augmenter.refresh == "once":
                 self.examples = self._apply(position, self.examples, None)
+
+    @classmethod
+    def fitted(
+        cls, augmenters: Sequence[Augmenter], examples: Sequence[Example], labels: Sequence[str], seed: int
+    ) -> Self:
+        """For augmenters that were fitted on other examples, and draw for each epoch."""
+        augmentation = cls([], examples, FitContext(labels=labels), seed)
+        augmentation.augmenters = augmenters
+        return augmentation
 
     def for_epoch(self, epoch: int) -> list[Example]:
         examples = self.examples

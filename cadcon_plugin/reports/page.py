@@ -1,7 +1,7 @@
 """A comparison as one HTML page that runs no script and fetches nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from statistics import fmean
@@ -34,13 +34,15 @@ class Card:
     recipe: str
 
 
-def as_html(comparison: Comparison, name: str) -> str:
+def as_html(comparison: Comparison, name: str, hardened: Mapping[str, Any] | None = None) -> str:
+    """`hardened` holds what `cadcon harden` found and chose, with which the page then opens."""
     tables = all_tables(comparison, every_run=True)
     reliance = read_reliance(comparison.methods)
     # The widest mean, or the first test set if there is no mean.
     headline = max(comparison.columns, key=lambda column: len(column.scores) * (column.scores[0].part != "pair"))
     probes = _tag_reports(comparison)
     return load_template(__package__, "page.html").render(
+        hardened=hardened,
         name=name,
         version=cadcon_plugin.__version__,
         comparison=comparison,

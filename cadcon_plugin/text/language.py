@@ -6,6 +6,7 @@ from itertools import islice
 import regex
 
 _WORD = regex.compile(r"\p{L}+")
+_SYMBOL = regex.compile(r"\p{Extended_Pictographic}")
 _CLITICS = frozenset(["n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "ca", "wo", "u", "does", "did", "just"])
 # English prose has 40% or more, and terse English about 20%. Other languages share a few, such as "a" and "no".
 _ENGLISH_SHARE = 0.15
@@ -22,6 +23,8 @@ def is_english(texts: Iterable[str]) -> bool:
     """Texts of a few words, such as titles, have no function words to go by, so their letters decide."""
     starts = [text[:300] for text in islice(texts, 2000)]
     words = [word for text in starts for word in _WORD.findall(text.lower())]
-    if not words or sum(not word.isascii() for word in words) > 0.1 * len(words):
+    # An English vocabulary has no emoji either.
+    symbols = sum(len(_SYMBOL.findall(text)) for text in starts)
+    if not words or symbols > len(words) / 4 or sum(not word.isascii() for word in words) > 0.1 * len(words):
         return False
     return len(words) < 6 * len(starts) or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import torch
 
 from cadcon_plugin import messages
+from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, as_example
-from cadcon_plugin.evaluation.evaluate import Evaluation, evaluate, predict_all
+from cadcon_plugin.evaluation.evaluate import Evaluation, Predict, evaluate, predict_all
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage import seed_from
 from cadcon_plugin.training.checkpoints import Checkpoints
@@ -68,7 +69,7 @@ class Fitting:
 
     def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
         progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
-        tests = {name: self._test(name, examples) for name, examples in self.data.tests.items()}
+        tests = score_tests(self.model, self.data, partial(self.cluster.map_shares, self.model.predict))
         metrics = {
             "best_epoch": progress.best["epoch"],
             "train_seconds": progress.train_seconds,
@@ -88,9 +89,15 @@ class Fitting:
     def _examples(self, epoch: int) -> list[Example]:
         return self._first_epoch if epoch == 1 else self.cluster.from_first(lambda: self.augmentation.for_epoch(epoch))
 
-    def _test(self, name: str, examples: list[Example]) -> Evaluation:
-        evaluation = evaluate(self.model, examples, name, partial(self.cluster.map_shares, self.model.predict))
-        if rewrites := [as_example(rewrite) for example in examples for rewrite in example.counterfactuals]:
-            evaluation.metrics["counterfactual"]["seen_in_training"] = count_shared_texts(self.data.train, rewrites)
-        evaluation.metrics["seen_in_training"] = count_shared_texts(self.data.train, examples)
-        return evaluation
+
+def score_tests(model: Model, data: Datasets, predict: Predict | None = None) -> dict[str, Evaluation]:
+    """With how many of each set's texts were also trained on."""
+    tests = {}
+    for name, examples in data.tests.items():
+        with reporting_coverage(f"{name} text"):
+            tests[name] = evaluate(model, examples, name, predict)
+    for test in tests.values():
+        if rewrites := [as_example(rewrite) for example in test.examples for rewrite in example.counterfactuals]:
+            test.metrics["counterfactual"]["seen_in_training"] = count_shared_texts(data.train, rewrites)
+        test.metrics["seen_in_training"] = count_shared_texts(data.train, test.examples)
+    return tests

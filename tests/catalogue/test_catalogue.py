@@ -35,7 +35,7 @@ def read(address):
         ("hatecheck/women_and_immigrants", 972, 0),
         ("planted_word/test_against", 685, 0),
         ("planted_category/train", 1619, 0),
-        ("planted_tone/train", 1524, 0),
+        ("planted_tone/train", 1523, 0),
         ("tweet/all", 2104, 0),
         ("semeval2020_task5/detection_test", 7000, 0),
     ],

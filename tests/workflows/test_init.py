@@ -68,7 +68,7 @@ def test_stars_and_no_rewrites(cadcon, init):
 
 
 def test_the_default_is_measured_with_no_download(cadcon, monkeypatch):
-    monkeypatch.setattr(planning, "find_hardware", lambda: Hardware("cpu", "this CPU"))
+    monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cpu", "this CPU"))
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("init opened a connection"))
     result = cadcon("init", "catalogue:quickstart/train", "--output", "a/b.jsonnet")
     assert "on this CPU" in result.out
@@ -173,7 +173,7 @@ def test_the_estimate_by_hand():
     [(None, 1e-9, "MiniLM-L6-v2"), (80, 1e-9, "roberta-large"), (16, 1e-9, "/roberta-base"), (80, 1, "MiniLM-L6-v2")],
 )
 def test_backbone_and_length_suit_hardware_and_data(monkeypatch, gigabytes, seconds_a_token, backbone):
-    monkeypatch.setattr(planning, "find_hardware", lambda: Hardware("cuda" if gigabytes else "cpu", "", gigabytes))
+    monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cuda" if gigabytes else "cpu", "", gigabytes))
     monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(seconds_a_token, 0))
     examples = [Example("word " * (60 if number else 5000), id=str(number), label="x") for number in range(100)]
     plan = planning.make_plan(examples, PLAIN, None, None, None)

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +34,14 @@ _SHAPES = {
     "bert_base": Shape(12, 768, 12, 3072, 30522),
     "roberta_base": Shape(12, 768, 12, 3072, 50265),
     "roberta_large": Shape(24, 1024, 16, 4096, 50265),
+    "minilm_multilingual": Shape(12, 384, 12, 1536, 250037),
+    "xlm_roberta_base": Shape(12, 768, 12, 3072, 250002),
 }
 _CONFIG_KEYS = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size", "vocab_size")
 _USUAL_LEARNING_RATE = 2e-5
 
 
+@cache
 def shipped_backbones() -> dict[str, Backbone]:
     shipped = evaluate_jsonnet("import 'lib/backbones.libsonnet'", "backbones")
     return {key: Backbone(entry["name"], entry["learning_rate"], _SHAPES.get(key)) for key, entry in shipped.items()}
@@ -61,3 +65,14 @@ def _shape_on_disk(name: str) -> Shape | None:
             # RoBERTa keeps two positions for padding.
             return Shape._make([*(config[key] for key in _CONFIG_KEYS), config["max_position_embeddings"] - 2])
     return None
+
+
+def download_of(name: str) -> str | None:
+    """In words, unless the model is on this machine already."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):
+        if Path(name).is_dir() or isinstance(try_to_load_from_cache(name, "config.json"), str):
+            return None
+    shape = find_backbone(name).shape
+    return name + (f" (about {round(4 * shape.parameters, -7) // 10**6:,} MB)" if shape else "")

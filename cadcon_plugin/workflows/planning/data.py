@@ -11,6 +11,7 @@ from cadcon_plugin.data.splits import fixed_sample, split_by_group
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
 from cadcon_plugin.readers.sources import Source, read_similar, read_source, refuse_free_text_labels, with_star_map
+from cadcon_plugin.tables.memory import Data, Named, path_of
 
 TEST_FRACTION = 0.2
 VALIDATION_FRACTION = 0.1
@@ -29,6 +30,12 @@ class StartingData:
     validation: Source | None = None
     tests: dict[str, TestFile] = field(default_factory=dict)
     to_write: list[Source] = field(default_factory=list)
+
+    in_memory: set[str] = field(default_factory=set)
+    """The `path` of each source that is no file."""
+
+    def sources(self) -> list[Source]:
+        return [self.given, *filter(None, [self.validation]), *(test.source for test in self.tests.values())]
 
     def split_into(self, folder: Path, sample: int | None) -> None:
         """Make files for `folder` of the training data, or of a sample, and of each held-out part not given."""
@@ -80,28 +87,39 @@ def _rewritten_first(examples: Sequence[Example], size: int) -> list[Example]:
 
 
 def read_data(
-    path: str,
+    given: Data,
     settings: Mapping[str, Any],
     keep_labels: bool,
-    validation: str | None,
-    tests: Sequence[str],
+    validation: Data | None,
+    tests: Sequence[Data] | Mapping[str, Data],
     out_of_domain: Sequence[str],
 ) -> StartingData:
-    if path == "-":
+    """`tests` is a list of tables, or a dict of them by name."""
+    if path_of(given) == "-":
         raise CadconError("A config needs a file that it can read again, not stdin. Save the data, and give its path.")
-    settings = settings if keep_labels else with_star_map(path, settings)
-    given = read_source(path, settings)
-    labels = labels_of(given.examples)
+    if not isinstance(tests, list | tuple | Mapping):
+        raise CadconError("tests is a list of tables, or a dict of them by name. Put this one in a list.")
+    settings = settings if keep_labels else with_star_map(given, settings)
+    first = read_source(given, settings)
+    labels = labels_of(first.examples)
     if len(labels) < 2:
         raise CadconError(
-            f'{path}: every example has the label "{labels[0]}", and a classifier needs two or more. '
+            f'{first.path}: every example has the label "{labels[0]}", and a classifier needs two or more. '
             "Check --label and --label-map."
         )
-    refuse_free_text_labels(labels, len(given.examples), path)
-    data = StartingData(given, given, read_similar(validation, settings, labels) if validation else None)
-    for kind, paths in (("in_domain", tests), ("out_of_domain", out_of_domain)):
-        for test in paths:
-            data.tests[_free_name(stem(test), data.tests)] = TestFile(read_similar(test, settings, labels), kind)
+    refuse_free_text_labels(labels, len(first.examples), first.path)
+    data = StartingData(first, first, in_memory=set() if path_of(given) else {first.path})
+
+    def read(table: Data, name: str) -> Source:
+        source = read_similar(table if path_of(table) else Named(table, f"the {name} data"), settings, labels)
+        data.in_memory.update([] if path_of(table) else [source.path])
+        return source
+
+    data.validation = None if validation is None else read(validation, "validation")
+    named = tests.items() if isinstance(tests, Mapping) else ((stem(path_of(test) or "test"), test) for test in tests)
+    for kind, tables in (("in_domain", named), ("out_of_domain", ((stem(path), path) for path in out_of_domain))):
+        for name, table in tables:
+            data.tests[_free_name(name, data.tests)] = TestFile(read(table, name), kind)
     return data
 
 

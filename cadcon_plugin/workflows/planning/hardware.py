@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from cadcon_plugin.devices import pick_device, pick_precision
+from cadcon_plugin.devices import Device, pick_device, pick_precision
 from cadcon_plugin.errors import counted
 from cadcon_plugin.workflows.planning.backbones import Shape
 
@@ -33,8 +33,8 @@ class Speed(NamedTuple):
     step: float
 
 
-def find_hardware() -> Hardware:
-    device = pick_device()
+def find_hardware(wanted: Device = "auto") -> Hardware:
+    device = pick_device(wanted)
     if device == "cuda":
         properties = torch.cuda.get_device_properties(0)
         return Hardware(device, properties.name, properties.total_memory / 2**30)

@@ -15,6 +15,7 @@ from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
 from cadcon_plugin.data.example import Example, Text, count_rewrites
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.errors import counted
+from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
 from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hardware, measure_speed
 from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Recipe
@@ -28,6 +29,7 @@ _LARGE_DATA = 50_000
 _GPU_SECONDS = 3600
 # A larger backbone is offered only to a GPU with this many GiB, for three texts an original at full length.
 _GPU_BACKBONES = {"roberta_large": 38, "roberta_base": 14, "distilroberta": 7}
+_MULTILINGUAL_GPU_BACKBONES = {"xlm_roberta_base": 14}
 # A prediction has no backward pass, which is two thirds of training.
 _PREDICTION = 1 / 3
 _PROBE_TEXTS = 12 * 1000
@@ -79,15 +81,23 @@ class TrainingPlan:
 
 
 def make_plan(
-    train: Sequence[Example], method: Recipe, backbone: str | None, max_length: int | None, epochs: int | None
+    train: Sequence[Example],
+    method: Recipe,
+    backbone: str | None,
+    max_length: int | None,
+    epochs: int | None,
+    device: Any = "auto",
+    seconds: float | None = None,
 ) -> TrainingPlan:
-    hardware = find_hardware()
+    """The best backbone whose run fits in `seconds`, or else the smallest."""
+    hardware = find_hardware(device)
     sample = fixed_sample(train, _SAMPLE)
     lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
     rewrites = count_rewrites(train)
-    if backbone is None:
-        _warn_if_not_english(sample)
-    for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware):
+    english = is_english(example.text for example in sample)
+    if backbone is None and not english:
+        messages.note("These texts are not mostly English words, so the backbone is a multilingual one.")
+    for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware, english):
         longest = min(candidate.shape.positions, 256) if candidate.shape else 256
         length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
         plan = TrainingPlan(
@@ -97,16 +107,17 @@ def make_plan(
         if candidate.shape is not None:
             texts = round(BATCH_SIZE * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
-            if plan.seconds(method) <= _GPU_SECONDS:
+            if plan.seconds(method) <= (seconds or _GPU_SECONDS):
                 break
     return plan
 
 
-def suitable_backbones(hardware: Hardware) -> list[Backbone]:
+def suitable_backbones(hardware: Hardware, english: bool) -> list[Backbone]:
     """The best first."""
     shipped = shipped_backbones()
     gigabytes = hardware.gigabytes or (_GPU_BACKBONES["distilroberta"] if hardware.device == "mps" else 0)
-    return [*(shipped[key] for key, needed in _GPU_BACKBONES.items() if gigabytes >= needed), shipped["minilm"]]
+    larger, smallest = (_GPU_BACKBONES, "minilm") if english else (_MULTILINGUAL_GPU_BACKBONES, "minilm_multilingual")
+    return [*(shipped[key] for key, needed in larger.items() if gigabytes >= needed), shipped[smallest]]
 
 
 def choose_epochs(originals: int) -> int:
@@ -129,15 +140,6 @@ def _sentence_tokens(sample: Sequence[Example]) -> float:
 def is_lopsided(examples: Sequence[Example]) -> bool:
     counts = Counter(example.label for example in examples).values()
     return max(counts) >= 3 * min(counts)
-
-
-def _warn_if_not_english(sample: Sequence[Example]) -> None:
-    letters = [character for example in sample for character in example.text[:200] if character.isalpha()]
-    if sum(not letter.isascii() for letter in letters) > 0.02 * len(letters):
-        messages.warn(
-            "These texts may not be English, which is all that the chosen backbone and TNI's tagger know. "
-            "Name another with --backbone, such as FacebookAI/xlm-roberta-base."
-        )
 
 
 def duration(seconds: float) -> str:

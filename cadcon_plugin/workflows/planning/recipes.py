@@ -25,6 +25,9 @@ class Recipe:
     probes: bool = False
     """Whether a plain classifier is trained first."""
 
+    last_layer: bool = False
+    """Whether it trains only a new last layer for the plain classifier."""
+
     def wrapped(self, model: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**self.wrap, "model": model} if self.wrap else model
 
@@ -52,9 +55,13 @@ def recommend(rewrites: int) -> Recipe:
 
 
 def to_compare(originals: int) -> list[Recipe]:
-    """The rows of a starting sweep."""
+    """The rows of a starting sweep, for data with rewrites."""
+    return [PLAIN, REWRITES, cadcon(originals), RECOMMENDED]
+
+
+def cadcon(originals: int) -> Recipe:
     probes = originals >= _ROWS_TO_PROBE
-    cadcon = Recipe(
+    return Recipe(
         "CADCon",
         "CADCon: each text is pulled toward a noisy copy of itself and pushed from its rewrite.",
         wrap={"type": "triplet", "weight": 0.5},
@@ -63,4 +70,3 @@ def to_compare(originals: int) -> list[Recipe]:
         copies=1,
         probes=probes,
     )
-    return [PLAIN, REWRITES, cadcon, RECOMMENDED]

@@ -1,0 +1,1 @@
+"""What `cadcon harden` does: from a labelled file to a sturdier model, and the evidence."""

@@ -1,0 +1,130 @@
+"""The steps of hardening, in order."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin import messages
+from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.audit.overruling import read_verdicts, write_verdicts
+from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.devices import Device
+from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.storage import digest
+from cadcon_plugin.tables.memory import Data, path_of
+from cadcon_plugin.training.datasets import Datasets, load_datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.run import Run
+from cadcon_plugin.training.run_folder import RunFolder, new_folder_name
+from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings, validation_fraction
+from cadcon_plugin.workflows.hardening.contest import Contest
+from cadcon_plugin.workflows.hardening.folder import VERDICTS, HardenFolder
+from cadcon_plugin.workflows.hardening.inputs import with_files, with_rewrites
+from cadcon_plugin.workflows.hardening.telling import write_evidence
+from cadcon_plugin.workflows.planning.backbones import download_of
+from cadcon_plugin.workflows.planning.data import read_data, stem
+from cadcon_plugin.workflows.planning.plan import duration
+from cadcon_plugin.workflows.planning.remedies import Remedies
+
+
+def harden(
+    data: Data,
+    serialization_dir: str | os.PathLike[str] | None = None,
+    *,
+    task: str | None = None,
+    label_names: Mapping[Any, str] = {},
+    shortcuts: Sequence[str] = (),
+    cues: Sequence[str] = (),
+    verdicts: str | os.PathLike[str] | None = None,
+    validation: Data | None = None,
+    tests: Sequence[Data] | Mapping[str, Data] = (),
+    minutes: float | None = None,
+    backbone: str | None = None,
+    encoder: str | None = None,
+    epochs: int | None = None,
+    seed: int = 13,
+    device: Device = "auto",
+    rewriting: Mapping[str, Any] | None = None,
+    keep_labels: bool = False,
+    recover: bool = False,
+    force: bool = False,
+    quiet: bool = False,
+    **reader: Any,
+) -> Run:
+    """Find the shortcuts in labelled data, train models that ignore them, and keep the best beside its evidence.
+
+    The arguments are the flags of `cadcon harden`. `rewriting` holds those of `cadcon generate`, such as `backend`
+    and `model`. Any other keyword is a setting of the reader, such as `text` or `label`.
+    """
+    if minutes is not None and not minutes > 0:
+        raise CadconError(f"minutes is {minutes}. Give a number above 0, or leave it out.")
+    if recover and serialization_dir is None:
+        raise CadconError("--recover needs the folder of the run. Give it with -s.")
+    clock, verdicts = Clock(minutes), os.fspath(verdicts) if verdicts else None
+    names = {str(label): name for label, name in label_names.items()}
+    said = read_verdicts(shortcuts, cues, verdicts)
+    folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
+    with messages.quiet(quiet):
+        given = read_data(data, reader, keep_labels, validation, tests, ())
+        hints = Hints(task=task, label_names=names, verdicts=said, encoder=encoder, device=device).for_data(
+            given.given.examples
+        )
+        folder.check_free(recover, force, verdicts, [source.path for source in given.sources()])
+        messages.say(given.given.describe())
+        with RunFolder(folder.path).locked():
+            given = with_files(given, folder)
+            if rewriting:
+                given = with_rewrites(given, folder, {"task": task, "label_names": names or None, **rewriting}, device)
+            base = given.config() | {
+                "seed": seed,
+                "validation_fraction": validation_fraction(len(given.given.examples)),
+            }
+            base |= _plan(base, folder, clock, hints, backbone, epochs)
+            datasets = _read(base)
+
+            messages.say("\nLooking for shortcuts.")
+            suspects = judge_shortcuts(datasets.train, hints).suspects
+            named = read_verdicts(shortcuts).keys() | {each.term for each in suspects if each.is_overruled}
+            remedies = Remedies.of(suspects, named)
+            messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
+
+            messages.say("\nTraining the baseline.")
+            baseline = folder.train(base | {"use_counterfactuals": False}, folder.baseline, may_replace=force)
+            contest = Contest(baseline, datasets, remedies, folder, clock)
+            contest.run(base)
+
+            messages.say("\nMeasuring what changed.")
+            run = folder.publish(contest.best.run, baseline, datasets)
+            write_verdicts(folder.path / VERDICTS, suspects)
+            write_evidence(run, contest, suspects, given.given.path)
+    return run
+
+
+def _read(config: Mapping[str, Any]) -> Datasets:
+    """The runs give the same notes, and once is enough."""
+    with messages.quiet():
+        return load_datasets(
+            Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options")
+        )
+
+
+def _plan(
+    base: Mapping[str, Any], folder: HardenFolder, clock: Clock, hints: Hints, backbone: str | None, epochs: int | None
+) -> dict[str, Any]:
+    data = _read(base)
+    request = digest(data.summary()["train"], backbone, epochs, hints.device, clock.limit)
+    tests = sum(map(len, data.tests.values()))
+    settings = folder.earlier_plan(request) or choose_settings(
+        data.train, len(data.validation), tests, backbone, epochs, hints.device, clock.left
+    )
+    model = settings["model"]["backbone"]
+    Experiment.from_config({**base, "model": settings["model"], "trainer": settings["trainer"]}, "options")
+    folder.keep_plan(request, settings)
+    downloads = map(download_of, dict.fromkeys(name for name in (model, hints.encoder) if name and name != NO_ENCODER))
+    messages.say(f"The backbone is {model}. To download: {' and '.join(filter(None, downloads)) or 'nothing'}.")
+    if seconds := settings["expected_seconds"]:
+        messages.say(f"This should take {duration(seconds)}. If it is stopped, --recover -s {folder.path} goes on.")
+    else:
+        messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
+    return {key: value for key, value in settings.items() if key != "expected_seconds"}
