@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.run_files import files_read_by, is_run, own_files
+from cadcon_plugin.tables.lines import label_file_beside
 
 STDOUT = "-"
 
@@ -50,10 +51,17 @@ def _check_writable(output: Path) -> None:
 def _everything_read(inputs: Iterable[object], enclosing: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     paths = [Path(os.path.expanduser(each)) for each in inputs if isinstance(each, str | os.PathLike) and each]
     runs = [folder for folder in (*paths, *enclosing) if os.path.isdir(folder) and is_run(folder)]
-    yield from ((path, "one of this command's inputs") for path in paths if path not in runs)
+    yield from ((path, "one of this command's inputs") for path in _with_labels(paths) if path not in runs)
     for run in runs:
         yield from ((path, f"a part of the run {run}") for path in own_files(run))
-        yield from ((path, f"an input of the run {run}") for path in files_read_by(run))
+        yield from ((path, f"an input of the run {run}") for path in _with_labels(files_read_by(run)))
+
+
+def _with_labels(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield path
+        if labels := label_file_beside(str(path)):
+            yield Path(labels)
 
 
 def _status(path: str | os.PathLike[str], stream: object = None) -> os.stat_result | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -60,8 +61,8 @@ def paths_named_in(config: Any, starts: Iterable[Path] = (Path(),), key: str = "
             yield from paths_named_in(value, starts, name)
     elif isinstance(config, str) and config:
         may_be_folder = key.endswith(("path", "backbone", "model", "classifier"))
-        # A saved Hugging Face data set is named as FOLDER:SPLIT.
-        for name in {config, config.rpartition(":")[0] or config}:
+        # A saved Hugging Face data set is named as FOLDER:SPLIT, perhaps with a slice.
+        for name in {config, re.sub(r"(?<=.):\w+(\[.*\])?$", "", config)}:
             paths = (start / os.path.expanduser(name) for start in starts)
             yield from (path for path in paths if os.path.isfile(path) or (may_be_folder and os.path.isdir(path)))
 

@@ -67,6 +67,15 @@ def test_another_name_for_an_input_is_refused(run, link):
         check_output("other.csv", [None, "org/model", [{"text": "a"}], "train.csv"])
 
 
+@pytest.mark.parametrize(("named", "read"), [("a_text.txt", "a_labels.txt"), ("set:train[:50%]", "set/state.json")])
+def test_files_that_a_config_only_implies_are_inputs_too(run, named, read):
+    for name in ("a_text.txt", read):
+        write_text(Path(name), "mine")
+    write_json(run / "config.json", {"train_data_path": named})
+    with pytest.raises(CadconError, match="an input of the run"):
+        check_output(read, [run])
+
+
 def test_no_command_writes_over_a_file_of_any_run(run):
     with pytest.raises(CadconError, match="a part of the run"):
         check_output(run / "metrics.json")

@@ -50,8 +50,10 @@ def command(
     for output in outputs:
         format_of(output)
     report = Report(folders, baseline, metric)
-    for target in (STDOUT, *outputs):
-        check_output(target, runs_below(folders))
+    runs = runs_below(folders)
+    check_output(STDOUT, runs)
+    for output in outputs:
+        check_output(output, runs)
     click.echo(report.render(format_name, every_run, shutil.get_terminal_size((120, 24)).columns), nl=False)
     for output in outputs:
         write_report(report, output, every_run)

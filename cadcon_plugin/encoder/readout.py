@@ -87,7 +87,7 @@ def padding_matters(network: Any, encoder: TextEncoder, name: str) -> bool:
         own = torch.cat([network(**padded_inputs(network, [text])).logits for text in tokens])
         together = logits_and_vectors(network, tokens, None)
     # A vector that no text changes is not the one that the head reads.
-    if not _alike(logits, own) or (_alike(*vectors, 1e-6) and not _alike(*own, 1e-6)):
+    if not _alike(logits, own) or (_alike(vectors[0], vectors[1], 1e-6) and not _alike(own[0], own[1], 1e-6)):
         raise CadconError(f"{_title(network, name)} reads a text in a way that cadcon does not know. {_AN_ENCODER}")
     return not (_alike(together[0], logits) and _alike(together[1], vectors))
 

@@ -14,7 +14,8 @@ def test_a_run_folder_holds_what_the_contract_says(cadcon_config, capsys):
 
     assert "Training on 32 originals, 32 counterfactuals and 32 other variants." in capsys.readouterr().err
     assert {path.name for path in run.path.iterdir()} == {
-        *("config.json", "run.json", "metrics.json", "log.jsonl", "augmenters.json", "predictions", "model")
+        *("config.json", "run.json", "metrics.json", "log.jsonl", "augmenters.json", "predictions", "model"),
+        "trained_on.txt",
     }
     assert {path.suffix for path in (run.path / "model").iterdir()} == {".json", ".safetensors", ".md"}
     assert run.config["model"]["margin"] == 1.0

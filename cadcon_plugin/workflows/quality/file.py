@@ -24,7 +24,9 @@ def measure_file(
 ) -> dict[str, Any]:
     checks = Checks.from_config(check_settings, "options")
     for output in (html, STDOUT):
-        check_output(output, [path, checks.flip_classifier, checks.flip_nli, bertscore_model])
+        check_output(
+            output, [path, reader_settings.get("label_file"), checks.flip_classifier, checks.flip_nli, bertscore_model]
+        )
     examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), path)
     quality = Quality(examples, checks, sample, path)
     if bertscore_model:

@@ -85,9 +85,9 @@ def test_data_that_a_span_model_cannot_use(tiny, tmp_path, config):
         run.evaluate(write_lines(tmp_path / "x.jsonl", [span_rows()[0], marked("if so", antecedant="if")]))
     with pytest.raises(CadconError, match="reads one plain text"):
         run.predict([("one", "two")])
-    (run.path / "model/head.safetensors").write_bytes(b"")
-    with pytest.raises(CadconError, match=r"head\.safetensors is damaged"):
-        cadcon_plugin.load("b")
     (run.path / "model/spans.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(CadconError, match="Upgrade cadcon"):
+        cadcon_plugin.load("b")
+    (run.path / "model/head.safetensors").write_bytes(b"")
+    with pytest.raises(CadconError, match=r"head\.safetensors is damaged"):
         cadcon_plugin.load("b")
