@@ -56,7 +56,8 @@ def _relabel(example: Example, change: Callable[[str, str], str]) -> Example:
         return None if label is None else change(label, example.place or f"example {example.id}")
 
     variants = tuple(replace(variant, label=changed(variant.label)) for variant in example.variants)
-    return replace(example, label=changed(example.label), variants=variants)
+    label = changed(example.label)
+    return replace(example, label=label, variants=variants) if variants or label != example.label else example
 
 
 def label_finder(labels: Sequence[str]) -> Callable[[str, str], str]:

@@ -69,7 +69,10 @@ def read_examples(reader: DatasetReader, data: Data, labels: Sequence[str] = ())
         )
         label = None if example.label is None else str(example.label)
         place = example.place or f"{path}, example {identifier}"
-        examples.append(replace(example, id=identifier, label=label, variants=variants, place=place))
+        whole = not variants and (identifier, label, place) == (example.id, example.label, example.place)
+        examples.append(
+            example if whole else replace(example, id=identifier, label=label, variants=variants, place=place)
+        )
     if not examples:
         raise CadconError(f"{path} gives no examples. Check that it has rows, and that no filter removes them all.")
     check_examples(examples, path, bool(reader.training_labels), reader.exact_labels)

@@ -81,7 +81,10 @@ def _label_column(
     least: float,
 ) -> str:
     found = {column: [value for value in counts if is_label(value)] for column, counts in values.items()}
-    shares = {column: sum(map(counts.get, found[column])) / max(1, counts.total()) for column, counts in values.items()}
+    shares = {
+        column: sum(map(counts.__getitem__, found[column])) / max(1, counts.total())
+        for column, counts in values.items()
+    }
     usual = _named_column(table, "label", named)
     # A wrong label in a column called "label" is a fault to report, and no reason to take another column.
     if usual and shares[usual] > 0:

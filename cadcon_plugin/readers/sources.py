@@ -42,7 +42,10 @@ def read_with_columns(data: Data, reader: TableReader) -> tuple[list[Example], C
         columns = reader.find_columns(table)
         examples = reader.examples(table, columns)
     if not examples:
-        raise CadconError(f"{table.name} has no row with both a text and a label. Check the columns {columns}.")
+        raise CadconError(
+            f"{table.name} has no row with both a text and a label. Check the columns "
+            f'"{columns["text"]}" and "{columns["label"]}".'
+        )
     check_examples(examples, table.name, bool(reader.training_labels), reader.exact_labels)
     return examples, {
         key: name[0] if isinstance(name, list) and len(name) == 1 else name for key, name in columns.items()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
+from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, how_to_set
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
@@ -30,7 +31,9 @@ def read_delimited(
     delimiter = delimiter or guess_separator(head, keys, columns)[0]
     lines = chain(head, lines)
     if quoting:
-        records = _quoted_records(name, lines, delimiter)
+        if spaced := not columns and _is_spaced(head, delimiter):
+            messages.note(f"{name} has a space after each separator, so spaces before a cell are no part of it.")
+        records = _quoted_records(name, lines, delimiter, spaced)
     else:
         splits = len(columns) - 1 if columns else -1
         records = ((number, line.rstrip("\r\n").split(delimiter, splits)) for number, line in enumerate(lines, 1))
@@ -55,7 +58,17 @@ def guess_separator(head: list[str], keys: frozenset[str], columns: Sequence[str
     return best if several_columns else _NO_SEPARATOR, known
 
 
-def _quoted_records(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Record]:
+def _is_spaced(head: list[str], delimiter: str) -> bool:
+    """Whether the header and the rows alike are typed as `text, label`."""
+    lines = [line for line in head if delimiter in line]
+    # A quoted text may hold anything, so only the lines with no quote are evidence.
+    cells = [cell for line in lines if '"' not in line for cell in line.split(delimiter)[1:] if cell.strip()]
+    header_is_spaced = bool(lines) and lines[0].count(f"{delimiter} ") == lines[0].count(delimiter)
+    rows_are_spaced = all(f"{delimiter} " in line for line in lines) and all(cell[0] == " " for cell in cells)
+    return delimiter in ",;" and len(lines) > 1 and header_is_spaced and rows_are_spaced
+
+
+def _quoted_records(name: str, lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[Record]:
     own_lines: list[str] = []
     stray_quotes = StrayQuotes(name, delimiter)
 
@@ -64,7 +77,7 @@ def _quoted_records(name: str, lines: Iterator[str], delimiter: str) -> Iterator
             own_lines.append(line)
             yield line
 
-    reader = csv.reader(remembering(), delimiter=delimiter, strict=True)
+    reader = csv.reader(remembering(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     number, first_line = 0, 1
     line_end = "\n"
     try:

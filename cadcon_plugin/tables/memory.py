@@ -49,8 +49,7 @@ def table_in_memory(data: Data, columns: Sequence[str] | None = None, plain_text
     if isinstance(data, Mapping):
         return _from_columns(name, data)
     if hasattr(data, "with_format"):
-        records = (_plain(record) for record in data.with_format(None))
-        rows = table_from_objects(name, enumerate(records, 1), 1)
+        rows = table_from_objects(name, enumerate(map(_plain, data.with_format(None)), 1), 1)
         return with_class_names(rows, data.features.to_dict() if data.features else {})
     items = data.to_pylist() if hasattr(data, "to_pylist") else data
     # Labelled data may be read twice, and the second time a generator would be empty.

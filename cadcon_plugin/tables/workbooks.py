@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
@@ -10,7 +11,7 @@ from zipfile import ZipFile
 
 from cadcon_plugin import messages
 from cadcon_plugin.errors import CadconError, how_to_set, not_one_of
-from cadcon_plugin.tables.grid import Record, table_from_grid
+from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import check_expansion, check_whole_size
 from cadcon_plugin.tables.table import ComputedNumber, Formula, Table
 
@@ -27,10 +28,24 @@ def read_workbook(
     workbook = _load(name, stream, saved_values=False)
     if sheet is not None and sheet not in workbook.sheetnames:
         raise CadconError(f"{name}: the sheet {not_one_of(sheet, workbook.sheetnames)}")
-    title = workbook.worksheets[0].title if sheet is None else sheet
+    title = (
+        _first_with_a_header(workbook.worksheets, keys if columns is None else frozenset()) if sheet is None else sheet
+    )
     if sheet is None and len(workbook.sheetnames) > 1:
         messages.note(f'{name} has several sheets, and "{title}" is read. For another, use {how_to_set("sheet")}.')
     return table_from_grid(name, _records(name, stream, workbook[title]), keys, columns, fixed_width=False)
+
+
+def _first_with_a_header(worksheets: Sequence[Any], keys: frozenset[str]) -> str:
+    """A cover sheet may come before the table."""
+
+    def has_header(worksheet: Any) -> bool:
+        with suppress(ParseError):
+            head = [cells for cells in worksheet.iter_rows(max_row=HEADER_WITHIN, values_only=True) if filled(cells)]
+            return find_header(head, keys)[1] > 0
+        return False
+
+    return str(next(filter(has_header, worksheets), worksheets[0]).title)
 
 
 def _load(name: str, stream: IO[bytes], saved_values: bool) -> Any:
@@ -39,7 +54,7 @@ def _load(name: str, stream: IO[bytes], saved_values: bool) -> Any:
     from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
     from openpyxl.xml.functions import iterparse
 
-    class KeepingEscapes(ExcelReader):  # type: ignore[misc]
+    class KeepingEscapes(ExcelReader):
         """openpyxl half undoes the escapes of shared strings, after which a typed `_x000D_` looks like one."""
 
         def read_strings(self) -> None:

@@ -141,6 +141,21 @@ def test_texts_that_a_run_trained_on_are_counted(tmp_path):
     assert "film" not in Path(tmp_path, "trained_on.txt").read_text()
 
 
+def test_a_run_that_kept_no_hashes_has_its_training_file_read_again(config):
+    from cadcon_plugin import train
+    from cadcon_plugin.training.seen import SEEN, warn_if_trained_on
+
+    run = train(config, "run").path
+    (run / SEEN).unlink(missing_ok=True)
+    examples = read_examples(AutoReader(), config["train_data_path"])
+    with messages.collect() as said:
+        warn_if_trained_on(run, [Example(examples[0].text), Example("unseen")], "test.csv")
+        Path(config["train_data_path"]).unlink()
+        warn_if_trained_on(run, examples, "test.csv")
+    assert said[0].startswith("test.csv shares 1 text")
+    assert "has moved or changed" in said[1]
+
+
 def test_a_group_meant_as_slices_points_to_by():
     data = table(list("xxxxyyyy")) | {"topic": list("aaaabbbb")}
     with messages.collect() as said:

@@ -39,6 +39,20 @@ def test_a_text_of_two_lines_with_a_comma_is_one_text():
     assert read('text,label\n"Hi, you\nbye",pos\n') == [("Hi, you\nbye", "pos")]
 
 
+def test_a_space_after_each_separator_is_no_part_of_a_cell():
+    assert read('id, text, label\n1, "a,b", x\n2, c, y\n') == [("a,b", "x"), ("c", "y")]
+    assert read("label, text\nx, a\ny,b\n") == [(" a", "x"), ("b", "y")]
+
+
+def test_a_cover_sheet_is_passed_over():
+    book = openpyxl.Workbook()
+    book.active.append(["Exported on Monday"])
+    book.create_sheet("Rows").append(["text", "label"])
+    book["Rows"].append(["a", "x"])
+    book.save("a.xlsx")
+    assert read(None, "a.xlsx") == [("a", "x")]
+
+
 def test_quotes_that_join_lines_of_one_column_are_told(capsys):
     Path("a.csv").write_text('text\n"a\nb"\nc\n')
     assert len(list(TableReader().read_texts("a.csv"))) == 2

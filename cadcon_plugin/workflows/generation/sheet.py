@@ -28,7 +28,10 @@ class Sheet:
             raise CadconError(f"{self.name}: several columns are called {listing(repeated)}. Rename all but one.")
         labelled = list(reader.labelled_rows(replace(table, rows=iter(self.rows)), found))
         if not labelled:
-            raise CadconError(f"{self.name} has no row with both a text and a label. Check the columns {found}.")
+            raise CadconError(
+                f"{self.name} has no row with both a text and a label. Check the columns "
+                f'"{found["text"]}" and "{found["label"]}".'
+            )
         examples = unify_spellings([example for _, example in labelled], self.name)
         check_examples(examples, self.name, exact=reader.exact_labels)
         self.examples = {row.number: example for (row, _), example in zip(labelled, examples, strict=True)}
