@@ -17,7 +17,8 @@ FORMAT_VERSION = 1
 RECORD = "run.json"
 CONFIG = "config.json"
 METRICS = "metrics.json"
-FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", CONFIG)
+SEEN = "trained_on.txt"
+FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", SEEN, CONFIG)
 """What every run writes besides its record, which lists the rest."""
 
 

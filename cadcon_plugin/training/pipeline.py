@@ -22,7 +22,7 @@ from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder, new_folder_name
-from cadcon_plugin.training.seen import SEEN, write_seen
+from cadcon_plugin.training.seen import write_seen
 from cadcon_plugin.training.tracking import check_trackers, tracking
 
 
@@ -58,7 +58,7 @@ def train(
     cluster = Cluster.start(experiment.trainer.device, experiment.trainer.mixed_precision)
     folder = RunFolder(cluster.from_first(lambda: path))
     cluster.from_first(lambda: folder.check_free(recover, force))
-    cluster.from_first(lambda: folder.check_unused([SEEN, *given.tables]))
+    cluster.from_first(lambda: folder.check_unused(given.tables))
     cluster.from_first(lambda: folder.check_inputs_survive(experiment.to_config()))
     with messages.quiet(quiet), ExitStack() as stack:
         data = load_datasets(experiment)
@@ -107,7 +107,7 @@ def _train_into(folder: RunFolder, fitting: Fitting, resuming: bool, given: Give
     if writes and not resuming:
         folder.start(experiment.to_config(), fitting.data.summary(), _plugin_modules(experiment))
     if writes:
-        folder.claim(SEEN, *given.tables)
+        folder.claim(*given.tables)
         write_seen(folder.path, fitting.data.train)
         given.store(folder.path)
         write_json(folder.path / "augmenters.json", fitting.augmentation.report())
