@@ -1,3 +1,6 @@
+from .audit.behaviour.base import Suite as Suite
+from .audit.behaviour.checking import check_behaviour as check_behaviour
+from .audit.findings import find_shortcuts as find_shortcuts
 from .augmenters.base import Augmenter as Augmenter
 from .augmenters.base import FitContext as FitContext
 from .data.example import Example as Example
@@ -22,5 +25,8 @@ from .text.taggers import Tagger as Tagger
 from .training.pipeline import train as train
 from .training.run import Run as Run
 from .training.run import load as load
+from .workflows.estimator import RobustClassifier as RobustClassifier
+from .workflows.generation.generation import generate as generate
+from .workflows.hardening.harden import harden as harden
 
 __version__: str

@@ -1,18 +1,15 @@
 """An audit's findings as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from cadcon_plugin.errors import counted
+from cadcon_plugin.errors import counted, shorten
+from cadcon_plugin.evaluation.shares import show_share
+from cadcon_plugin.tables.showing import Section
 
 Record = Mapping[str, Any]
 _EXAMPLES = 5
-
-
-class Section(NamedTuple):
-    title: str
-    rows: Sequence[Sequence[str]] = ()
-    text_columns: int = 1
+_LONGEST_TERM = 40
 
 
 def sections(findings: Record) -> Iterator[Section]:
@@ -21,50 +18,55 @@ def sections(findings: Record) -> Iterator[Section]:
         f"{counted(findings['rows'], 'original')}, {counted(findings['rewrites'], 'rewrite')}, "
         f"{counted(findings['terms'], 'term')} tested."
     )
-    judged = bool(findings["rewrites"] or findings["other_domain_rows"])
+    if model := findings.get("model"):
+        share = show_share(model["accuracy"], model["interval"])
+        yield Section(f"The model's accuracy on {model['n']:,} of them, in % [95% interval]: {share}")
     if not shortcuts:
         yield Section("No suspected shortcut is significant after correction. To rank terms anyway, add --alpha 1.")
     else:
-        title = "Suspected shortcuts" if judged else "Terms tied to a label: shortcuts and real cues alike"
-        yield _terms(f"{title}, most suspect first", shortcuts, findings, judged)
+        yield _terms("Suspected shortcuts, most suspect first", shortcuts, findings)
+        yield Section("Why", [["term", "reason"], *([_name(record), record["reason"]] for record in shortcuts)], 2)
         examples = [
             [_name(record), record["examples"][0]["id"], record["examples"][0]["text"]]
             for record in shortcuts[:_EXAMPLES]
+            if record["examples"]
         ]
-        yield Section("Examples", [["term", "id", "text"], *examples], 3)
-        if "reliance" in shortcuts[0]:
-            yield _reliance(shortcuts)
+        if examples:
+            yield Section("Examples", [["term", "id", "text"], *examples], 3)
+        if measured := [record for record in shortcuts if "reliance" in record]:
+            yield _reliance(measured)
     if cues := findings["cues"]:
         yield Section("Left out as real cues: " + ", ".join(f"{_name(cue)} ({cue['label']})" for cue in cues))
     yield _style(findings["style"])
 
 
 def _name(record: Record) -> str:
-    return str(record["term"]) + (" (second text)" if record["field"] == "text_pair" else "")
+    return shorten(record["term"], _LONGEST_TERM) + (" (second text)" if record["field"] == "text_pair" else "")
 
 
 def _p(value: float) -> str:
     return "<1e-99" if value < 1e-99 else f"{value:.0e}" if value < 0.001 else f"{value:.3f}"
 
 
-def _terms(title: str, records: Sequence[Record], findings: Record, judged: bool) -> Section:
+def _terms(title: str, records: Sequence[Record], findings: Record) -> Section:
     def cells(record: Record) -> dict[str, str]:
-        row = {"term": _name(record), "label": record["label"]} | ({"verdict": record["verdict"]} if judged else {})
+        row = {"term": _name(record), "label": record["label"], "verdict": record["verdict"]}
         row |= {
             "texts": f"{record['count']:,}",
-            "with label": f"{record['label_share']:.0%}",
+            "with label": "-" if record["label_share"] is None else f"{record['label_share']:.0%}",
             "base rate": f"{record['base_rate']:.0%}",
             "z": f"{record['z']:.1f}",
             "corrected p": _p(record["p_corrected"]),
         }
         if findings["rewrites"]:
             row["survives"] = f"{record['survival']:.0%} of {record['rewrites']:,}" if record["rewrites"] else "-"
-        if other := record["other_domain"]:
-            row["z elsewhere"] = f"{other['z']:.1f} in {other['count']:,}" if other["count"] else "-"
+        if findings["other_domain_rows"]:
+            other = record["other_domain"]
+            row["z elsewhere"] = f"{other['z']:.1f} in {other['count']:,}" if other and other["count"] else "-"
         return row
 
     rows = list(map(cells, records))
-    return Section(title, [list(rows[0]), *(list(row.values()) for row in rows)], 3 if judged else 2)
+    return Section(title, [list(rows[0]), *(list(row.values()) for row in rows)], 3)
 
 
 def _reliance(records: Sequence[Record]) -> Section:

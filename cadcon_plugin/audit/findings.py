@@ -1,72 +1,138 @@
-"""The whole audit of a file, as the JSON that `cadcon audit --json` prints."""
+"""The whole audit of some data and, if there is one, of a model."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from cadcon_plugin import messages
-from cadcon_plugin.audit.evidence import SURVIVAL, gather_evidence
+from cadcon_plugin.audit import display
+from cadcon_plugin.audit.behaviour.checking import Behaviour, SuiteSpec, build_suites, run_suites
+from cadcon_plugin.audit.evidence import SURVIVAL
+from cadcon_plugin.audit.overruling import read_verdicts
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
-from cadcon_plugin.audit.shortcuts import ALPHA, rank_terms
+from cadcon_plugin.audit.shortcuts import ALPHA, Shortcut
 from cadcon_plugin.audit.style import measure_style
+from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
+from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.devices import Device
+from cadcon_plugin.errors import CadconError, how_to_set
+from cadcon_plugin.evaluation.evaluate import predict_all
+from cadcon_plugin.evaluation.shares import share_interval
+from cadcon_plugin.nested import flatten
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map
-
-if TYPE_CHECKING:
-    from cadcon_plugin.training.run import Run
+from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
+from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
+from cadcon_plugin.text.terms import STYLE
 
 FORMAT_VERSION = 1
+_TEXTS_SCORED = 200
 
 
-def audit_file(
-    path: str,
-    reader_settings: Mapping[str, Any] = {},
+@dataclass(frozen=True, repr=False)
+class Findings(Shown):
+    """`shortcuts` are the suspects called "shortcut", and then those called "unsure". `to_json` has everything."""
+
+    shortcuts: list[Shortcut]
+    cues: list[Shortcut]
+    facts: Mapping[str, Any]
+    reliance: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+    """By term and field: what removing and planting it does to the model."""
+    behaviour: Behaviour | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """What `cadcon audit --json` prints."""
+
+        def record(suspect: Shortcut) -> dict[str, Any]:
+            reliance = self.reliance.get((suspect.term, suspect.field))
+            return suspect.to_json() | ({"reliance": reliance} if reliance else {})
+
+        terms = {"shortcuts": list(map(record, self.shortcuts)), "cues": list(map(record, self.cues))}
+        behaviour = {} if self.behaviour is None else {"behaviour": self.behaviour}
+        return {"format_version": FORMAT_VERSION, **terms, **self.facts, **behaviour}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        whole = self.to_json()
+        for record in (*whole["shortcuts"], *whole["cues"]):
+            nested = {"other_domain": record.pop("other_domain") or {}, **record.pop("reliance", {})}
+            first = {key: record[key] for key in ("term", "label", "verdict", "reason")}
+            yield first | record | flatten({key: value for key, value in nested.items() if value})
+
+    def sections(self) -> Iterator[Section]:
+        yield from display.sections(self.to_json())
+        yield from self.behaviour.sections() if self.behaviour else ()
+
+    def __repr__(self) -> str:
+        return sections_as_text(self.sections(), 120)
+
+
+def find_shortcuts(
+    data: Data,
+    model: Any = None,
     *,
-    other_domain: str | None = None,
-    run: "Run | None" = None,
+    task: str | None = None,
+    label_names: Mapping[Any, str] | None = None,
+    shortcuts: Iterable[str] = (),
+    cues: Iterable[str] = (),
+    verdicts: str | os.PathLike[str] | None = None,
+    encoder: str | None = None,
+    other_domain: Data = None,
+    model_labels: Mapping[Any, Any] | None = None,
+    suites: SuiteSpec | Sequence[SuiteSpec] | None = None,
+    save: bool = False,
     keep_labels: bool = False,
     top: int = 20,
     alpha: float = ALPHA,
     survival: float = SURVIVAL,
     rows: int = ROWS,
-) -> dict[str, Any]:
+    device: Device = "auto",
+    **reader_settings: Any,
+) -> Findings:
+    """Audit labelled data: a path, a data frame, a Dataset or a list of dicts. Keywords are `cadcon audit`'s flags.
+
+    With a `model`, also measure how much it relies on each suspect, and run the behaviour suites. That is a Run, the
+    name or folder of a Hugging Face classifier, or anything with `predict_proba(texts)` and `classes_`.
+    """
+    said = read_verdicts(shortcuts, cues, None if verdicts is None else os.fspath(verdicts))
+    names = {str(label): name for label, name in (label_names or {}).items()}
+    hints = Hints(task=task, label_names=names, verdicts=said, encoder=encoder, device=device)
+    chosen, run = build_suites(suites), as_run(model, device, required=save)
     with messages.collect() as warnings:
-        if run is None:
-            reader_settings = reader_settings if keep_labels else with_star_map(path, reader_settings)
-            examples = read_examples(AutoReader.from_config(reader_settings, "options"), path)
+        if run is None or model_labels:
+            reader_settings = reader_settings if keep_labels else with_star_map(data, reader_settings)
+            examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
         else:
-            examples = run.read(path, reader_settings)
-        _require_two_labels(examples, path)
-        refuse_free_text_labels(labels_of(examples), len(examples), path)
-        others = read_similar(other_domain, reader_settings, labels_of(examples)).examples if other_domain else []
-        if other_domain:
-            _require_two_labels(others, other_domain)
-        evidence = gather_evidence(examples, others)
-        shortcuts, cues = rank_terms(evidence, examples, top, alpha, survival)
-        rewrites = count_rewrites(examples)
-        unknown = sum(shortcut.verdict == "unsure" for shortcut in shortcuts)
-        if not rewrites and not others:
-            messages.warn(
-                f"{path} has no rewrites, so the audit cannot tell shortcuts from real cues, and lists both. Write "
-                "rewrites with `cadcon generate`, or name a labelled file from another domain with --other-domain."
-            )
-        elif rewrites and unknown:
-            messages.warn(
-                f'The verdict on {counted(unknown, "term")} is "unsure": too few of the texts with each have '
-                "a rewrite to tell a shortcut from a real cue. More rewrites would settle it."
-            )
-        records = [shortcut.to_json() for shortcut in shortcuts]
-        if run is not None:
-            for record, measured in zip(records, measure_reliance(run.model, examples, shortcuts, rows), strict=True):
-                record["reliance"] = {edit: measured[edit] for edit in ("removed", "planted")}
-    return {
-        "format_version": FORMAT_VERSION,
-        "shortcuts": records,
-        "cues": [cue.to_json() for cue in cues],
+            examples = run.read(data, reader_settings)
+        _require_two_labels(examples, data)
+        labels = labels_of(examples)
+        refuse_free_text_labels(labels, len(examples), name_of(data))
+        others = _other_domain(other_domain, reader_settings, labels)
+        subject, about_model = None, {}
+        if model is not None:
+            numbered = run is None and path_of(model) is not None
+            subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
+            about_model = {"model": _score(subject, examples)}
+        suspects, evidence = judge_shortcuts(examples, hints, others, top, alpha, survival)
+        listed = [each for each in suspects if each.verdict != "cue"][:top]
+        if not (rewrites := count_rewrites(examples)) and not others and listed:
+            messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
+        reliance, behaviour = {}, None
+        if subject is not None:
+            measured = measure_reliance(subject, examples, [each for each in listed if each.term != STYLE], rows)
+            reliance = {
+                (one["term"], one["field"]): {key: one[key] for key in ("removed", "planted")} for one in measured
+            }
+            behaviour = run_suites(subject, examples, chosen, rows)
+            if save:
+                behaviour.save(run, data)
+    facts = {
         "style": measure_style(examples, alpha),
         "rows": len(examples),
         "labels": dict(sorted(Counter(example.label for example in examples).items())),
@@ -76,11 +142,37 @@ def audit_file(
         "usual_survival": evidence.usual_survival(),
         "warnings": warnings,
     }
+    real = [each for each in suspects if each.verdict == "cue"][:top]
+    return Findings(listed, real, facts | about_model, reliance, behaviour)
 
 
-def _require_two_labels(examples: Sequence[Example], path: str) -> None:
+def _other_domain(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
+    if data is None:
+        return []
+    data = data if path_of(data) else Named(data, "the other domain")
+    examples = read_similar(data, settings, labels).examples
+    _require_two_labels(examples, data)
+    return examples
+
+
+def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
+    """Reliance means little without it: a model that never changes its answer relies on nothing."""
+    sample = fixed_sample(examples, _TEXTS_SCORED)
+    with reporting_coverage():
+        predictions = predict_all(model.predict, sample, "scoring the model")
+    right = sum(answer.label == example.label for answer, example in zip(predictions, sample, strict=True))
+    interval = share_interval(right, len(sample))
+    if interval and interval[1] < 1 / len(labels_of(examples)):
+        messages.warn(
+            f"The model is right on only {right:,} of {len(sample):,} texts, which is worse than guessing. If its "
+            "labels are matched wrongly to the data's, say which is which with --model-labels."
+        )
+    return {"n": len(sample), "accuracy": right / len(sample), "interval": interval}
+
+
+def _require_two_labels(examples: Sequence[Example], data: Data) -> None:
     if len({example.label for example in examples}) < 2:
         raise CadconError(
-            f"{path}: the originals do not have two or more labels, so no term can go with one of them. "
-            "Check the label column and --label-map."
+            f"{name_of(data)}: the originals do not have two or more labels, so no term can go with one of them. "
+            f"Check the label column and {how_to_set('label_map')}."
         )

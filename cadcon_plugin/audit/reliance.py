@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from cadcon_plugin import messages
 from cadcon_plugin.audit.shortcuts import Shortcut
+from cadcon_plugin.audit.subjects import Subject
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
@@ -17,9 +18,6 @@ from cadcon_plugin.errors import CadconError
 from cadcon_plugin.storage import seed_from
 from cadcon_plugin.text.terms import Field, field_text, occurrences
 from cadcon_plugin.text.words import delete_words
-
-if TYPE_CHECKING:
-    from cadcon_plugin.models.base import Model
 
 ROWS = 100
 # A term planted later than this could be cut off by a short max_length, and look harmless.
@@ -35,7 +33,7 @@ class Suspect(NamedTuple):
 
 
 def measure_reliance(
-    model: "Model",
+    model: Subject,
     examples: Sequence[Example],
     shortcuts: Sequence[Suspect | Shortcut],
     rows: int = ROWS,

@@ -2,13 +2,19 @@ from typing import Any
 
 import click
 
-from cadcon_plugin.commands import _options
-from cadcon_plugin.errors import one_line
+from cadcon_plugin.commands import _hints, _options, _using
+from cadcon_plugin.commands.generate import _pairs
 
 
 @click.command()
 @click.argument("file")
-@click.option("--run", metavar="RUN", help="Also measure how much this run's model relies on each term.")
+@click.option(
+    "--model",
+    metavar="NAME_OR_FOLDER",
+    help="A Hugging Face classifier or a run: measure how much it relies on each term, and test its behaviour.",
+)
+@click.option("--run", metavar="RUN", help="The same, for a run alone.")
+@click.option("--model-labels", type=_pairs, metavar="ITS=FILE'S,...", help="Which of FILE's labels the model's are.")
 @click.option("--other-domain", metavar="FILE", help="A file with the same labels, in which real cues should hold.")
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, help="How many terms to list.")
 @click.option(
@@ -26,34 +32,49 @@ from cadcon_plugin.errors import one_line
     help="How often a shortcut survives rewrites, relative to a word with no tie to a label.",
 )
 @click.option(
-    "--rows", type=click.IntRange(1), default=100, show_default=True, help="With --run: texts to edit, each way."
+    "--rows", type=click.IntRange(1), default=100, show_default=True, help="With a model: texts for each edit."
 )
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
+@_using.suites
+@_using.fail_above
+@_using.save_behaviour
+@_hints.hint_options
 @_options.reader_options()
 @_options.device
 @_options.include_package
 def command(
-    file: str, run: str | None, as_json: bool, reader_settings: dict[str, Any], device: Any, **settings: Any
-) -> None:
-    """Rank the shortcuts that a labelled file teaches.
+    file: str,
+    model: Any,
+    run: str | None,
+    suites: tuple[str, ...],
+    fail_above: float | None,
+    as_json: bool,
+    hints: dict[str, Any],
+    reader_settings: dict[str, Any],
+    **settings: Any,
+) -> int:
+    """Find the shortcuts that a labelled file teaches and, given a model, how much it relies on them.
 
-    With rewrites in FILE, or with --other-domain, real cues such as "worst" are told apart and left out.
+    Each term gets a verdict with its reason. Real cues, such as "worst", are listed apart.
     """
-    from cadcon_plugin.audit.display import sections
-    from cadcon_plugin.audit.findings import audit_file
+    from cadcon_plugin.outputs import STDOUT, check_output
 
-    opened = None
+    if model and run:
+        raise click.UsageError("--model and --run both name the model. Give one.")
+    if not (model or run) and (suites or fail_above is not None or settings["save"] or settings["model_labels"]):
+        raise click.UsageError("--suite, --fail-above, --save and --model-labels need a --model.")
+    check_output(STDOUT, [file, model, run, settings["other_domain"], hints.get("verdicts")])
+
+    from cadcon_plugin.audit.findings import find_shortcuts
+
     if run is not None:
         from cadcon_plugin.training.run import Run
 
-        opened = Run(run, device)
-    findings = audit_file(file, reader_settings, run=opened, **settings)
+        model = Run(run, settings["device"])
+    findings = find_shortcuts(file, model, suites=suites or None, **hints, **settings, **reader_settings)
     if as_json:
-        _options.print_json(findings)
-        return
-    for number, section in enumerate(sections(findings)):
-        title = one_line(section.title)
-        click.echo(f"\n{title}" if number else title)
-        if section.rows:
-            _options.print_table(section.rows, section.text_columns)
+        _options.print_json(findings.to_json())
+    else:
+        _using.print_sections(findings.sections())
+    return _using.gate(findings.behaviour, fail_above)

@@ -75,4 +75,4 @@ def command(
     if output is None or dry_run:
         click.echo(generation.preview())
     else:
-        _options.print_json(generation.run(output, rejections))
+        _options.print_json(generation.run(output, rejections).summary)

@@ -1,6 +1,7 @@
 """Classification metrics."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ CLASSIFICATION_METRICS = (
     "per_label",
     "counterfactual",
 )
+_MOST_LABELS_WITH_ZEROS = 20
 DETECTION_METRICS = ("f1", "precision", "recall", *CLASSIFICATION_METRICS)
 
 
@@ -57,7 +59,17 @@ def classification_metrics(
             }
             for label, number in numbers.items()
         },
+        "confusion": _confusion(gold, guessed, labels),
     }
     if positive_label is not None:
         metrics |= {name: metrics["per_label"][positive_label][name] for name in ("precision", "recall", "f1")}
     return metrics
+
+
+def _confusion(gold: Sequence[int], guessed: Sequence[int], labels: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Counts by gold and then by predicted label. With many labels, zeros are left out."""
+    zeros = dict.fromkeys(labels, 0) if len(labels) <= _MOST_LABELS_WITH_ZEROS else {}
+    counts = {label: dict(zeros) for label in labels}
+    for (right, guess), count in Counter(zip(gold, guessed, strict=True)).items():
+        counts[labels[right]][labels[guess]] = count
+    return counts

@@ -1,6 +1,6 @@
 """A run's scores: as a small table, and as the rule that chooses an epoch or a setting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from cadcon_plugin.nested import flatten
@@ -19,9 +19,11 @@ _SHOWN = (
 
 def score_rows(metrics: Mapping[str, Any]) -> list[list[str]]:
     """A header, and a row of percentages for validation and for each test set."""
-    sets = [
-        (name, flatten(scores)) for name, scores in [("validation", metrics["validation"]), *metrics["test"].items()]
-    ]
+    return set_rows([("validation", metrics["validation"]), *metrics["test"].items()])
+
+
+def set_rows(scored: Iterable[tuple[str, Mapping[str, Any]]]) -> list[list[str]]:
+    sets = [(name, flatten(scores)) for name, scores in scored]
     names = [name for name in _SHOWN if any(name in scores for _, scores in sets)]
     return [["set", "n", *names]] + [
         [title, str(scores.get("n", "")), *(f"{100 * scores[name]:.1f}" if name in scores else "" for name in names)]

@@ -1,5 +1,6 @@
 """From probabilities to a label, where one label may be the one to detect."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cadcon_plugin import messages
-from cadcon_plugin.config.types import Fraction
+from cadcon_plugin.config.types import Fraction, Positive
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
@@ -16,6 +17,7 @@ from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_M
 from cadcon_plugin.models.base import Model
 
 Threshold = Fraction | Literal["tuned"]
+ClassWeights = Literal["balanced"] | Mapping[str, Positive]
 
 
 class Decision(nn.Module):
@@ -55,12 +57,7 @@ class Decision(nn.Module):
         self.tuned.fill_(best_threshold(gold, chances))
 
     def decide(self, probabilities: Mapping[str, float]) -> str:
-        threshold, positive = self.threshold, self.positive_label
-        if threshold is None or positive is None:
-            return max(probabilities, key=probabilities.__getitem__)
-        if probabilities[positive] >= threshold:
-            return positive
-        return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
+        return decide(probabilities, self.positive_label, self.threshold)
 
 
 class LabelModel(Model):
@@ -77,6 +74,28 @@ class LabelModel(Model):
 
     def metric_names(self) -> Sequence[str]:
         return CLASSIFICATION_METRICS if self.decision.positive_label is None else DETECTION_METRICS
+
+
+def decide(probabilities: Mapping[str, float], positive: str | None, threshold: float | None) -> str:
+    if threshold is None or positive is None:
+        return max(probabilities, key=probabilities.__getitem__)
+    if probabilities[positive] >= threshold:
+        return positive
+    return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
+
+
+def label_weights(
+    class_weights: ClassWeights | None, examples: Sequence[Example], labels: Sequence[str]
+) -> list[float] | None:
+    """The weight of each label in the cross-entropy."""
+    if class_weights is None:
+        return None
+    if isinstance(class_weights, str):
+        counts = Counter(text.label for example in examples for text in example.texts if text.label is not None)
+        return [counts.total() / (len(labels) * counts[label]) for label in labels]
+    find = label_finder(labels)
+    named = {find(label, "The model's class_weights"): weight for label, weight in class_weights.items()}
+    return [named.get(label, 1.0) for label in labels]
 
 
 def best_threshold(gold: Sequence[bool], chances: Sequence[float]) -> float:

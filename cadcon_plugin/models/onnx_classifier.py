@@ -22,7 +22,7 @@ GRAPH = "model.onnx"
 
 @Model.register("onnx_classifier")
 class OnnxClassifier(Classifier):
-    """A `classifier` as `cadcon export` writes it: int8, run on the CPU by ONNX Runtime. It cannot be trained."""
+    """A `classifier` as `cadcon export` writes it, run on the CPU by ONNX Runtime. It cannot be trained."""
 
     def initialize(self, examples: Sequence[Example]) -> None:
         raise CadconError('An exported model cannot be trained. Train a "classifier", then run `cadcon export`.')
@@ -35,15 +35,19 @@ class OnnxClassifier(Classifier):
             self.session = runtime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise CadconError(f"{folder / GRAPH} is missing or damaged ({error}). Export the run again.") from error
+        self.input_names = [each.name for each in self.session.get_inputs()]
         names = read_json(folder / "config.json")["id2label"]
         return SimpleNamespace(config=SimpleNamespace(id2label={int(number): name for number, name in names.items()}))
 
     def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
-        """Each thread takes a text at a time. Activations are scaled by their range, so a batch would mix its texts."""
+        """Each thread takes a text at a time: int8 scales activations by their range, so a batch would mix texts."""
 
         def logits(text: Tokens) -> Any:
-            inputs = np.array([[text.ids], [text.type_ids]], dtype=np.int64)
-            return self.session.run(None, {"ids_and_type_ids": inputs})[0][0]
+            both = np.array([[text.ids], [text.type_ids]], dtype=np.int64)
+            inputs = {"input_ids": both[0], "token_type_ids": both[1], "attention_mask": np.ones_like(both[0])}
+            # The one input of earlier exports.
+            inputs["ids_and_type_ids"] = both
+            return self.session.run(None, {name: inputs[name] for name in self.input_names})[0][0]
 
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
             rows = list(threads.map(logits, tokens))

@@ -24,7 +24,7 @@ from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.decision import Decision
+from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
 from cadcon_plugin.models.prompts.cloze import Cloze
 from cadcon_plugin.models.prompts.head import score_at_mask
 from cadcon_plugin.models.prompts.template import Template
@@ -41,8 +41,9 @@ _AUTO_CLASS = "AutoModelForMaskedLM"
 class PromptClassifier(TextClassifier):
     """A masked language model fills the gap in a template. A text's logits and vector come from that gap.
 
-    `backbone`, `max_length` (which counts the template) and `dropout` are as in `classifier`. `freeze_encoder`
-    trains only the template's soft tokens. With trainer.epochs 0 the model is scored zero-shot.
+    `backbone`, `max_length` (which counts the template), `dropout`, `positive_label`, `threshold` and
+    `class_weights` are as in `classifier`. `freeze_encoder` trains only the template's soft tokens. With
+    trainer.epochs 0 the model is scored zero-shot.
     """
 
     network: Any
@@ -56,6 +57,9 @@ class PromptClassifier(TextClassifier):
         max_length: Count | None = None,
         dropout: Rate | None = None,
         freeze_encoder: bool = False,
+        positive_label: str | None = None,
+        threshold: Threshold | None = None,
+        class_weights: ClassWeights | None = None,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -64,7 +68,8 @@ class PromptClassifier(TextClassifier):
         self.max_length = max_length
         self.dropout = dropout
         self.freeze_encoder = freeze_encoder
-        self.decision = Decision(None, None)
+        self.decision = Decision(positive_label, threshold)
+        self.class_weights = class_weights
 
     @property
     def labels(self) -> list[str]:
@@ -74,6 +79,8 @@ class PromptClassifier(TextClassifier):
         labels = self.training_labels(examples)
         self.template_text = self.template.read()
         self.label_words = words_in_order(self.verbalizer.read(labels), labels)
+        self.decision.start(self.labels)
+        self.label_weights = label_weights(self.class_weights, examples, self.labels)
         try:
             self.network = load_network(_AUTO_CLASS, self.backbone)
         except CadconError as error:
@@ -136,9 +143,8 @@ class PromptClassifier(TextClassifier):
 
     def save(self, folder: Path) -> None:
         save_pretrained(folder, self.network, self.encoder.tokenizer)
-        write_settings(
-            folder / "prompt.json", template=self.template_text, label_words=self.label_words, labels=self.labels
-        )
+        prompt = {"template": self.template_text, "label_words": self.label_words, "labels": self.labels}
+        write_settings(folder / "prompt.json", **prompt, threshold=self.decision.threshold)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self._prompt_modules().state_dict().items()}
         save_file(tensors, folder / "prompt.safetensors")
 
@@ -149,6 +155,9 @@ class PromptClassifier(TextClassifier):
                 self.template_text, self.label_words = text, words_in_order(words, labels)
             case _:
                 raise CadconError(f"{path} lacks the template or the label words. Restore it, or train again.")
+        # Files from before prompts had thresholds lack the key.
+        tuned = read_settings(path, "threshold")[0] if self.decision.setting == "tuned" else None
+        self.decision.start(self.labels, tuned)
         self.network = load_network(_AUTO_CLASS, folder, use_safetensors=True)
         self._assemble(load_tokenizer(folder))
         load_weights(self._prompt_modules(), folder / "prompt.safetensors")

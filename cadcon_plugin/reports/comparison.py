@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean, stdev
 
 from cadcon_plugin.errors import CadconError, listing, not_one_of
+from cadcon_plugin.evaluation.kept import BEHAVIOUR, SLICES
 from cadcon_plugin.nested import flatten
 from cadcon_plugin.reports.bootstrap import Bootstrap
 from cadcon_plugin.reports.columns import Column, Score, find_columns
@@ -15,7 +16,7 @@ from cadcon_plugin.run_files import RECORD
 # On fewer, a bootstrap interval is too narrow to give a verdict by: on one text it has no width at all.
 MIN_TEXTS = 30
 _NOT_FRACTIONS = ("n", "loss", "seen_in_training")
-_NOT_OF_ONE_SIDE = ("counterfactual", "pair_accuracy", "combined_accuracy")
+_NOT_OF_ONE_SIDE = ("counterfactual", "pair_accuracy", "combined_accuracy", "confusion")
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Comparison:
             for name in flatten(metrics)
             if name.rpartition(".")[2] not in _NOT_FRACTIONS and name.partition(".")[0] not in _NOT_OF_ONE_SIDE
         )
+        if not names and any((run.path / name).exists() for run in self.runs for name in (SLICES, BEHAVIOUR)):
+            return "accuracy"
         if not names:
             raise CadconError(
                 f"No run has a test set ({listing(run.path for run in self.runs)}), so there is nothing to compare. "

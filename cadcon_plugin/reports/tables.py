@@ -8,12 +8,15 @@ from typing import Any, Literal
 from cadcon_plugin.errors import listing
 from cadcon_plugin.reports.bootstrap import LEVEL
 from cadcon_plugin.reports.comparison import MIN_TEXTS, ColumnScores, Comparison, Difference, Spread
+from cadcon_plugin.reports.kept import KeptRow, read_behaviour, read_slices
 from cadcon_plugin.reports.reliance import read_reliance
 from cadcon_plugin.reports.sweep_folder import validation_score
 
 TRAINED_ON = "†"
 PARTIAL = "‡"
 MISSING = "–"
+_MOST_SLICES = 60
+_SPREADS = ", with a 95% interval for one run or ± over several"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,9 @@ def all_tables(comparison: Comparison, every_run: bool) -> dict[str, ReportTable
         "scores": _scores(comparison),
         "differences": _differences(comparison),
         "reliance": _reliance(comparison),
+        "slices": _slices(comparison),
+        "behaviour": _behaviour(comparison),
+        "failures": _failures(comparison),
         "settings": _settings(comparison),
     }
     if every_run:
@@ -86,7 +92,7 @@ def _marks(rows: list[list[str | Cell]]) -> set[str]:
 
 def _scores(comparison: Comparison) -> ReportTable:
     rows: list[list[str | Cell]] = []
-    for method in comparison.methods:
+    for method in comparison.methods if comparison.columns else ():
         entries = [comparison.entry(method, column) for column in comparison.columns]
         rows.append([method.name, Cell(str(len(method.runs))), *map(score_cell, entries)])
     sides = [column for column in comparison.columns if not column.is_mean and column.scores[0].part != "pair"]
@@ -140,7 +146,7 @@ def _differences(comparison: Comparison) -> ReportTable:
     found = {column: own for column, own in found.items() if any(own)}
     rows: list[list[str | Cell]] = [
         [method.name, *(difference_cell(own[position]) for own in found.values())]
-        for position, method in enumerate(comparison.others)
+        for position, method in enumerate(comparison.others if comparison.columns else ())
     ]
     differences = [difference for own in found.values() for difference in own if difference]
     title = f"Difference from {comparison.baseline.name} in points"
@@ -170,6 +176,40 @@ def _reliance(comparison: Comparison) -> ReportTable:
     header = ["term", "goes with", "edit", "texts", *(method.name for method in comparison.methods)]
     title = "Shortcut reliance: % of predictions that flip when a term is removed or planted (lower is better)"
     return ReportTable(title, header, rows, text_columns=3)
+
+
+def _kept_rows(comparison: Comparison, found: Sequence[KeptRow]) -> list[list[str | Cell]]:
+    def cell(row: KeptRow, position: int) -> Cell:
+        if len(own := row.records[position]) != 1:
+            return spread_cell(Spread(row.rates(position)) if own else None)
+        return Cell(_percent(own[0][row.key]), f"[{', '.join(map(_percent, own[0]['interval']))}]")
+
+    methods = range(len(comparison.methods))
+    return [[*row.names, Cell(f"{row.texts:,}"), *(cell(row, position) for position in methods)] for row in found]
+
+
+def _slices(comparison: Comparison) -> ReportTable:
+    found = read_slices(comparison.methods)
+    header = ["data", "column", "value", "texts", *(method.name for method in comparison.methods)]
+    notes = [f"The worst {_MOST_SLICES} of {len(found):,} slices."] if len(found) > _MOST_SLICES else []
+    title = f"Accuracy by slice in %, worst first{_SPREADS}"
+    return ReportTable(title, header, _kept_rows(comparison, found[:_MOST_SLICES]), text_columns=3, notes=notes)
+
+
+def _behaviour(comparison: Comparison) -> ReportTable:
+    header = ["data", "suite", "texts", *(method.name for method in comparison.methods)]
+    title = f"Behaviour tests: % of answers that a harmless edit changes (lower is better){_SPREADS}"
+    return ReportTable(title, header, _kept_rows(comparison, read_behaviour(comparison.methods)), text_columns=2)
+
+
+def _failures(comparison: Comparison) -> ReportTable:
+    rows: list[list[str | Cell]] = [
+        [method.name, row.names[1], f"{failure['label']} > {failure['edited_label']}", failure["change"]]
+        for row in read_behaviour(comparison.methods)
+        for method, records in zip(comparison.methods, row.records, strict=True)
+        for failure in (records[0]["examples"][:1] if records else ())
+    ]
+    return ReportTable("A failure of each behaviour test", ["method", "suite", "answer", "edit"], rows, text_columns=4)
 
 
 def _settings(comparison: Comparison) -> ReportTable:

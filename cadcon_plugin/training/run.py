@@ -1,30 +1,55 @@
 """A finished run, loaded for use."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cadcon_plugin import messages
+from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import align_labels
-from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.data.labels import align_labels, label_finder
 from cadcon_plugin.devices import Device, pick_device
-from cadcon_plugin.errors import CadconError, shorten
-from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.evaluation import explanation
+from cadcon_plugin.evaluation.evaluate import Predict, evaluate
+from cadcon_plugin.evaluation.kept import SLICES, kept_record, read_kept
+from cadcon_plugin.evaluation.outcomes import Predictions, Scored
+from cadcon_plugin.evaluation.slices import find_slices, score_slices
+from cadcon_plugin.evaluation.summary import score_rows
+from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjusted, Adjustment
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.saved import load_saved
-from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.nested import flatten
+from cadcon_plugin.readers.base import DatasetReader
+from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
+from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
+from cadcon_plugin.readers.slicing import Values, read_with_values
 from cadcon_plugin.readers.sources import first_readable
+from cadcon_plugin.readers.table import TableReader
+from cadcon_plugin.readers.unlabelled import as_examples, is_table, predict_filled, table_texts
 from cadcon_plugin.run_files import CONFIG, METRICS, require_finished
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage import read_json, write_json
 from cadcon_plugin.tables.columns import MissingColumn
+from cadcon_plugin.tables.memory import Data, name_of, path_of
+from cadcon_plugin.tables.showing import Section, Shown
+from cadcon_plugin.training.seen import warn_if_trained_on
+
+if TYPE_CHECKING:
+    from cadcon_plugin.training.adjusting import Calibration, ThresholdChoice
+
+Settings = Mapping[str, Any] | None
 
 
-class Run:
-    """A run folder's `path`, `config` and `metrics`, and its `model`, which loads on first use."""
+class Run(Shown):
+    """A run folder's `path`, `config` and `metrics`, and its `model`, which loads on first use.
+
+    Wherever a method takes data, that is a path, a data frame, a Dataset, a list of dicts or a dict of columns.
+    `dataset_reader` holds settings, such as `{"text": "body"}`, to lay over those of the run's reader.
+    """
 
     def __init__(self, path: str | os.PathLike[str], device: Device = "auto") -> None:
         self.path = Path(path)
@@ -34,29 +59,114 @@ class Run:
         self.config: dict[str, Any] = read_json(self.path / CONFIG)
         self.metrics: dict[str, Any] = read_json(self.path / METRICS)
 
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
     @cached_property
     def model(self) -> Model:
-        return load_saved(self.path, self._device)
+        model = load_saved(self.path, self._device)
+        return Adjusted(model, Adjustment.of(self.path, model)) if (self.path / ADJUSTMENT).exists() else model
 
-    def predict(self, texts: Iterable[str | tuple[str, str] | Example]) -> list[Prediction]:
-        """One prediction for each text, (text, pair) or Example, in order."""
-        items = [texts] if isinstance(texts, str) else texts
-        return self.model.predict([_as_example(item, number) for number, item in enumerate(items, 1)])
+    def predict(
+        self,
+        texts: Iterable[str | tuple[str, str] | Example] | Data,
+        dataset_reader: Settings = None,
+        *,
+        explain: bool = False,
+        threshold: float | None = None,
+        label: str | None = None,
+    ) -> Predictions:
+        """One prediction for each text, (text, pair), Example or row of a table, in order. A str is a text.
 
-    def evaluate(self, path: str | os.PathLike[str], dataset_reader: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Score a labelled file. `dataset_reader` holds settings to lay over those of the run's reader."""
-        return evaluate(self.model, self.read(path, dataset_reader)).metrics
+        `explain` adds the words behind each answer. `threshold`, on the probability of `label`, replaces the run's.
+        """
+        predict = self.predictor(explain, threshold, label)
+        with reporting_coverage():
+            if not is_table(texts):
+                return Predictions(predict(as_examples(texts)))
+            rows = table_texts(texts, dataset_reader, self.config["dataset_reader"])
+            return Predictions(predict_filled(predict, rows))
 
-    def read(self, path: str | os.PathLike[str], dataset_reader: Mapping[str, Any] | None = None) -> list[Example]:
-        """The examples of a labelled file, with their labels spelt as the model spells them."""
+    def predictor(self, explain: bool = False, threshold: float | None = None, label: str | None = None) -> Predict:
+        model = self.model
+        if threshold is not None:
+            model = Adjusted(model, self.with_threshold(threshold, label))
+        elif label is not None:
+            raise CadconError("The label says which probability a threshold applies to. Give --threshold too.")
+        if not explain:
+            return model.predict
+        self.require_classifier("Explanations")
+        window = getattr(getattr(model.unwrapped(), "encoder", None), "max_length", None)
+        # Outside the caller's count of cut texts, which the edited ones would swell.
+        explain_answers = partial(copy_context().run, explanation.explain, model.predict, window=window)
+        return lambda examples: list(explain_answers(examples, model.predict(examples)))
 
+    def evaluate(
+        self, path: Data, dataset_reader: Settings = None, *, by: str | Sequence[str] = (), save: bool = False
+    ) -> Scored:
+        """Score labelled data and, with `by`, each slice of it that shares a value in one of those columns.
+
+        `save` keeps the slices with the run, for reports.
+        """
+        columns = [by] if isinstance(by, str) else list(by)
+        if columns:
+            self.require_classifier("Slices")
+        examples, values = self._read(path, dataset_reader, columns)
+        slices = find_slices(values)
+        warn_if_trained_on(self.path, examples, name_of(path))
+        with reporting_coverage():
+            evaluation = evaluate(self.model, examples)
+        sliced = score_slices(slices, examples, evaluation.predictions, self.model.labels) if columns else {}
+        if save and sliced:
+            self.keep_result(SLICES, path, sliced["slices"])
+        return Scored(evaluation.metrics | sliced)
+
+    def calibrate(self, validation: Data = None, test: Data = None, dataset_reader: Settings = None) -> "Calibration":
+        """Fit a temperature on validation data, by default the run's own, and keep it with the run."""
+        from cadcon_plugin.training.adjusting import calibrate
+
+        return calibrate(self, validation, [] if test is None else [test], dataset_reader)
+
+    def choose_threshold(
+        self,
+        validation: Data = None,
+        test: Data = None,
+        dataset_reader: Settings = None,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        label: str | None = None,
+    ) -> "ThresholdChoice":
+        """Find where `label` has the wanted precision or recall on validation data, and keep that with the run."""
+        from cadcon_plugin.training.adjusting import choose_threshold
+
+        tests = [] if test is None else [test]
+        return choose_threshold(self, validation, tests, dataset_reader, precision, recall, label)
+
+    def read(self, path: Data, dataset_reader: Settings = None) -> list[Example]:
+        """The examples of labelled data, with their labels spelt as the model spells them."""
+        return self._read(path, dataset_reader, ())[0]
+
+    def _read(self, data: Data, settings: Settings, by: Sequence[str]) -> tuple[list[Example], Values]:
         labels = self.model.labels
-        given, own = dict(dataset_reader or {}), dict(self.config["dataset_reader"])
+        given, own = dict(settings or {}), dict(self.config["dataset_reader"])
 
-        def read_with(settings: dict[str, Any]) -> list[Example]:
+        def read_with(settings: dict[str, Any]) -> tuple[list[Example], Values]:
             reader = DatasetReader.from_config(settings, "dataset_reader")
-            examples = read_examples(reader if settings is given else reader.for_evaluation(labels), str(path))
-            return align_labels(examples, labels) if labels else examples
+            if settings is not given:
+                reader = reader.for_evaluation(labels)
+            if isinstance(reader, TableReader):
+                reader.label_file = given.get("label_file")
+            examples, values = read_with_values(reader, data, labels, by)
+            return align_labels(examples, labels) if labels else examples, values
+
+        def attempts() -> Iterator[dict[str, Any]]:
+            yield own | given
+            if labels and path_of(data) != "-":
+                yield given
+                yield {key: own[key] for key in LABEL_SETTINGS if own.get(key)} | given
+                if not given.keys() & {"text", "label", "columns"}:
+                    yield settings_by_content(data, own | given, labels) | given
 
         if "type" in given:
             return read_with(given)
@@ -65,20 +175,51 @@ class Run:
         # It picked the training rows out of their file, and says nothing of this one.
         own.pop("where", None)
         finds_header = own["type"] in ("auto", "counterfactual") and not own["columns"]
-        attempts = [own | given, given] if labels and path != "-" else [own | given]
-        examples, by_header = first_readable(read_with, attempts, MissingColumn if finds_header else CadconError)
+        result, by_header = first_readable(read_with, attempts(), MissingColumn if finds_header else CadconError)
         if by_header:
-            messages.note(f"{path} is not laid out like the training data, so its columns are found from its header.")
-        return examples
+            messages.note(
+                f"{name_of(data)} is not laid out like the training data, so its columns are found from its header."
+            )
+        return result
 
+    def require_classifier(self, purpose: str) -> None:
+        if not self.model.labels:
+            raise CadconError(f"{purpose} need a classifier, and {self.path} holds {self.model.title()}.")
 
-def _as_example(item: str | tuple[str, str] | Example, number: int) -> Example:
-    if isinstance(item, Example):
-        return item if item.id else replace(item, id=str(number))
-    parts = [item] if isinstance(item, str) else item
-    if not isinstance(parts, tuple | list) or len(parts) not in (1, 2) or not all(isinstance(p, str) for p in parts):
-        raise CadconError(f"Item {number} is {shorten(repr(item))}. Give a text, a pair of texts or an Example.")
-    return Example(parts[0], id=str(number), text_pair=parts[1] if len(parts) == 2 else None)
+    def with_threshold(self, threshold: float, label: str | None) -> Adjustment:
+        """The run's adjustment, with this threshold in place of its own."""
+        self.require_classifier("Thresholds")
+        if not 0 <= threshold <= 1:
+            raise CadconError(f"The threshold is {threshold}. Give a probability, from 0 to 1.")
+        kept, labels = Adjustment.of(self.path, self.model), self.model.labels
+        if label is None and kept.label is None:
+            raise CadconError(
+                f"{self.path} has no positive label, so say which of {listing(labels, 20)} the threshold is for, "
+                "with --positive-label (in Python, label=)."
+            )
+        found = kept.label if label is None else label_finder(labels)(label, "--positive-label")
+        return replace(kept, label=found, threshold=threshold)
+
+    def keep(self, name: str, content: Any) -> None:
+        """Add a JSON file to the run, which training again with --force then knows to remove."""
+        from cadcon_plugin.training.run_folder import RunFolder
+
+        write_json(self.path / name, content)
+        RunFolder(self.path).claim(name)
+
+    def keep_result(self, name: str, data: Data, parts: Mapping[str, Any]) -> None:
+        """Lay `parts` over what the file `name` holds for this data, which it knows by its file name."""
+        sets = read_kept(self.path, name)
+        title = name_of(data) if name_of(data).startswith(CATALOGUE_PREFIX) else Path(name_of(data)).name
+        self.keep(name, kept_record(sets | {title: sets.get(title, {}) | dict(parts)}))
+        messages.say(f"Kept in {self.path / name}, for `cadcon report`.")
+
+    def records(self) -> list[dict[str, Any]]:
+        sets = [("validation", self.metrics["validation"]), *self.metrics["test"].items()]
+        return [{"set": name, **flatten(scores)} for name, scores in sets]
+
+    def sections(self) -> Iterator[Section]:
+        yield Section(f"The run in {self.path}: scores in %, as measured in training", score_rows(self.metrics))
 
 
 def load(path: str | os.PathLike[str], device: Device = "auto") -> Run:

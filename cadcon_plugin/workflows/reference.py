@@ -16,6 +16,7 @@ from cadcon_plugin.registry import Component
 
 def component_kinds() -> dict[str, type[Component]]:
     """Each kind by its plural. Loading one kind's members can bring in another kind, so this runs until none is new."""
+    import cadcon_plugin.audit.behaviour.base
     import cadcon_plugin.training.experiment  # noqa: F401
 
     kinds: dict[str, type[Component]] = {}

@@ -10,6 +10,12 @@ from tests.support import ROOT, review_rows, write_csv
 QUICKSTART = "catalogue:quickstart/train"
 
 
+@pytest.fixture
+def cadcon(cadcon):
+    """The default encoder is a download."""
+    return lambda *arguments: cadcon(*arguments, "--encoder", "none")
+
+
 def test_json_and_tables(cadcon):
     findings = cadcon("audit", QUICKSTART, "--json").json
     assert {(each["term"], each["label"]) for each in findings["shortcuts"]} == {
@@ -22,8 +28,10 @@ def test_json_and_tables(cadcon):
     assert "western" not in out
 
 
-def test_no_torch_is_loaded():
-    code = f"from cadcon_plugin import cli; import sys; cli.run(cli.cadcon, ['audit', {QUICKSTART!r}]); "
+def test_without_an_encoder_no_torch_is_loaded():
+    code = (
+        f"from cadcon_plugin import cli; import sys; cli.run(cli.cadcon, ['audit', {QUICKSTART!r}, '--encoder=none']); "
+    )
     result = subprocess.run(
         [sys.executable, "-c", code + "sys.exit('torch' in sys.modules)"],
         capture_output=True,
@@ -33,10 +41,11 @@ def test_no_torch_is_loaded():
     assert b"western" in result.stdout
 
 
-def test_without_rewrites_it_says_what_it_cannot_tell(cadcon):
-    result = cadcon("audit", write_csv("a.csv", [row[:2] for row in review_rows(64)]))
-    assert "cannot tell shortcuts from real cues" in result.err
-    assert "awful" in result.out
+def test_without_rewrites_each_verdict_has_a_reason_and_the_users_word_wins(cadcon):
+    result = cadcon("audit", write_csv("a.csv", [row[:2] for row in review_rows(64)]), "--cue", "good")
+    assert "would make the verdicts surer" in result.err
+    assert '100% of the 32 texts with it are labelled "negative"' in result.out
+    assert "real cues: good (positive)" in result.out
 
 
 def test_another_domain_may_be_laid_out_otherwise_and_have_stars(cadcon):

@@ -4,11 +4,13 @@ import pytest
 
 from cadcon_plugin import Example, Prediction, Variant
 from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.models.decision import Decision
 from cadcon_plugin.models.text_classifier import TextClassifier
 
 
 class Parrot(TextClassifier):
     labels = ("a", "b", "c")
+    decision = Decision(None, None)
 
     def predict(self, texts):
         return [
@@ -37,6 +39,7 @@ def test_metrics_worked_out_by_hand():
 
     assert (metrics["n"], metrics["accuracy"]) == (4, 3 / 4)
     assert metrics["per_label"]["a"] == pytest.approx({"precision": 1, "recall": 2 / 3, "f1": 0.8, "n": 3})
+    assert metrics["confusion"]["a"] == {"a": 2, "b": 1, "c": 0}
     assert metrics["macro_f1"] == pytest.approx((0.8 + 2 / 3) / 2)
     assert metrics["balanced_accuracy"] == pytest.approx((2 / 3 + 1) / 2)
     assert metrics["loss"] == pytest.approx((3 * math.log(2) + math.log(4)) / 4)

@@ -1,22 +1,74 @@
+import json
 from pathlib import Path
 
+import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import torch
+from scipy.special import softmax
+from transformers import AutoTokenizer
 
 import cadcon_plugin
 from cadcon_plugin import Example, Model
-from cadcon_plugin.training.export import _OneText
+from cadcon_plugin.encoder.forward import padded_inputs
+from cadcon_plugin.training.export import _Logits
 from tests.support import json_lines
+from tests.trained import trained_run
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "electra", "modernbert"])
-def test_the_exported_function_is_the_classifier(tiny, family):
+def test_the_exported_function_is_the_classifier_on_a_padded_batch(tiny, family):
     model = Model.from_config({"type": "classifier", "backbone": tiny(family)})
     examples = [Example("the film was good", text_pair="a story", label="a"), Example("bad", label="b")]
     model.initialize(examples)
-    [tokens, _] = model.eval().encode(examples)
-    logits = _OneText(model)(torch.tensor([[tokens.ids], [tokens.type_ids]]))
-    torch.testing.assert_close(logits, model.classify([tokens]).logits, atol=1e-5, rtol=1e-4)
+    tokens = model.eval().encode(examples)
+    inputs = padded_inputs(model.network, tokens)
+    function = _Logits(model)
+    assert function.input_names == ["input_ids", "attention_mask"]
+    logits = function(inputs["input_ids"], inputs["attention_mask"])
+    torch.testing.assert_close(logits, model.classify(tokens).logits, atol=1e-5, rtol=1e-4)
+
+
+def test_plain_onnxruntime_gives_the_calibrated_probabilities_for_any_batch(cadcon, tiny):
+    run = trained_run(tiny)
+    run.calibrate()
+    threshold = run.choose_threshold(recall=0.9, label="positive")["threshold"]
+    result = cadcon("export", "run", "--output", "full", "--precision", "fp32")
+    assert f'answer "positive" when its share of the softmax is at least {threshold}' in result.err
+
+    session = onnxruntime.InferenceSession("full/model/model.onnx")
+    tokenizer = AutoTokenizer.from_pretrained("full/model")
+    for texts in (
+        ["good"],
+        ["the film was awful " * 20, "a [SEP] story"],
+        [("the cast", "was good"), ("a", "b c d")] * 3,
+    ):
+        [logits] = session.run(["logits"], dict(tokenizer(texts, padding=True, truncation=True, return_tensors="np")))
+        expected = [[*each.probabilities.values()] for each in run.predict(texts)]
+        np.testing.assert_allclose(softmax(logits, 1), expected, atol=1e-5)
+        exported = cadcon_plugin.load("full").predict(texts)
+        np.testing.assert_allclose([[*each.probabilities.values()] for each in exported], expected, atol=1e-5)
+    assert cadcon_plugin.load("full").model.adjustment.threshold == threshold
+
+
+def test_an_export_with_the_earlier_single_input_still_loads(tiny):
+    run = trained_run(tiny)
+    Path("run/config.json").write_text(
+        json.dumps(run.config | {"model": run.config["model"] | {"type": "onnx_classifier"}})
+    )
+    # The logits are the sums of the token ids and of the type ids.
+    graph = """<ir_version: 9, opset_import: ["": 20]> g (int64[2, 1, length] ids_and_type_ids) => (float[1, 2] logits)
+    <int64[1] last = {2}> {
+    s = ReduceSum<keepdims=0>(ids_and_type_ids, last) t = Transpose(s) logits = Cast<to=1>(t) }"""
+    onnx.save(onnx.parser.parse_model(graph), "run/model/model.onnx")
+    assert cadcon_plugin.load("run").predict(["good"])[0].probabilities["negative"] == pytest.approx(1)
+
+
+def test_training_goes_on_from_a_runs_model(tiny):
+    run = trained_run(tiny)
+    further = cadcon_plugin.train(run.config, "further", ["model.backbone=run/model", "trainer.epochs=0"])
+    assert further.predict(["the film was good"]) == run.predict(["the film was good"])
 
 
 def test_an_exported_run_predicts_nearly_alike_with_its_threshold(cadcon, cadcon_config, tiny):

@@ -238,3 +238,25 @@ def test_mistakes_cost_nothing(generate, server, flags, words):
 
 def test_there_is_no_default_back_end(cadcon, server):
     assert "--backend" in cadcon("generate", "in.csv", "--output", "out.csv", "--model", "chat").err
+
+
+def test_the_function_takes_a_frame_and_the_flags_and_writes_nothing(server, capsys):
+    import pandas
+
+    import cadcon_plugin
+
+    frame = pandas.DataFrame({"says": ["the film was good", "the film was awful", "a film"], "label": [1, 0, 0]})
+    flags = {"backend": "openai", "model": "chat", "base_url": server.url, "text": "says"}
+    flags |= {"label_names": {0: "sour", 1: "sweet"}, "max_edit_distance": 0.5}
+    assert cadcon_plugin.generate(frame, dry_run=True, **flags) == frame.to_dict("records")
+    assert ("sweet" in capsys.readouterr().out, server.seen) == (True, [])
+
+    pairs = cadcon_plugin.generate(frame, **flags)
+
+    assert pairs.to_pandas().counterfactual.tolist() == ["the film was bad", "the film was great", ""]
+    assert (pairs.summary["rows"], len(pairs.rejections), list(Path().iterdir())) == (3, 1, [])
+    assert [variant.label for variant in read_back(pairs, text="says")] == ["0", "1"]
+    with pytest.raises(cadcon_plugin.CadconError, match="need a language model"):
+        cadcon_plugin.generate(frame)
+    with pytest.raises(cadcon_plugin.CadconError, match='Did you mean "temperature"'):
+        cadcon_plugin.generate(frame, temprature=1, **flags)

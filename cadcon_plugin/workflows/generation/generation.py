@@ -1,5 +1,6 @@
-"""The work of `cadcon generate`."""
+"""The work of `cadcon generate`, and the function of that name."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,15 @@ from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome, describe, tally
+from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.data.labels import label_key, labels_of
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.outputs import check_output
 from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.storage import refuse_to_overwrite, write_json_lines
+from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.tables.memory import Data, path_of
+from cadcon_plugin.tables.showing import Shown
 from cadcon_plugin.tables.writing import FLAT_FORMATS, check_writable, table_format, write_table
 from cadcon_plugin.workflows.generation.sheet import Sheet
 
@@ -20,12 +25,55 @@ Settings = Mapping[str, Any]
 
 PROMPTS_SHOWN = 3
 BYTES_IN_A_TOKEN = 4
+_PROMPT_KEYS = ("task", "instruction", "rewrite_labels", "targets", "label_names", "edit", "attempts")
+
+
+class Rewritten(Shown, list[dict[str, Any]]):
+    """Every row of a table, as a dict, with its rewrite. Whatever takes data takes this."""
+
+    summary: Mapping[str, Any] = {}
+    """What `cadcon generate` prints."""
+    rejections: Sequence[dict[str, Any]] = ()
+
+    def records(self) -> "Rewritten":
+        return self
+
+
+def generate(
+    data: Data,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    rejections: str | os.PathLike[str] | None = None,
+    limit: int | None = None,
+    device: str = "auto",
+    dry_run: bool = False,
+    **flags: Any,
+) -> Rewritten:
+    """Add a label-flipping rewrite to each row of labelled data: a path, a data frame, a Dataset or a list of dicts.
+
+    Keywords are the flags of `cadcon generate`, as in `backend="openai", model=NAME, label_names={0: "calm"}`. Nothing
+    is written but the cache of replies, unless there is an `output`. `dry_run` prints the first prompts and the
+    cost, and gives the rows as they are.
+    """
+    left = {key: value for key, value in flags.items() if value is not None}
+    prompt, checks, reader = (
+        {key: left.pop(key) for key in keys if key in left}
+        for keys in (_PROMPT_KEYS, Checks.settings(), AutoReader.settings())
+    )
+    generation = Generation.of(data, reader, left, prompt, checks, device, limit)
+    if dry_run:
+        print(generation.preview())
+        return Rewritten(dict(row.cells) for row in generation.sheet.rows)
+    return generation.run(*(None if path is None else Path(path) for path in (output, rejections)))
 
 
 class Generation:
     """The rows of a sheet that need a rewrite, of which the first `limit` may reach the model."""
 
-    def __init__(self, sheet: Sheet, rewriter: CounterfactualAugmenter, limit: int | None) -> None:
+    def __init__(
+        self, sheet: Sheet, rewriter: CounterfactualAugmenter, limit: int | None, inputs: Sequence[object] = ()
+    ) -> None:
+        self.inputs = inputs
         self.sheet = sheet
         self.rewriter = rewriter
         self.limit = limit
@@ -43,7 +91,7 @@ class Generation:
     @classmethod
     def of(
         cls,
-        path: str,
+        data: Data,
         reader: Settings,
         model: Settings,
         prompt: Settings,
@@ -53,12 +101,22 @@ class Generation:
     ) -> "Generation":
         """From settings that are named as the command's flags are."""
         llm, settings = dict(model), dict(prompt)
+        if "backend" not in llm:
+            raise CadconError(
+                'Rewrites need a language model. Name its back end and the model: backend="openai" for a server that '
+                'speaks the OpenAI protocol, or backend="transformers" for a model on this machine, with model=NAME.'
+            )
         llm["type"] = llm.pop("backend")
         if "device" in LanguageModel.by_name(llm["type"]).settings():
             llm["device"] = device
         settings |= {"labels": settings.pop("rewrite_labels", None), "llm": llm, "checks": {**checks, "device": device}}
         rewriter = CounterfactualAugmenter.from_config(settings, "options")
-        return cls(Sheet(path, AutoReader.from_config(reader, "options")), rewriter, limit)
+        return cls(
+            Sheet(data, AutoReader.from_config(reader, "options")),
+            rewriter,
+            limit,
+            [path_of(data), reader.get("label_file"), checks.get("flip_classifier")],
+        )
 
     def preview(self) -> str:
         """The first prompts, and what a run would cost. The model is neither called nor loaded."""
@@ -77,33 +135,44 @@ class Generation:
             lines.append(f"Each rejected reply costs up to {counted(self.rewriter.attempts - 1, 'request')} more.")
         return "\n".join(lines)
 
-    def run(self, output: Path, rejections: Path | None = None) -> dict[str, Any]:
-        """Write the output and the rejections, also when an error or Ctrl-C stops the work."""
-        rejections = rejections or output.with_name(f"{output.name}.rejected.jsonl")
-        if rejections.resolve() == output.resolve():
-            raise CadconError("--output and --rejections name the same file. Give each its own.")
-        for path in (output, rejections):
-            refuse_to_overwrite(path, [self.sheet.name])
-        if self.sheet.list_columns and table_format(output) in FLAT_FORMATS:
-            raise CadconError(f"{self.sheet.name} has lists of rewrites, which {output} cannot hold. Use .jsonl.")
-        check_writable(output, self.sheet.filled({}))
+    def run(self, output: Path | None, rejections: Path | None = None) -> "Rewritten":
+        """With an `output`, write it and the rejections, also when an error or Ctrl-C stops the work."""
+        if output is not None:
+            rejections = self._check_outputs(output, rejections)
         usage = self.rewriter.llm.usage
         try:
             outcomes = self.rewriter.rewrite(self.jobs, self.limit)
         except (CadconError, KeyboardInterrupt):
             outcomes = self.rewriter.rewrite(self.jobs, limit=0)
             # A run that got nowhere must not replace an earlier one's file.
-            if any(outcome.rewrite for outcome in outcomes) or not output.exists():
-                self._write(outcomes, output, rejections)
+            if output and (any(outcome.rewrite for outcome in outcomes) or not output.exists()):
+                self._finish(outcomes, output, rejections)
             messages.say(f"{usage} Run the same command again to go on: no reply is paid for twice.")
             raise
         messages.say(str(usage))
-        self._write(outcomes, output, rejections)
-        return {"rows": len(self.sheet.rows), **tally(outcomes), "usage": vars(usage)}
+        return self._finish(outcomes, output, rejections)
 
-    def _write(self, outcomes: Sequence[RewriteOutcome], output: Path, rejections: Path) -> None:
+    def _check_outputs(self, output: Path, rejections: Path | None) -> Path:
+        rejections = rejections or output.with_name(f"{output.name}.rejected.jsonl")
+        if rejections.resolve() == output.resolve():
+            raise CadconError("--output and --rejections name the same file. Give each its own.")
+        for path in (output, rejections):
+            check_output(path, self.inputs)
+        if self.sheet.list_columns and table_format(output) in FLAT_FORMATS:
+            raise CadconError(f"{self.sheet.name} has lists of rewrites, which {output} cannot hold. Use .jsonl.")
+        check_writable(output, self.sheet.filled({}))
+        return rejections
+
+    def _finish(self, outcomes: Sequence[RewriteOutcome], output: Path | None, rejections: Path | None) -> Rewritten:
         rewrites = {number: one.rewrite for number, one in zip(self.numbers, outcomes, strict=True) if one.rewrite}
-        write_table(output, self.sheet.filled(rewrites))
-        write_json_lines(rejections, (outcome.rejection() for outcome in outcomes if outcome.reason))
+        rows = Rewritten(dict(row.cells) for row in self.sheet.filled(rewrites).rows)
+        rows.summary = {"rows": len(rows), **tally(outcomes), "usage": vars(self.rewriter.llm.usage)}
+        rows.rejections = [outcome.rejection() for outcome in outcomes if outcome.reason]
         messages.say(describe(outcomes))
-        messages.say(f"Wrote {counted(len(self.sheet.rows), 'row')} to {output}, and the rejections to {rejections}.")
+        if output:
+            write_table(output, self.sheet.filled(rewrites))
+        if rejections:
+            write_json_lines(rejections, rows.rejections)
+        if output:
+            messages.say(f"Wrote {counted(len(rows), 'row')} to {output}, and the rejections to {rejections}.")
+        return rows

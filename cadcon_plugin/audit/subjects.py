@@ -1,0 +1,141 @@
+"""The model under audit, whoever made it, behind one interface and with the labels of the data."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.devices import Device
+from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.run_files import is_run
+
+
+class Subject(Protocol):
+    @property
+    def labels(self) -> Sequence[str]: ...
+
+    def predict(self, texts: Sequence[Example]) -> list[Prediction]: ...
+
+
+class Estimated:
+    """Anything with `predict_proba(texts)` and `classes_`. A pair of texts is given to it as a tuple."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        self.labels = [tidy_label(str(label)) for label in estimator.classes_]
+
+    def predict(self, texts: Sequence[Example]) -> list[Prediction]:
+        if not texts:
+            return []
+        inputs = [each.text if each.text_pair is None else (each.text, each.text_pair) for each in texts]
+        try:
+            rows = np.asarray(self.estimator.predict_proba(inputs), dtype=float)
+        except (ValueError, TypeError, AttributeError, KeyError) as error:
+            raise CadconError(
+                f"The model's predict_proba failed on a list of texts: {error}\n"
+                "Give the whole pipeline, from raw text to probabilities."
+            ) from error
+        if rows.shape != (len(texts), len(self.labels)) or not np.isfinite(rows).all():
+            raise CadconError(
+                f"The model's predict_proba gave the shape {rows.shape} for {len(texts):,} texts and "
+                f"{len(self.labels)} classes_. It must give a finite number for each text and class."
+            )
+        return [
+            Prediction(
+                id=text.id,
+                text=text.text,
+                text_pair=text.text_pair,
+                label=self.labels[row.argmax()],
+                probabilities=dict(zip(self.labels, row.tolist(), strict=True)),
+            )
+            for text, row in zip(texts, rows, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """Labels that get one name pool their probability."""
+
+    model: Subject
+    names: Mapping[str, str]
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(self.names.values()))
+
+    def predict(self, texts: Sequence[Example]) -> list[Prediction]:
+        return list(map(self._renamed, self.model.predict(texts)))
+
+    def _renamed(self, prediction: Prediction) -> Prediction:
+        chances = dict.fromkeys(self.labels, 0.0)
+        for label, chance in (prediction.probabilities or {}).items():
+            chances[self.names[label]] += chance
+        pooled = len(chances) < len(self.names)
+        label = max(chances, key=chances.__getitem__) if pooled else self.names[prediction.label or ""]
+        return replace(prediction, label=label, probabilities=chances)
+
+
+def as_run(model: Any, device: Device, required: bool = False) -> Any:
+    """The `Run` that `model` is or names, or None. Another kind of model must not cost the import of torch."""
+    if isinstance(model, str | os.PathLike) and is_run(Path(model)):
+        from cadcon_plugin.training.run import Run
+
+        return Run(model, device)
+    if hasattr(type(model), "require_classifier"):
+        return model
+    if required:
+        raise CadconError("--save keeps results with a cadcon run, and the model is none. Keep the JSON instead.")
+    return None
+
+
+def open_subject(model: Any, device: Device = "auto") -> Subject:
+    """From a Run, a run's folder, a Hugging Face classifier's name or folder, or an estimator."""
+    if (run := as_run(model, device)) is not None:
+        run.require_classifier("Audits of a model")
+        subject: Subject = run.model
+        return subject
+    if isinstance(model, str | os.PathLike):
+        from cadcon_plugin.models.saved import load_classifier
+
+        loaded = load_classifier(os.fspath(model), device)
+        kind = loaded.network.config.problem_type  # type: ignore[union-attr]
+        if len(loaded.labels) < 2 or kind in ("regression", "multi_label_classification"):
+            raise CadconError(f'"{model}" gives scores, not one label for each text. Audit a single-label classifier.')
+        return loaded
+    if hasattr(model, "predict_proba") and hasattr(model, "classes_"):
+        return Estimated(model)
+    lacks = "classes_. Fit it first" if hasattr(model, "predict_proba") else "predict_proba"
+    raise CadconError(
+        f"The model, a {type(model).__name__}, has no {lacks}. Give a Run, the name or folder of a Hugging Face "
+        "classifier, or anything with predict_proba(texts) and classes_."
+    )
+
+
+def with_labels(model: Subject, labels: Sequence[str], given: Mapping[Any, Any], numbered: bool) -> Subject:
+    """`given` maps the model's labels to the data's. A `numbered` model's labels also answer to their positions."""
+    own, theirs = label_finder(model.labels), label_finder(labels)
+    by_key = {label_key(label): label for label in labels}
+    names = {label: by_key[label_key(label)] for label in model.labels if label_key(label) in by_key}
+    if numbered and not names and not given and set(by_key) == set(map(str, range(len(model.labels)))):
+        names = {label: by_key[str(number)] for number, label in enumerate(model.labels)}
+        messages.note(f"The model's labels are matched to the data's by number: --model-labels {_flag(names)}")
+    names |= {own(str(old), "--model-labels"): theirs(str(new), "--model-labels") for old, new in given.items()}
+    if missing := [label for label in labels if label not in names.values()]:
+        unmatched = [label for label in model.labels if label not in names] or list(model.labels)
+        raise CadconError(
+            f"The model has the labels {listing(model.labels, 20)}, and none is the data's {listing(missing, 20)}. "
+            f"Say which is which, as in --model-labels {_flag(dict(zip(unmatched, missing, strict=False)))} "
+            "(in Python, model_labels={...}), or rename the data's with --label-map."
+        )
+    return Renamed(model, {label: names.get(label, label) for label in model.labels})
+
+
+def _flag(names: Mapping[str, str]) -> str:
+    return ",".join(f"{old}={new}" for old, new in list(names.items())[:20])

@@ -1,0 +1,47 @@
+from typing import Any
+
+import click
+
+from cadcon_plugin.commands import _options, _using
+
+
+@click.command()
+@click.argument("run")
+@click.option("--precision", type=float, metavar="SHARE", help="Of the texts flagged, this share should be right.")
+@click.option("--recall", type=float, metavar="SHARE", help="Of the texts with the label, flag this share.")
+@_using.positive_label
+@_using.validation
+@_using.tests
+@click.option("--reset", is_flag=True, help="Forget the threshold and the calibration that were chosen after training.")
+@_using.as_table
+@_options.reader_options()
+@_options.device
+@_options.include_package
+def command(
+    run: str,
+    precision: float | None,
+    recall: float | None,
+    positive_label: str | None,
+    validation: str | None,
+    tests: tuple[str, ...],
+    reset: bool,
+    as_table: bool,
+    reader_settings: dict[str, Any],
+    device: Any,
+) -> None:
+    """Choose a threshold for a wanted precision or recall, and keep it with the run.
+
+    Validation data chooses it, and held-out data shows what it gives. predict, evaluate and export then apply it.
+    """
+    if (precision is not None) + (recall is not None) + reset != 1:
+        raise click.UsageError("Give one of --precision, --recall and --reset.")
+
+    from cadcon_plugin.training import adjusting
+    from cadcon_plugin.training.run import Run
+
+    opened = Run(run, device)
+    if reset:
+        adjusting.reset(opened)
+        return
+    choice = adjusting.choose_threshold(opened, validation, tests, reader_settings, precision, recall, positive_label)
+    _using.show(choice, as_table)

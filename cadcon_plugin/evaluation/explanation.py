@@ -1,0 +1,96 @@
+"""The words behind an answer, found by deleting each and asking the model again. It works with any classifier."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.evaluation.evaluate import Predict
+from cadcon_plugin.text.words import Word, delete_words, find_words
+
+MOST_WORDS = 10
+# A longer text is first searched in stretches, so that its cost grows with its length and not with the square of it.
+_WORDS_ONE_BY_ONE = 48
+_STRETCHES = 24
+_TEXTS_AT_A_TIME = 32
+
+
+class WordWeight(NamedTuple):
+    """`weight` is how far the log-odds of the predicted label fall without the word."""
+
+    start: int
+    end: int
+    text: str
+    weight: float
+    field: str = "text"
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if (key, value) != ("field", "text")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained(Prediction):
+    explanation: Sequence[WordWeight] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"explanation": [word.to_json() for word in self.explanation]}
+
+
+Stretch = list[tuple[str, Word]]
+"""Words that are deleted together, each with the name of its field."""
+
+
+def explain(
+    predict: Predict, examples: Sequence[Example], predictions: Sequence[Prediction], window: int | None = None
+) -> list[Explained]:
+    """Predictions with the words that speak for them, strongest first. The model reads at most `window` words."""
+    parts = (slice(start, start + _TEXTS_AT_A_TIME) for start in range(0, len(examples), _TEXTS_AT_A_TIME))
+    return [each for part in parts for each in _explain(predict, examples[part], predictions[part], window)]
+
+
+def _explain(
+    predict: Predict, examples: Sequence[Example], predictions: Sequence[Prediction], window: int | None
+) -> Iterator[Explained]:
+    candidates = {at: _words(example, window) for at, example in enumerate(examples)}
+    found: dict[int, list[WordWeight]] = {}
+    while candidates:
+        stretches = {at: _stretches(words) for at, words in candidates.items()}
+        without = iter(predict([_without(examples[at], each) for at, own in stretches.items() for each in own]))
+        for at, own in stretches.items():
+            label = predictions[at].label or ""
+            whole = _log_odds(predictions[at], label)
+            falls = sorted(((whole - _log_odds(next(without), label), each) for each in own), key=lambda pair: -pair[0])
+            if len(own) == len(candidates[at]):
+                weights = [WordWeight(w.start, w.end, w.text, round(fall, 4), name) for fall, [(name, w)] in falls]
+                found[at] = [each for each in weights if each.weight > 0][:MOST_WORDS]
+                del candidates[at]
+            else:
+                kept = falls[: max(1, _WORDS_ONE_BY_ONE // len(own[0]))]
+                candidates[at] = [word for _, stretch in kept for word in stretch]
+    for at, prediction in enumerate(predictions):
+        yield Explained(**{f.name: getattr(prediction, f.name) for f in fields(Prediction)}, explanation=found[at])
+
+
+def _words(example: Example, window: int | None) -> Stretch:
+    texts = {"text": example.text, "text_pair": example.text_pair or ""}
+    return [(name, word) for name, text in texts.items() for word in find_words(text)[:window]]
+
+
+def _stretches(words: Stretch) -> list[Stretch]:
+    size = 1 if len(words) <= _WORDS_ONE_BY_ONE else math.ceil(len(words) / _STRETCHES)
+    return [words[start : start + size] for start in range(0, len(words), size)]
+
+
+def _without(example: Example, stretch: Stretch) -> Example:
+    text = delete_words(example.text, (word for name, word in stretch if name == "text"))
+    pair = example.text_pair and delete_words(example.text_pair, (word for name, word in stretch if name != "text"))
+    return replace(example, text=text, text_pair=pair)
+
+
+def _log_odds(prediction: Prediction, label: str) -> float:
+    """The other labels are added up, since 1 - p has no digits left where a model is sure."""
+    chances = prediction.probabilities or {}
+    rest = sum(chance for other, chance in chances.items() if other != label)
+    return math.log(max(chances.get(label, 0), 1e-30)) - math.log(max(rest, 1e-30))

@@ -1,0 +1,82 @@
+"""A temperature and a threshold, chosen after training, laid over any classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.evaluation.operating_points import tempered
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.decision import decide
+from cadcon_plugin.models.settings_file import FORMAT_VERSION, read_settings
+from cadcon_plugin.models.wrapper import ModelWrapper
+
+ADJUSTMENT = "model/decision.json"
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """`threshold` applies to the probability of `label` after the temperature. With none, labels stay the model's."""
+
+    temperature: float = 1.0
+    label: str | None = None
+    threshold: float | None = None
+
+    @classmethod
+    def of(cls, run: Path, model: Model) -> "Adjustment":
+        """The one kept with a run, or else the label and threshold that its model was trained with."""
+        path = run / ADJUSTMENT
+        if not path.exists():
+            decision = getattr(model.unwrapped(), "decision", None)
+            return cls(1.0, decision.positive_label, decision.threshold) if decision else cls()
+        match read_settings(path, "temperature", "label", "threshold"):
+            case [int() | float() as temperature, label, None] if temperature > 0 and label in (None, *model.labels):
+                return cls(temperature, label)
+            case [int() | float() as temperature, label, int() | float() as threshold] if (
+                temperature > 0 and label in model.labels and 0 <= threshold <= 1
+            ):
+                return cls(temperature, label, threshold)
+        raise CadconError(f"{path} is damaged. Restore it, or delete it and choose the threshold again.")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **vars(self)}
+
+    def at_temperature(self, temperature: float) -> "Adjustment":
+        """The threshold moves with the probabilities. With two labels, no answer changes."""
+        if self.threshold is None:
+            return replace(self, temperature=temperature)
+        moved = tempered(np.array([self.threshold, 1 - self.threshold]), temperature / self.temperature)
+        return replace(self, temperature=temperature, threshold=float(moved[0]) if self.threshold else 0.0)
+
+    def apply(self, prediction: Prediction) -> Prediction:
+        chances = dict(prediction.probabilities or {})
+        if self.temperature != 1:
+            chances = dict(
+                zip(chances, tempered(np.array([*chances.values()]), self.temperature).tolist(), strict=True)
+            )
+        label = prediction.label if self.threshold is None else decide(chances, self.label, self.threshold)
+        return replace(prediction, label=label, probabilities=chances)
+
+
+class Adjusted(ModelWrapper):
+    """For prediction only. It is no registered model: a run has the adjustment beside its model."""
+
+    def __init__(self, model: Model, adjustment: Adjustment) -> None:
+        super().__init__(model.model if isinstance(model, Adjusted) else model, weight=0)
+        self.adjustment = adjustment
+
+    def predict(self, texts: Sequence[Text]) -> list[Prediction]:
+        return [self.adjustment.apply(prediction) for prediction in self.model.predict(texts)]
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        metrics = self.model.score(examples, predictions)
+        if self.adjustment.threshold is None:
+            return metrics
+        own = metrics.get("per_label", {}).get(self.adjustment.label, {})
+        detection = {name: own[name] for name in ("precision", "recall", "f1") if name in own}
+        return metrics | detection | {"threshold": self.adjustment.threshold}

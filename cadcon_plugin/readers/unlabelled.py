@@ -1,0 +1,61 @@
+"""Texts to predict for, whether they come as a list or as a table."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.readers.base import warn_of_skipped
+from cadcon_plugin.readers.table import TableReader
+from cadcon_plugin.tables.memory import Data
+
+Settings = Mapping[str, Any] | None
+
+
+def is_table(data: Any) -> bool:
+    """Iterating over a frame or a dict gives the names of its columns, which must not be taken for texts."""
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], Mapping)
+    marks = ("collect_schema", "itertuples", "column_names")
+    return isinstance(data, Mapping | os.PathLike) or any(hasattr(type(data), name) for name in marks)
+
+
+def as_examples(texts: Iterable[Any]) -> list[Example]:
+    """From a text, or from texts, pairs of texts and Examples."""
+    return [_as_example(item, number) for number, item in enumerate([texts] if isinstance(texts, str) else texts, 1)]
+
+
+def _as_example(item: Any, number: int) -> Example:
+    if isinstance(item, Example):
+        return item if item.id else replace(item, id=str(number))
+    item = item.tolist() if hasattr(item, "tolist") else item
+    parts = [item] if isinstance(item, str) else item
+    if not isinstance(parts, tuple | list) or len(parts) not in (1, 2) or not all(isinstance(p, str) for p in parts):
+        raise CadconError(f"Item {number} is {shorten(repr(item))}. Give a text, a pair of texts or an Example.")
+    return Example(parts[0], id=str(number), text_pair=parts[1] if len(parts) == 2 else None)
+
+
+def open_texts(data: Data, settings: Settings, trained_with: Mapping[str, Any]) -> AbstractContextManager[Any]:
+    """The table, and each row with its text. A column that is called as in the training data comes first."""
+    preferred = {key: name for key in ("text", "text_pair", "id") if isinstance(name := trained_with.get(key), str)}
+    return TableReader.from_config(settings or {}, "options").text_rows(data, preferred)
+
+
+def table_texts(data: Data, settings: Settings, trained_with: Mapping[str, Any]) -> list[Example]:
+    """An example for every row, even one with no text."""
+    with open_texts(data, settings, trained_with) as (table, rows):
+        pairs = list(rows)
+    warn_of_skipped(table.name, [row.number for row, example in pairs if not example.text.strip()], "an empty text")
+    return [example for _, example in pairs]
+
+
+def predict_filled(
+    predict: Callable[[Sequence[Example]], list[Prediction]], examples: Sequence[Example]
+) -> list[Prediction]:
+    """An empty text keeps its place, with no label."""
+    answers = iter(predict([example for example in examples if example.text.strip()]))
+    return [next(answers) if each.text.strip() else Prediction(id=each.id, text=each.text) for each in examples]

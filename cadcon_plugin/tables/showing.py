@@ -1,0 +1,58 @@
+"""Results that show themselves in a terminal and in a notebook, and turn into data frames."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from cadcon_plugin.errors import CadconError, counted, one_line, shorten
+from cadcon_plugin.templates import load_template
+from cadcon_plugin.terminal import aligned
+
+_ROWS_SHOWN = 20
+_CELL_SHOWN = 200
+
+
+class Section(NamedTuple):
+    """A title and a table, whose first row is its header. Columns after the first `text_columns` hold numbers."""
+
+    title: str
+    rows: Sequence[Sequence[str]] = ()
+    text_columns: int = 1
+
+
+def sections_as_text(sections: Iterable[Section], width: int = 200) -> str:
+    return "\n\n".join(
+        one_line(title) + (f"\n{aligned(rows, text_columns, width)}" if rows else "")
+        for title, rows, text_columns in sections
+    )
+
+
+class Shown:
+    """Define `records`, and `sections` if the first of those are not the best view."""
+
+    def records(self) -> Iterable[Mapping[str, Any]]:
+        """The rows of `to_pandas`."""
+        raise NotImplementedError
+
+    def sections(self) -> Iterator[Section]:
+        records = iter(self.records())
+        first = list(islice(records, _ROWS_SHOWN))
+        total = len(first) + sum(1 for _ in records)
+        columns = list(dict.fromkeys(column for record in first for column in record))
+        rows = [[_cell(record.get(column)) for column in columns] for record in first]
+        title = counted(total, "row") + (f", of which the first {len(first)}" if total > len(first) else "")
+        yield Section(title, [columns, *rows] if rows else (), len(columns))
+
+    def to_pandas(self) -> Any:
+        try:
+            import pandas
+        except ImportError as error:
+            raise CadconError("to_pandas needs pandas. Run: pip install pandas") from error
+        return pandas.DataFrame(list(self.records()))
+
+    def _repr_html_(self) -> str:
+        return load_template(__package__, "sections.html", one_line=one_line).render(sections=self.sections())
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else f"{value:.3f}" if type(value) is float else shorten(str(value), _CELL_SHOWN)

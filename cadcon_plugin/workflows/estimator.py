@@ -1,0 +1,192 @@
+"""A scikit-learn estimator over the one trainer."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
+from cadcon_plugin.data.splits import split_by_group
+from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.errors import CadconError
+from cadcon_plugin.models.base import Model
+from cadcon_plugin.readers.auto import AutoReader
+from cadcon_plugin.readers.base import read_examples
+from cadcon_plugin.readers.unlabelled import as_examples, is_table
+from cadcon_plugin.tables.memory import table_in_memory
+from cadcon_plugin.tables.table import cell_text
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.fitting import Fitted, fit
+from cadcon_plugin.training.given_data import GivenData
+from cadcon_plugin.training.model_card import model_card
+from cadcon_plugin.training.run import Run
+from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.workflows.planning.data import rows
+from cadcon_plugin.workflows.planning.plan import is_lopsided, make_plan
+from cadcon_plugin.workflows.planning.recipes import recommend
+
+_IN_MEMORY = "(data in memory)"
+
+
+class RobustClassifier(ClassifierMixin, BaseEstimator):
+    """Fine-tunes `backbone` on texts and, if given their counterfactuals, by the recommended recipe.
+
+    Settings left as None are chosen from the data and the hardware, as `cadcon init` does. `validation_fraction` of
+    the rows are held out to choose the epoch. `class_weight` is "balanced", or a weight for each label.
+
+    Fitted, it has `classes_`, and the `config_` and `metrics_` of its training. Nothing is written until `save`.
+    """
+
+    def __init__(
+        self,
+        backbone: str | None = None,
+        epochs: int | None = None,
+        seed: int = 0,
+        *,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        max_length: int | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        validation_fraction: float = 0.1,
+        device: Device = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.backbone = backbone
+        self.epochs = epochs
+        self.seed = seed
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_length = max_length
+        self.class_weight = class_weight
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, counterfactuals: Any = None, counterfactual_labels: Any = None) -> Self:
+        """`X` has texts, or pairs of texts. `counterfactuals` has, for each, None, a rewrite or a list of rewrites.
+
+        With over two labels, `counterfactual_labels` gives theirs in the same form.
+        """
+        if y is None:
+            raise ValueError("RobustClassifier requires y to be passed, but the target y is None.")
+        labels = np.asarray(y if hasattr(y, "__array__") else list(y))
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        texts = _texts(X)
+        columns = {"text": [each.text for each in texts], "label": labels}
+        if paired := any(each.text_pair for each in texts):
+            columns["text_pair"] = [each.text_pair for each in texts]
+        given = {"counterfactual_pair" if paired else "counterfactual": counterfactuals}
+        given["counterfactual_label"] = counterfactual_labels
+        with messages.quiet(not self.verbose):
+            examples = read_examples(AutoReader(), columns | {k: v for k, v in given.items() if v is not None})
+            experiment = Experiment.from_config(self._config(examples), "RobustClassifier")
+            data = Datasets.checked(*split_by_group(examples, experiment.validation_fraction, experiment.seed))
+            fitted = fit(experiment, data)
+        self.model_, self.metrics_, self.config_ = fitted.model.eval(), fitted.metrics, experiment.to_config()
+        self.classes_ = _classes(labels, fitted.model.labels)
+        self._summary = data.summary()
+        self._data: Datasets | None = data
+        return self
+
+    def _config(self, examples: Sequence[Example]) -> dict[str, Any]:
+        recipe = recommend(count_rewrites(examples))
+        backbone = None if self.backbone is None else os.fspath(self.backbone)
+        plan = make_plan(examples, recipe, backbone, self.max_length, self.epochs, self.device)
+        weights = self.class_weight
+        weights = {str(key): value for key, value in weights.items()} if isinstance(weights, Mapping) else weights
+        own = {"epochs": self.epochs, "learning_rate": self.learning_rate, "batch_size": self.batch_size}
+        trainer = plan.trainer("balanced_accuracy" if is_lopsided(examples) else None) | {"device": self.device}
+        return {
+            "train_data_path": _IN_MEMORY,
+            "seed": self.seed,
+            "validation_fraction": self.validation_fraction,
+            "augmenters": list(recipe.augmenters),
+            "model": recipe.wrapped(plan.classifier() | {"class_weights": weights}),
+            "trainer": trainer | {key: value for key, value in own.items() if value is not None},
+        }
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`."""
+        check_is_fitted(self)
+        find = label_finder(self.model_.labels)
+        names = [find(str(value), "classes_") for value in self.classes_]
+        chances = [[(each.probabilities or {})[name] for name in names] for each in self.model_.predict(_texts(X))]
+        matrix = np.array(chances, dtype=float).reshape(-1, len(names))
+        return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> Run:
+        """Write an ordinary run, with a copy of the rows so that it can be trained again or given a threshold."""
+        check_is_fitted(self)
+        run = RunFolder(Path(folder))
+        run.check_free(recover=False, force=force)
+        parts = (rows(self._data.train), rows(self._data.validation)) if self._data else (None, None)
+        given = GivenData(self.config_ | {"model": self.model_}, *parts, None)
+        experiment = given.experiment(run.path, "RobustClassifier")
+        run.check_inputs_survive(experiment.to_config())
+        with run.locked():
+            run.start(experiment.to_config(), self._summary, [])
+            run.claim(*given.tables)
+            given.store(run.path)
+            run.finish(Fitted(self.model_, self.metrics_, {}), model_card(experiment, self.metrics_))
+            run.checkpoints.remove()
+        return Run(run.path, self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes as its saved files, which outlast the classes of transformers. The training rows stay out."""
+        state: dict[str, Any] = dict(super().__getstate__())
+        if "model_" in state:
+            with tempfile.TemporaryDirectory() as folder:
+                self.model_.save(Path(folder))
+                state |= {"model_": {file.name: file.read_bytes() for file in Path(folder).iterdir()}, "_data": None}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            model = Model.from_config(self.config_["model"])
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                for name, content in state["model_"].items():
+                    Path(folder, name).write_bytes(content)
+                model.load(Path(folder))
+            self.model_ = model.to(pick_device(self.device)).eval()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _texts(X: Any) -> list[Example]:
+    if isinstance(X, str | os.PathLike):
+        raise CadconError("X is one string. Give a list of texts.")
+    if not is_table(X):
+        return as_examples(X)
+    table = table_in_memory(X)
+    if len(table.columns) > 2:
+        raise CadconError(f"X has {len(table.columns)} columns. Give the column of texts, or the two of a pair.")
+    return as_examples([cell_text(row.cells.get(c), table.place(row), c) for c in table.columns] for row in table.rows)
+
+
+def _classes(labels: np.ndarray, learned: Sequence[str]) -> np.ndarray:
+    """The user's own value for each label that the model learned, sorted as scikit-learn expects."""
+    wanted = {label_key(label): label for label in learned}
+    chosen: dict[str, int] = {}
+    for position, value in enumerate(map(str, labels)):
+        if (key := label_key(value)) in wanted and (key not in chosen or tidy_label(value) == wanted[key]):
+            chosen[key] = position
+    if missing := wanted.keys() - chosen.keys():
+        raise CadconError(f'Only counterfactuals have the label "{wanted[min(missing)]}". Add rows with it to y.')
+    return np.sort(labels[list(chosen.values())])

@@ -1,0 +1,133 @@
+"""The work of `cadcon predict`: a file of any length goes through a run, in constant memory."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from cadcon_plugin import messages
+from cadcon_plugin.data.coverage import reporting_coverage
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.errors import counted, listing, one_line
+from cadcon_plugin.evaluation.evaluate import Predict
+from cadcon_plugin.evaluation.explanation import Explained
+from cadcon_plugin.evaluation.outcomes import flat_record
+from cadcon_plugin.readers.base import warn_of_skipped
+from cadcon_plugin.readers.streaming import chunks
+from cadcon_plugin.readers.unlabelled import open_texts, predict_filled
+from cadcon_plugin.storage import json_line
+from cadcon_plugin.tables.columns import column_key, require_column
+from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.writing import table_format, write_table
+from cadcon_plugin.training.run import Run
+
+Answered = Iterator[list[tuple[Row, Prediction]]]
+
+
+def predict_file(
+    run: Run,
+    file: str,
+    settings: Mapping[str, Any],
+    keep: Sequence[str] = (),
+    output: Path | None = None,
+    explain: bool = False,
+    threshold: float | None = None,
+    label: str | None = None,
+) -> None:
+    """To `output`, or else to stdout. With `keep` or `output`, a row with no text keeps its place."""
+    nested = output is None or table_format(output) in (".jsonl", ".json")
+    predict = run.predictor(explain, threshold, label)
+    with open_texts(file, settings, run.config["dataset_reader"]) as (table, rows), reporting_coverage():
+        kept = list(dict.fromkeys(require_column(table, "keep", column) for column in keep))
+        answered = _answer(predict, table, rows, eager=file == "-", every_row=bool(keep or output))
+        if output is None and not keep:
+            _print(answered, highlight=explain and sys.stdout.isatty())
+            return
+        layout = _Columns(kept or table.columns, bool(keep), run.model.labels, explain, nested)
+        if output is None:
+            for chunk in answered:
+                sys.stdout.writelines(json.dumps(layout.fill(*pair).cells, default=str) + "\n" for pair in chunk)
+                sys.stdout.flush()
+            return
+        write_table(output, Table(table.name, layout.names, (layout.fill(*p) for chunk in answered for p in chunk)))
+        messages.say(f"Wrote {output}.")
+
+
+def _answer(
+    predict: Predict, table: Table, rows: Iterator[tuple[Row, Example]], eager: bool, every_row: bool
+) -> Answered:
+    empty = []
+    with messages.progress("predicting", None) as bar:
+        for chunk in chunks(rows, eager):
+            empty += [row.number for row, example in chunk if not example.text.strip()]
+            pairs = zip(chunk, predict_filled(predict, [example for _, example in chunk]), strict=True)
+            yield [(row, answer) for (row, example), answer in pairs if every_row or example.text.strip()]
+            if every_row or not sys.stdout.isatty():
+                bar.update(len(chunk))
+    if empty and every_row:
+        messages.warn(
+            f"{table.name}: no text, and so no prediction, in {counted(len(empty), 'row')}: {listing(empty)}."
+        )
+    else:
+        warn_of_skipped(table.name, empty, "an empty text")
+
+
+class _Columns:
+    """The user's columns and then ours. Where both have one name, theirs stays and ours gets a prefix."""
+
+    def __init__(self, theirs: Sequence[str], chosen: bool, labels: Sequence[str], explain: bool, nested: bool) -> None:
+        self.theirs, self.chosen, self.nested = theirs, chosen, nested
+        chances = ["probabilities"] if nested else [f"probability_{label}" for label in labels]
+        answers = ["label", *chances, *["explanation"] * explain] if labels else ["spans"]
+        taken = set(map(column_key, theirs))
+        self.ours = {key: key for key in ("id", "text") if chosen and key not in taken}
+        for key in answers:
+            name = key
+            while column_key(name) in taken:
+                name = f"predicted_{name}"
+            self.ours[key] = name
+        if renamed := [f'"{name}"' for key, name in self.ours.items() if name != key]:
+            messages.note(f"The table's own columns keep their names, so the predictions are in {listing(renamed)}.")
+        self.names = [*theirs, *self.ours.values()]
+
+    def fill(self, row: Row, prediction: Prediction) -> Row:
+        record = prediction.to_json() if self.nested else flat_record(prediction.to_json())
+        cells = {name: row.cells.get(name) for name in self.theirs} if self.chosen else dict(row.cells)
+        return Row(row.number, cells | {name: record.get(key) for key, name in self.ours.items()})
+
+
+def _print(answered: Answered, highlight: bool) -> None:
+    console = Console(soft_wrap=True)
+    for chunk in answered:
+        for _, prediction in chunk:
+            if highlight and isinstance(prediction, Explained):
+                console.print(highlighted(prediction))
+            else:
+                sys.stdout.write(json_line(prediction.to_json()))
+        sys.stdout.flush()
+
+
+def highlighted(prediction: Explained) -> Text:
+    """The answer, the text with its words lit by their weight, and the strongest again in case there is no colour."""
+    chance = (prediction.probabilities or {})[prediction.label or ""]
+    line = Text.assemble((one_line(f"{prediction.label} {chance:.0%}"), "bold"), "  ")
+    words = prediction.explanation
+    for field, content in (("text", prediction.text), ("text_pair", prediction.text_pair or "")):
+        line.append(" | " if content and field != "text" else "")
+        done = 0
+        for word in sorted(word for word in words if word.field == field and word.weight >= words[0].weight / 5):
+            line.append(_printable(content[done : word.start]))
+            line.append(_printable(word.text), "black on yellow" if word.weight >= words[0].weight / 2 else "yellow")
+            done = word.end
+        line.append(_printable(content[done:]))
+    return line + Text(one_line("  " + ", ".join(f"{word.text} {word.weight:+.2f}" for word in words[:3])), "dim")
+
+
+def _printable(piece: str) -> str:
+    """Of a longer text, so that a line break by itself is still a space."""
+    return one_line(f"|{piece}")[1:]

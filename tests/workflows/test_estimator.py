@@ -1,0 +1,100 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import cadcon_plugin
+from cadcon_plugin import CadconError, RobustClassifier
+from cadcon_plugin.storage import cache_dir
+from tests.support import review_rows
+
+TEXTS, NAMES, REWRITES = map(list, zip(*review_rows(64)[1:], strict=True))
+NUMBERS = [10 if name == "positive" else 2 for name in NAMES]
+
+
+@pytest.fixture
+def model(tiny):
+    return RobustClassifier(tiny("bert"), epochs=8, learning_rate=3e-3, batch_size=8, device="cpu")
+
+
+def test_it_learns_pickles_and_saves_an_ordinary_run(model, capsys):
+    with pytest.raises(NotFittedError):
+        model.predict(TEXTS)
+    model.fit(TEXTS, NUMBERS)
+
+    assert (list(Path().iterdir()), cache_dir().exists(), capsys.readouterr().out) == ([], False, "")
+    # As text, 10 sorts before 2.
+    assert model.classes_.tolist() == [2, 10]
+    assert model.predict(TEXTS).tolist() == NUMBERS
+    probes = [*TEXTS[:2], "[SEP] typed", ""]
+    chances = model.predict_proba(probes)
+    assert chances[1, 1] > 0.5 > chances[0, 1]
+    assert model.predict_proba([]).shape == (0, 2)
+
+    pickled = pickle.dumps(model)
+    assert TEXTS[0].encode() not in pickled
+    copy = pickle.loads(pickled)
+    np.testing.assert_array_equal(copy.predict_proba(probes), chances)
+    assert copy.save("copy").predict(TEXTS[:1])[0].label == "2"
+
+    run = model.save("run")
+    assert [each.probabilities["10"] for each in run.predict(probes)] == pytest.approx(chances[:, 1])
+    assert run.calibrate()["validation"]["n"] == 6
+    again = cadcon_plugin.train("run/config.json", "again")
+    assert [each.probabilities["10"] for each in again.predict(probes)] == pytest.approx(chances[:, 1])
+    with pytest.raises(CadconError, match="already holds a run"):
+        model.save("run")
+    assert model.save("run", force=True).metrics == run.metrics
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [NAMES, np.array(NUMBERS) > 5, np.array(NUMBERS, float), pandas.Series(NAMES, dtype="category"), tuple(NUMBERS)],
+)
+def test_labels_come_back_in_their_own_type(model, labels):
+    predicted = model.set_params(epochs=0).fit(pandas.DataFrame({"says": TEXTS}), labels).predict(TEXTS[:3])
+    assert predicted.dtype == np.asarray(labels).dtype
+    assert model.classes_.tolist() == np.unique(np.asarray(labels)).tolist()
+
+
+def test_it_works_in_a_pipeline_a_search_and_cross_validation(model):
+    assert clone(model).get_params() == model.get_params()
+    pipeline = make_pipeline(FunctionTransformer(lambda texts: [text.lower() for text in texts]), model)
+    search = GridSearchCV(pipeline, {"robustclassifier__epochs": [0, 8]}, cv=2, scoring="neg_log_loss", refit=False)
+    assert search.fit(TEXTS, NAMES).best_params_ == {"robustclassifier__epochs": 8}
+
+    def rewrites_seen(fitted, texts, labels):
+        return fitted.metrics_["trained_on"]["counterfactuals"]
+
+    model.set_params(epochs=0)
+    seen = cross_val_score(model, TEXTS, NAMES, cv=2, scoring=rewrites_seen, params={"counterfactuals": REWRITES})
+    assert seen.tolist() == [28, 28]
+
+
+def test_counterfactuals_bring_the_recommended_recipe(model):
+    rewrites = [None, [REWRITES[1], "bad"], float("nan"), *REWRITES[3:]]
+    model.set_params(epochs=1, class_weight={2: 3}).fit(TEXTS, NUMBERS, counterfactuals=rewrites)
+    assert (model.config_["model"]["type"], model.config_["augmenters"][0]["type"]) == ("pair_cfr", "changed_sentences")
+    assert model.metrics_["trained_on"]["counterfactuals"] + model.metrics_["validation"]["counterfactual"]["n"] == 63
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        (TEXTS, NAMES[1:], "differ in length"),
+        (TEXTS, ["a"] * 64, 'label "a"'),
+        (TEXTS, np.linspace(0, 1, 64), "scores"),
+        (np.ones((64, 3)), NAMES, "Item 1"),
+        ("train.csv", NAMES, "one string"),
+    ],
+)
+def test_bad_input_is_named(model, texts, labels, message):
+    with pytest.raises(CadconError, match=message):
+        model.fit(texts, labels)
