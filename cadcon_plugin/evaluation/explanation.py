@@ -1,7 +1,7 @@
 """The words behind an answer, found by deleting each and asking the model again. It works with any classifier."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ _TEXTS_AT_A_TIME = 32
 
 
 class WordWeight(NamedTuple):
-    """`weight` is how far the log-odds of the predicted label fall without the word."""
+    """`weight` is what the word adds to the log-odds of the predicted label."""
 
     start: int
     end: int
@@ -34,6 +34,13 @@ class WordWeight(NamedTuple):
 class Explained(Prediction):
     explanation: Sequence[WordWeight] = ()
 
+    @classmethod
+    def of(cls, prediction: Prediction, words: Iterable[WordWeight]) -> "Explained":
+        """With the words that speak for the answer, strongest first."""
+        rounded = (word._replace(weight=round(word.weight, 4)) for word in words)
+        strongest = sorted((word for word in rounded if word.weight > 0), key=lambda word: -word.weight)[:MOST_WORDS]
+        return cls(**{each.name: getattr(prediction, each.name) for each in fields(Prediction)}, explanation=strongest)
+
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"explanation": [word.to_json() for word in self.explanation]}
 
@@ -45,7 +52,7 @@ Stretch = list[tuple[str, Word]]
 def explain(
     predict: Predict, examples: Sequence[Example], predictions: Sequence[Prediction], window: int | None = None
 ) -> list[Explained]:
-    """Predictions with the words that speak for them, strongest first. The model reads at most `window` words."""
+    """The model reads at most `window` words."""
     parts = (slice(start, start + _TEXTS_AT_A_TIME) for start in range(0, len(examples), _TEXTS_AT_A_TIME))
     return [each for part in parts for each in _explain(predict, examples[part], predictions[part], window)]
 
@@ -63,14 +70,13 @@ def _explain(
             whole = _log_odds(predictions[at], label)
             falls = sorted(((whole - _log_odds(next(without), label), each) for each in own), key=lambda pair: -pair[0])
             if len(own) == len(candidates[at]):
-                weights = [WordWeight(w.start, w.end, w.text, round(fall, 4), name) for fall, [(name, w)] in falls]
-                found[at] = [each for each in weights if each.weight > 0][:MOST_WORDS]
+                found[at] = [WordWeight(w.start, w.end, w.text, fall, name) for fall, [(name, w)] in falls]
                 del candidates[at]
             else:
                 kept = falls[: max(1, _WORDS_ONE_BY_ONE // len(own[0]))]
                 candidates[at] = [word for _, stretch in kept for word in stretch]
     for at, prediction in enumerate(predictions):
-        yield Explained(**{f.name: getattr(prediction, f.name) for f in fields(Prediction)}, explanation=found[at])
+        yield Explained.of(prediction, found[at])
 
 
 def _words(example: Example, window: int | None) -> Stretch:

@@ -1,15 +1,13 @@
 """The `classifier` model."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from torch import Tensor, nn
 
-from cadcon_plugin.config.types import Count, Positive, Rate
+from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.encoder.forward import read_states
 from cadcon_plugin.encoder.heads import AUTO_CLASS, network_for_labels
 from cadcon_plugin.encoder.packed import can_pack
@@ -24,7 +22,7 @@ from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padd
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.decision import Decision, Threshold
+from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
@@ -55,7 +53,7 @@ class Classifier(TextClassifier):
         dropout: Rate | None = None,
         positive_label: str | None = None,
         threshold: Threshold | None = None,
-        class_weights: Literal["balanced"] | Mapping[str, Positive] | None = None,
+        class_weights: ClassWeights | None = None,
         freeze_encoder: bool = False,
         clean: Sequence[Cleaning] = (),
     ) -> None:
@@ -76,7 +74,7 @@ class Classifier(TextClassifier):
     def initialize(self, examples: Sequence[Example]) -> None:
         labels = self.training_labels(examples)
         self.decision.start(labels)
-        weights = self._label_weights(examples, labels)
+        weights = label_weights(self.class_weights, examples, labels)
         self.network = network_for_labels(self.backbone, labels)
         self.label_weights = weights and [weights[labels.index(label)] for label in self.labels]
         set_dropout(self.network, self.dropout)
@@ -91,16 +89,6 @@ class Classifier(TextClassifier):
         self.use_tokenizer(tokenizer, max_length)
         add_cleaning(self.encoder.backend, self.clean)
         self.warn_of_truncation(examples, max_length)
-
-    def _label_weights(self, examples: Sequence[Example], labels: Sequence[str]) -> list[float] | None:
-        if self.class_weights is None:
-            return None
-        if isinstance(self.class_weights, str):
-            counts = Counter(text.label for example in examples for text in example.texts if text.label is not None)
-            return [counts.total() / (len(labels) * counts[label]) for label in labels]
-        find = label_finder(labels)
-        named = {find(label, "The model's class_weights"): weight for label, weight in self.class_weights.items()}
-        return [named.get(label, 1.0) for label in labels]
 
     def use_tokenizer(self, tokenizer: Any, max_length: int) -> None:
         self.encoder = TextEncoder(tokenizer, max_length)

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.encoder.packed import can_pack, encoder_layers
+from cadcon_plugin.encoder.packed import can_pack
+from cadcon_plugin.encoder.plain import first_states, input_states
 from cadcon_plugin.errors import CadconError, import_extra
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
 from cadcon_plugin.models.classifier import Classifier
@@ -108,16 +109,14 @@ def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, pa
 
 
 class _Logits(nn.Module):
-    """Of a batch that is padded on the right. As in the packed forward, the last layer computes one position."""
+    """Of a batch that is padded on the right."""
 
     def __init__(self, model: Classifier, temperature: float = 1.0) -> None:
         super().__init__()
         self.model = model
         self.temperature = temperature
         samples = model.encode([Example("a"), Example("a", text_pair="a")])
-        base = model.network.base_model
-        reads_types = hasattr(base.config, "type_vocab_size") or not can_pack(base)
-        self.typed = reads_types and any(any(each.type_ids) for each in samples)
+        self.typed = any(any(each.type_ids) for each in samples)
         self.input_names = ["input_ids", "attention_mask"]
         if self.typed and any(self._types(torch.tensor([each.ids]))[0].tolist() != each.type_ids for each in samples):
             self.input_names.append("token_type_ids")
@@ -131,28 +130,8 @@ class _Logits(nn.Module):
         inputs = {"input_ids": input_ids}
         if self.typed:
             inputs["token_type_ids"] = self._types(input_ids) if token_type_ids is None else token_type_ids
-        if can_pack(self.model.network.base_model):
-            logits = self.model.head_logits(self._first_states(inputs, attention_mask))
+        if can_pack(base := self.model.network.base_model):
+            logits = self.model.head_logits(first_states(base, input_states(base, **inputs), attention_mask))
         else:
             logits = self.model.network(**inputs, attention_mask=attention_mask).logits
         return logits if self.temperature == 1 else logits / self.temperature
-
-    def _first_states(self, inputs: dict[str, Tensor], mask: Tensor) -> Tensor:
-        base = self.model.network.base_model
-        states: Tensor = base.embeddings(**inputs)
-        if hasattr(base, "embeddings_project"):
-            states = base.embeddings_project(states)
-        hidden = (1 - mask[:, None, None].to(states.dtype)) * -1e9
-
-        def heads(projected: Tensor) -> Tensor:
-            by_head: Tensor = projected.unflatten(2, (base.config.num_attention_heads, -1))
-            return by_head.transpose(1, 2)
-
-        layers = encoder_layers(base)
-        for layer in layers:
-            key, value = heads(layer.key(states)), heads(layer.value(states))
-            states = states[:, :1] if layer is layers[-1] else states
-            weights = (heads(layer.query(states)) @ key.mT * key.shape[-1] ** -0.5 + hidden).softmax(-1)
-            states = layer.first_norm(states + layer.mix((weights @ value).transpose(1, 2).flatten(2)))
-            states = layer.second_norm(states + layer.narrow(layer.activation(layer.widen(states))))
-        return states[:, 0]

@@ -22,6 +22,7 @@ from cadcon_plugin.evaluation.slices import find_slices, score_slices
 from cadcon_plugin.evaluation.summary import score_rows
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjusted, Adjustment
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.relevance import can_trace, trace
 from cadcon_plugin.models.saved import load_saved
 from cadcon_plugin.nested import flatten
 from cadcon_plugin.readers.base import DatasetReader
@@ -96,7 +97,11 @@ class Run(Shown):
         if not explain:
             return model.predict
         self.require_classifier("Explanations")
-        window = getattr(getattr(model.unwrapped(), "encoder", None), "max_length", None)
+        if can_trace(inner := model.unwrapped()):
+            temperature = Adjustment.of(self.path, inner).temperature
+            return lambda examples: list(trace(inner, examples, model.predict(examples), temperature))
+        messages.say_once("This kind of model is explained by deleting each word in turn, which is slow.")
+        window = getattr(getattr(inner, "encoder", None), "max_length", None)
         # Outside the caller's count of cut texts, which the edited ones would swell.
         explain_answers = partial(copy_context().run, explanation.explain, model.predict, window=window)
         return lambda examples: list(explain_answers(examples, model.predict(examples)))

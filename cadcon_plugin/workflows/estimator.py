@@ -29,6 +29,7 @@ from cadcon_plugin.training.given_data import GivenData
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.training.seen import write_seen
 from cadcon_plugin.workflows.planning.data import rows
 from cadcon_plugin.workflows.planning.plan import is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
@@ -139,6 +140,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             run.start(experiment.to_config(), self._summary, [])
             run.claim(*given.tables)
             given.store(run.path)
+            if self._data:
+                write_seen(run.path, self._data.train)
             run.finish(Fitted(self.model_, self.metrics_, {}), model_card(experiment, self.metrics_))
             run.checkpoints.remove()
         return Run(run.path, self.device)

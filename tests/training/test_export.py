@@ -49,6 +49,8 @@ def test_plain_onnxruntime_gives_the_calibrated_probabilities_for_any_batch(cadc
         np.testing.assert_allclose(softmax(logits, 1), expected, atol=1e-5)
         exported = cadcon_plugin.load("full").predict(texts)
         np.testing.assert_allclose([[*each.probabilities.values()] for each in exported], expected, atol=1e-5)
+    [explained] = cadcon_plugin.load("full").predict("the film was awful", explain=True)
+    assert explained.explanation[0].text == "awful"
     assert cadcon_plugin.load("full").model.adjustment.threshold == threshold
 
 

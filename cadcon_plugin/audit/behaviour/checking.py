@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import islice
 from random import Random
 from typing import Any
@@ -146,13 +147,12 @@ def _summary(name: str, pairs: Sequence[tuple[Prediction, Prediction]]) -> dict[
 
 def _change(before: str, after: str) -> str:
     """The first edit in its context, as `the [old > new] film`."""
-    from rapidfuzz.distance import Levenshtein
-
     old, new = before.split(), after.split()
-    edit = next((each for each in Levenshtein.opcodes(old, new) if each.tag != "equal"), None)
-    if edit is None:
+    edits = [each for each in SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal"]
+    if not edits:
         return shorten(after, 2 * _CONTEXT)
-    start, end = " ".join(old[: edit.src_start]), " ".join(old[edit.src_end :])
-    sides = (" ".join(old[edit.src_start : edit.src_end]), " ".join(new[edit.dest_start : edit.dest_end]))
-    middle = f"+ {sides[1]}" if not sides[0] else " > ".join(shorten(side, _CONTEXT) for side in sides)
+    _, old_start, old_end, new_start, new_end = edits[0]
+    start, end = " ".join(old[:old_start]), " ".join(old[old_end:])
+    sides = (" ".join(old[old_start:old_end]), " ".join(new[new_start:new_end]))
+    middle = " > ".join(shorten(side, _CONTEXT) for side in sides) if sides[0] else f"+ {sides[1]}"
     return f"{shorten(start[::-1], _CONTEXT)[::-1]} [{middle}] {shorten(end, _CONTEXT)}".strip()
