@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,8 +103,8 @@ class Run(Shown):
         messages.say_once("This kind of model is explained by deleting each word in turn, which is slow.")
         window = getattr(getattr(inner, "encoder", None), "max_length", None)
         # Outside the caller's count of cut texts, which the edited ones would swell.
-        explain_answers = partial(copy_context().run, explanation.explain, model.predict, window=window)
-        return lambda examples: list(explain_answers(examples, model.predict(examples)))
+        outside = copy_context()
+        return lambda texts: list(outside.run(explanation.explain, model.predict, texts, model.predict(texts), window))
 
     def evaluate(
         self, path: Data, dataset_reader: Settings = None, *, by: str | Sequence[str] = (), save: bool = False

@@ -132,8 +132,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         run = RunFolder(Path(folder))
         run.check_free(recover=False, force=force)
-        parts = (rows(self._data.train), rows(self._data.validation)) if self._data else (None, None)
-        given = GivenData(self.config_ | {"model": self.model_}, *parts, None)
+        train, validation = (rows(self._data.train), rows(self._data.validation)) if self._data else (None, None)
+        given = GivenData(self.config_ | {"model": self.model_}, train, validation, None)
         experiment = given.experiment(run.path, "RobustClassifier")
         run.check_inputs_survive(experiment.to_config())
         with run.locked():
