@@ -36,13 +36,24 @@ _FEW = 30
 _CROSS_VALIDATED = "validation, cross-validated"
 
 
-class Calibration(Shown, dict[str, Any]):
+class _Choice(Shown, dict[str, Any]):
     def records(self) -> list[dict[str, Any]]:
         sets = [("validation", self["validation"]), *self["held_out"].items()]
         return [{"set": name, **scores} for name, scores in sets]
 
 
-class ThresholdChoice(Calibration):
+class Calibration(_Choice):
+    def sections(self) -> Iterator[Section]:
+        rows = [
+            [each["set"], f"{each['n']:,}"]
+            + [f"{each[f'{name}_before']:.3f} > {each[name]:.3f}" for name in ("loss", "calibration_error")]
+            for each in self.records()
+        ]
+        title = f"Before and after a temperature of {self['temperature']:.3g}"
+        yield Section(title, [["set", "n", "loss", "calibration error"], *rows])
+
+
+class ThresholdChoice(_Choice):
     def sections(self) -> Iterator[Section]:
         rows = [
             [each["set"], f"{each['n']:,}", f"{each['flagged']:,}"]

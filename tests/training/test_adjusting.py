@@ -105,6 +105,7 @@ def test_calibration_softens_a_model_that_is_often_wrong(cadcon, tiny):
     for old, new in zip(raw, cadcon_plugin.load("run").predict(TEXTS), strict=True):
         expected = softmax(np.log([*old.probabilities.values()]) / result["temperature"])
         assert (new.label, [*new.probabilities.values()]) == (old.label, pytest.approx(expected))
+    assert f"{result['validation']['loss_before']:.3f} &gt; " in result._repr_html_()
     assert run.calibrate(rows)["temperature"] == result["temperature"]
     assert list(cadcon("calibrate", "run").json["held_out"]) == ["test"]
 
