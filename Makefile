@@ -15,8 +15,7 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
 	touch $@
 
 demo: install
-	$(BIN)/cadcon sweep sweeps/demo -s runs/demo
-	$(BIN)/cadcon report runs/demo --output runs/demo/report.html
+	$(BIN)/cadcon harden catalogue:quickstart/originals --test catalogue:quickstart/test -s runs/hardened --force
 
 lint: install
 	$(BIN)/ruff check .

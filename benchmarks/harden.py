@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 from statistics import fmean, stdev
+from unittest.mock import patch
 
 from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.storage import json_line, read_json
@@ -36,21 +37,20 @@ ROWS = [
 ]
 
 
-def scores(run):
+def scores(run, names):
     return {
         name: {key: test[key] for key in ("accuracy", "macro_f1")}
         | {label: own["recall"] for label, own in test["per_label"].items()}
-        for name, test in read_json(run / "metrics.json")["test"].items()
+        for name, test in zip(names, read_json(run / "metrics.json")["test"].values(), strict=True)
     }
 
 
-def measure(root, name, seed):
-    """Times are CPU seconds. The plain run's has its test sets in it, as the whole has."""
+def timed_harden(folder, name, seed):
+    """In CPU seconds, unless it goes on with earlier work. The plain run's has its test sets in it, as the whole has."""
+    from cadcon_plugin import harden
     from cadcon_plugin.workflows.hardening.folder import HardenFolder
-    from cadcon_plugin.workflows.hardening.harden import harden
 
-    folder, (task, tests) = root / name / f"seed-{seed}", SETS[name]
-    train, seconds, resumed = HardenFolder.train, {}, folder.exists()
+    train, seconds, resumed, (task, tests) = HardenFolder.train, {}, folder.exists(), SETS[name]
 
     def timed(self, config, path, may_replace):
         started = time.process_time()
@@ -58,21 +58,28 @@ def measure(root, name, seed):
         seconds[path.name] = time.process_time() - started
         return run
 
-    HardenFolder.train, started = timed, time.process_time()
-    tests = {key: f"catalogue:{address.format(name)}" for key, address in tests.items()}
-    harden(f"catalogue:{name}/train", folder, task=task, tests=tests, seed=seed, recover=True)
-    HardenFolder.train = train
+    tests = [f"catalogue:{address.format(name)}" for address in tests.values()]
+    started = time.process_time()
+    with patch.object(HardenFolder, "train", timed):
+        harden(f"catalogue:{name}/train", folder, task=task, tests=tests, seed=seed, recover=True)
+    return None if resumed else {"plain": seconds["baseline"], "all": time.process_time() - started}
+
+
+def measure(root, name, seed):
+    folder, names = root / name / f"seed-{seed}", list(SETS[name][1])
+    seconds = None if (folder / "harden.json").exists() else timed_harden(folder, name, seed)
     summary = read_json(folder / "harden.json")
     return {
         "set": name,
         "seed": seed,
-        **{key: summary[key] for key in ("chosen", "dealt", "balanced", "tests")},
+        **{key: summary[key] for key in ("chosen", "dealt", "balanced")},
+        "tests": dict(zip(names, summary["tests"].values(), strict=True)),
         "candidates": [
             {key: each[key] for key in each if key not in ("about", "path")} for each in summary["candidates"]
         ],
-        "plain": scores(folder / "baseline"),
-        "hardened": scores(folder),
-        "seconds": None if resumed else {"plain": seconds["baseline"], "all": time.process_time() - started},
+        "plain": scores(folder / "baseline", names),
+        "hardened": scores(folder, names),
+        "seconds": seconds,
     }
 
 

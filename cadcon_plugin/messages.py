@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 _collectors: list[list[str]] = []
 _quiet = ContextVar("quiet", default=False)
+_given: ContextVar[set[str] | None] = ContextVar("given", default=None)
 _held: ContextVar[list[tuple[str, str]] | None] = ContextVar("held", default=None)
 
 
@@ -41,6 +42,16 @@ def quiet(wanted: bool = True) -> Iterator[None]:
         yield
     finally:
         _quiet.reset(token)
+
+
+@contextmanager
+def once_each() -> Iterator[None]:
+    """Inside the block no note or warning is repeated: for several runs that read the same data."""
+    token = _given.set(set())
+    try:
+        yield
+    finally:
+        _given.reset(token)
 
 
 @contextmanager
@@ -83,6 +94,10 @@ def _record(level: str, message: str) -> None:
     if (held := _held.get()) is not None:
         held.append((level, message))
         return
+    if (given := _given.get()) is not None:
+        if message in given:
+            return
+        given.add(message)
     for collector in _collectors:
         collector.append(message)
     say(f"{level}: {message}", even_if_quiet=level == "warning")

@@ -53,12 +53,6 @@ def writing(path: Path, fix: str = "") -> Iterator[None]:
         ) from error
 
 
-def refuse_to_overwrite(output: Path, inputs: Iterable[str | Path | None]) -> None:
-    paths = [os.path.expanduser(path) for path in inputs if path]
-    if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in paths):
-        raise CadconError(f"{output} is one of this command's inputs, and would be lost. Write to another file.")
-
-
 def file_times(path: str | Path, pattern: str = "*") -> list[tuple[str, int]]:
     """For a cache's key, as a local model may be trained again under its name. A name on the Hub gives none."""
     files = [Path(path)] if os.path.isfile(path) else sorted(Path(path).glob(pattern))

@@ -1,6 +1,6 @@
 """A sample of labelled texts, and what can be measured of any term in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -126,35 +126,56 @@ class Corpus:
         lift = np.log(0.98 * chances / prior + 0.02)
         return max(0.0, float(lift[np.arange(len(lift)), self.targets].mean() / stats.entropy(prior))), lift
 
-    def shown_by_the_rest(self, wanted: np.ndarray, holds: np.ndarray, groups: np.ndarray) -> float | None:
-        """How well a text's other words rank the `wanted` rows above the others of their group, as an AUC.
-
-        Words that nearly always come with the term, whose rows `holds` marks, are part of it and are left out. A row
-        of the group -1 takes no part. None if there are too few rows to tell.
-        """
+    def trace(self, holds: np.ndarray) -> float | None:
+        """How well a text's other words tell, among the texts of one label, which have the term that `holds` marks."""
         from sklearn.linear_model import Ridge
         from sklearn.preprocessing import normalize
 
-        table, used = self.vocabulary.holds.tocsr(), np.flatnonzero(groups >= 0)
-        others = np.flatnonzero(_apart(table, holds))
-        if not len(others) or len(used) < 2 * _FOLDS:
+        if not (rest := self._rest(holds, also_apart=True)).shape[1]:
             return None
-        features = normalize(sparse.csr_matrix(table[used][:, others], dtype=float))
-        wanted, groups = wanted[used], groups[used]
-        centred = wanted - (np.bincount(groups, wanted) / np.bincount(groups).clip(min=1))[groups]
-        wins = pairs = 0.0
-        folds = np.random.default_rng(0).permutation(len(used)) % _FOLDS
-        for held_out in (folds == fold for fold in range(_FOLDS)):
-            scores = Ridge(solver="lsqr").fit(features[~held_out], centred[~held_out]).predict(features)
-            for own in (held_out & (groups == group) for group in np.unique(groups[wanted])):
-                above, count = stats.rankdata(scores[own])[wanted[own]], wanted[own].sum()
-                wins += above.sum() - count * (count + 1) / 2
-                pairs += count * (own.sum() - count)
-        return float(wins / pairs) if pairs >= _ENOUGH_PAIRS else None
+        features = normalize(sparse.csr_matrix(rest, dtype=float))
+        centred = holds - (np.bincount(self.targets, holds) / self.sizes)[self.targets]
+        return _held_out_auc(
+            lambda seen: Ridge(solver="lsqr").fit(features[seen], centred[seen]).predict(features), holds, self.targets
+        )
+
+    def support(self, holds: np.ndarray, own: np.ndarray) -> float | None:
+        """How well the other words of the term's texts speak for their label, whose rows `own` marks.
+
+        Only words that favour it count: lacking another label's cues is no sign of this one.
+        """
+        rest = self._rest(holds, also_apart=False)
+
+        def scores(seen: np.ndarray) -> np.ndarray:
+            ours, theirs = ((rest[rows].sum(axis=0) + 1) / (rows.sum() + 2) for rows in (seen & own, seen & ~own))
+            return np.asarray(rest @ np.log(ours / theirs).clip(min=0))
+
+        return _held_out_auc(scores, own & holds, np.where(own & ~holds, -1, 0))
+
+    def _rest(self, holds: np.ndarray, also_apart: bool) -> sparse.csr_array:
+        """The words that are no part of the term: not in most of its texts nor, as its opposite, in most of the rest.
+
+        With `also_apart`, those that occur with it alone go too, as the members of its class do.
+        """
+        table = self.vocabulary.holds.tocsr()
+        together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
+        kept = (together < 0.8 * holds.sum()) & ((together > 0) | (anywhere < 0.8 * (~holds).sum()))
+        return table[:, np.flatnonzero(kept & ((together < anywhere) | (anywhere < 5) | (not also_apart)))]
 
 
-def _apart(table: sparse.csr_array, holds: np.ndarray) -> np.ndarray:
-    """Which words are not in most of the term's texts, or there alone, or, as its opposite is, in most of the rest."""
-    together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
-    is_opposite = (together == 0) & (anywhere >= 0.8 * (~holds).sum())
-    return np.asarray((together < 0.8 * holds.sum()) & ((together < anywhere) | (anywhere < 5)) & ~is_opposite)
+def _held_out_auc(
+    scores_from: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, groups: np.ndarray
+) -> float | None:
+    """How often a `wanted` row outscores another of its group, by scores that were learnt from neither.
+
+    None if there are too few pairs to tell.
+    """
+    wins = pairs = 0.0
+    folds = np.random.default_rng(0).permutation(len(wanted)) % _FOLDS
+    for held_out in (folds == fold for fold in range(_FOLDS)):
+        scores = scores_from(~held_out)
+        for own in (held_out & (groups == group) for group in np.unique(groups[wanted])):
+            ranks, count = stats.rankdata(scores[own])[wanted[own]], wanted[own].sum()
+            wins += ranks.sum() - count * (count + 1) / 2
+            pairs += count * (own.sum() - count)
+    return float(wins / pairs) if pairs >= _ENOUGH_PAIRS else None

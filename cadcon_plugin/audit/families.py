@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special, stats
@@ -10,17 +11,20 @@ from scipy import sparse, special, stats
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.meaning import Embed
 from cadcon_plugin.audit.shortcuts import Shortcut
+from cadcon_plugin.data.example import Example
 from cadcon_plugin.models.expert import new_regression
 from cadcon_plugin.text.company import place_key
 from cadcon_plugin.text.form import FORM, measure_form
 from cadcon_plugin.text.language import is_grammar
-from cadcon_plugin.text.terms import CLASSES, OR, STYLE
+from cadcon_plugin.text.terms import CLASSES, OR, STYLE, TermFinder
+from cadcon_plugin.text.words import Word, match_case, splice
 
 LISTED_STRENGTH = 0.01
 _FEWEST_TEXTS = 20
 _MOST_MEMBERS = 1500
 _MOST_WORDS = 2500
-_ALIKE = 0.55
+# The mean cosine within a group: loose ones first, and then close ones.
+_ALIKE = (0.4, 0.55)
 _GROUP_SIZES = range(3, 21)
 
 
@@ -49,8 +53,18 @@ def find_classes(corpus: Corpus, embed: Embed | None, keep: Iterable[str]) -> It
             yield replace(_foretelling(corpus, term, holds, strength, lift), related=[members[at] for at in telling])
 
 
-def find_style(corpus: Corpus, anyway: bool) -> Iterator[Shortcut]:
-    form = np.array(list(map(measure_form, corpus.examples)))
+def find_style(corpus: Corpus, telling: Iterable[str], anyway: bool) -> Iterator[Shortcut]:
+    """The `telling` terms count as one plain word each, or a label whose cues are long words would seem a style."""
+    finder = TermFinder(telling)
+
+    def masked(example: Example, text: str, words: list[Word]) -> Example:
+        hidden = {words[at] for place in finder.places(words) for at in range(place.first, place.stop)}
+        change: Any = {
+            corpus.field: splice(text, [(word.start, word.end, match_case("plain", word.text)) for word in hidden])
+        }
+        return replace(example, **change)
+
+    form = np.array(list(map(measure_form, map(masked, corpus.examples, corpus.texts, corpus.words))))
     strength, lift = corpus.foretold(form, new_regression(0, then_form=True))
     if anyway or strength >= LISTED_STRENGTH:
         record = _foretelling(corpus, STYLE, np.ones(len(form), dtype=bool), strength, lift)
@@ -81,8 +95,9 @@ def find_synonyms(corpus: Corpus, embed: Embed) -> Iterator[Shortcut]:
     if len(columns) < _GROUP_SIZES.start:
         return
     tree = linkage(embed([table.terms[at] for at in columns]), "average", "cosine")
-    numbers = fcluster(tree, 1 - _ALIKE, "distance")
-    groups = [group for number in np.unique(numbers) if len(group := columns[numbers == number]) in _GROUP_SIZES]
+    levels = [fcluster(tree, 1 - alike, "distance") for alike in _ALIKE]
+    every = dict.fromkeys(tuple(columns[numbers == number]) for numbers in levels for number in np.unique(numbers))
+    groups = [list(group) for group in every if len(group) in _GROUP_SIZES]
     for group in groups:
         holds = table.holds[:, group].sum(axis=1) > 0
         strength = corpus.strength(holds)

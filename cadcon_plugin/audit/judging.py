@@ -4,27 +4,30 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.evidence import MIN_REWRITES, Verdict
 from cadcon_plugin.audit.meaning import Meaning, Sense
 from cadcon_plugin.audit.shortcuts import Shortcut
 from cadcon_plugin.errors import listing
-from cadcon_plugin.text.company import neighbours, place_key, usual_run
+from cadcon_plugin.text.company import Company, place_key
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import NAMES, OR, class_of
 
 # In standard deviations of random words.
-MEANS, MEANS_BY_NAME, MEANS_NOTHING, CLASS_MEANS = 2.0, 2.5, 1.0, 0.8
+MEANS, LEANS, NO_LEAN = 2.0, 1.0, 0.5
+MEANS_BY_NAME, LEANS_BY_NAME = 2.5, 1.5
+NEAR_NAME, CLASS_MEANS = 2.0, 0.8
+SYNONYM_COSINE = 0.5
 # The meaning test errs on single words too often to edit texts for a weaker tie than this.
 STRONG = 0.02
 STRONG_FAMILY = 0.04
+OVERWHELMING = 0.2
 # AUCs of a text's other words.
 ENTANGLED, SHOWS_THE_LABEL = 0.8, 0.6
 COMMON = 0.02
 # The share of the way from a label's base rate to certainty.
 SETTLES = 0.75
+MEANS_NOTHING_REASON = "Its meaning has nothing to do with that label: alone, it does not point there."
 _BOILERPLATE_WORDS = 4
 _MEMBERS_TRIED = 600
 _NOUNS = {"(hashtags)": "hashtag", "(handles)": "handle", "(urls)": "link", "(markup)": "piece of markup"}
@@ -36,6 +39,9 @@ Ruling = tuple[Verdict, str]
 class TermJudge:
     def __init__(self, corpus: Corpus, meaning: Meaning | None, terms: Sequence[str]) -> None:
         self._terms = terms
+        self._company = Company()
+        for words in corpus.words:
+            self._company.add(words)
         self.corpus = corpus
         self.meaning = meaning
         self._in_names = {(row, at) for row, place in corpus.places(NAMES) for at in range(place.first, place.stop)}
@@ -47,7 +53,7 @@ class TermJudge:
             verdict, reason = self._style(suspect)
             return replace(suspect, verdict=verdict, reason=reason, entangled=verdict == "shortcut")
         is_common = holds.mean() >= COMMON or self.class_noun(suspect) is not None
-        trace = self.corpus.shown_by_the_rest(holds, holds, self.corpus.targets) if is_common else None
+        trace = self.corpus.trace(holds) if is_common else None
         suspect = replace(suspect, entangled=(trace or 0) >= ENTANGLED and not is_grammar(suspect.term))
         if suspect.kind == "class":
             verdict, reason = self._whole_class(suspect)
@@ -57,10 +63,19 @@ class TermJudge:
         matters = verdict == "shortcut" or (verdict == "unsure" and suspect.kind != "class" and self._is_topic(suspect))
         return replace(suspect, verdict=verdict, reason=reason, entangled=suspect.entangled and matters)
 
+    def beside_cues(self, suspect: Shortcut, cues: Sequence[str]) -> Shortcut:
+        """A word that was found to mean nothing is spared if a cue of its label means much the same."""
+        if self.meaning and cues and suspect.kind != "synonyms" and suspect.reason.endswith(MEANS_NOTHING_REASON):
+            cosine, cue = self.meaning.nearest(suspect.term, cues)
+            if cosine >= SYNONYM_COSINE:
+                reason = f'{_tie(suspect)} It is close in meaning to the cue "{cue}".'
+                return replace(suspect, verdict="unsure", reason=reason, entangled=False)
+        return suspect
+
     def whole_phrase(self, suspect: Shortcut) -> str:
         """The term with the words that nearly always stand around it, if those make it boilerplate."""
         places = [(self.corpus.words[row], place) for row, place in self.corpus.places(suspect.term)]
-        before, after = (usual_run([neighbours(*each, side) for each in places]) for side in (-1, 1))
+        before, after = (self._company.attached(places, side) for side in (-1, 1))
         words = [*reversed(before), *suspect.term.split(" "), *after]
         return " ".join(words) if _is_boilerplate(words) else suspect.term
 
@@ -97,13 +112,15 @@ class TermJudge:
             return "shortcut", f"It is {'boilerplate, repeated word for word' if is_boilerplate else 'a name'}."
         if sense is None:
             return "unsure", "Its meaning was not judged."
-        if max(sense) >= MEANS_NOTHING + 0.5 or sense.by_texts >= MEANS_NOTHING:
+        if _leans(suspect, sense):
             return "unsure", "Its meaning leans that way, but not clearly."
         if not self._is_strong(suspect):
             return "unsure", "Its meaning does not explain that, but it is too rare or weak a sign to edit texts for."
-        if not self._is_spare(suspect):
+        # A few hundred texts cannot show what else speaks for a label, and then its name must do.
+        is_unrelated = self.meaning is not None and self.meaning.names is not None and max(sense[:2]) < NO_LEAN
+        if not (is_unrelated or self._is_spare(suspect)):
             return "unsure", "Little else in those texts shows the label, so it may be what the label rests on."
-        return "shortcut", "Its meaning has nothing to do with that label, and the texts show their label without it."
+        return "shortcut", MEANS_NOTHING_REASON
 
     def _whole_class(self, suspect: Shortcut) -> Ruling:
         noun, corpus = _NOUNS[suspect.term], self.corpus
@@ -133,9 +150,8 @@ class TermJudge:
             return _NOUNS[suspect.term]
         if suspect.kind in ("word", "markup") and (own := class_of(suspect.term)):
             return None if own == "(numbers)" else _NOUNS[own]
-        seen = Counter(
-            (row, place.first) in self._in_names for row, place in self.corpus.places(suspect.term) if place.first
-        )
+        places = [(row, place) for row, place in self.corpus.places(suspect.term) if place.first]
+        seen = Counter({(row, place.first), (row, place.stop - 1)} <= self._in_names for row, place in places)
         return "name" if seen[True] >= max(3, 0.7 * seen.total()) else None
 
     def _is_tagged_word(self, term: str) -> bool:
@@ -162,8 +178,15 @@ class TermJudge:
 
     def _is_spare(self, suspect: Shortcut) -> bool:
         own, holds = self.corpus.targets == self.corpus.labels.index(suspect.label), self.corpus.holds(suspect.term)
-        shown = self.corpus.shown_by_the_rest(own, holds, np.where(own & ~holds, -1, 0))
+        shown = self.corpus.support(holds, own)
         return shown is not None and shown >= SHOWS_THE_LABEL
+
+
+def _leans(suspect: Shortcut, sense: Sense) -> bool:
+    """A mean over synonyms is steadier than one word's score, so less tells. A slight lean explains no great tie."""
+    by_name, near_name = (NO_LEAN, LEANS) if suspect.kind == "synonyms" else (LEANS_BY_NAME, NEAR_NAME)
+    by_texts = LEANS if suspect.strength < OVERWHELMING else MEANS
+    return sense.by_texts >= by_texts or sense.by_name >= by_name or sense.near_name >= near_name
 
 
 def _is_boilerplate(words: list[str]) -> bool:

@@ -1,6 +1,6 @@
 """Whether a term, by itself, means what its label means."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -22,40 +22,45 @@ _RANDOM_WORDS = 400
 _FEWEST_LACKING = 20
 _MOST_REMOVED = 400
 _RIDGE = 3.0
-
-Embed = Callable[[Sequence[str]], np.ndarray]
+_SMALL_VOCABULARY, _COMMON_PIECES = 800, 8000
 
 
 class Sense(NamedTuple):
-    """In standard deviations of the corpus's other words."""
+    """In standard deviations of random words."""
 
     by_texts: float
     """How far the term points to the label, by a linear model of the texts that lack it."""
     by_name: float
     """How much nearer it lies to the label's name than to the others'."""
+    near_name: float
+    """How near it lies to the label's name at all. An encoder puts opposites side by side, which hides "good"."""
 
 
 def encoder_for(examples: Sequence[Example]) -> str:
     return ENGLISH if is_english(example.text for example in examples) else MULTILINGUAL
 
 
+class Embed:
+    """Texts to the rows of a matrix. Each is embedded once."""
+
+    def __init__(self, name: str, device: Device) -> None:
+        from cadcon_plugin.encoder.retrieval import SentenceEncoder
+
+        self.encoder = SentenceEncoder(name, device)
+        self._known: dict[str, np.ndarray] = {}
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        if new := [text for text in texts if text not in self._known]:
+            self._known.update((text, vector.numpy()) for text, vector in self.encoder.embed(new).items())
+        return np.array([self._known[text] for text in texts], dtype=float)
+
+
 def load_embedder(name: str, device: Device) -> Embed | None:
-    """Each text is embedded once. None, with a warning, if the encoder cannot be had."""
-    from cadcon_plugin.encoder.retrieval import embed
-
-    known: dict[str, np.ndarray] = {}
-
-    def vectors(texts: Sequence[str]) -> np.ndarray:
-        if new := [text for text in texts if text not in known]:
-            known.update((text, vector.numpy()) for text, vector in embed(new, name, device).items())
-        return np.array([known[text] for text in texts], dtype=float)
-
     try:
-        vectors(["a"])
+        return Embed(name, device)
     except CadconError as error:
         messages.warn(f"{error}\nWithout it, no word is judged by its meaning. Name another with --encoder.")
         return None
-    return vectors
 
 
 class Meaning:
@@ -66,6 +71,9 @@ class Meaning:
         self.rows = np.flatnonzero([id(example) in chosen for example in corpus.examples])
         self.vectors = embed([corpus.texts[row] for row in self.rows])
         words = corpus.vocabulary.terms
+        # A small vocabulary may be half cues, beside which no cue would stand out.
+        if len(words) < _SMALL_VOCABULARY:
+            words = embed.encoder.common_words(_COMMON_PIECES)
         self.random_words = embed(Random(0).sample(words, min(len(words), _RANDOM_WORDS)) or ["a"])
         names = [label_names.get(label, label) for label in corpus.labels]
         self.names = None
@@ -76,10 +84,15 @@ class Meaning:
         """The mean over `spellings`, such as the members of a group."""
         number = self.corpus.labels.index(label)
         vectors = self.embed([spelling.lstrip("#") or spelling for spelling in spellings])
-        by_name = 0.0
-        if self.names is not None:
-            by_name = self._scores(vectors, self.names[number] - np.delete(self.names, number, 0).mean(0)).mean()
-        return Sense(float(self._scores(vectors, self._directions(term, [number])[:, number]).mean()), float(by_name))
+        by_texts = self._scores(vectors, self._directions(term, [number])[:, number]).mean()
+        if self.names is None:
+            return Sense(float(by_texts), 0.0, 0.0)
+        own, others = self.names[number], np.delete(self.names, number, 0).mean(0)
+        return Sense(float(by_texts), *(float(self._scores(vectors, each).mean()) for each in (own - others, own)))
+
+    def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
+        """With its cosine."""
+        return max(zip((self.embed(others) @ self.embed([term])[0]).tolist(), others, strict=True))
 
     def of_members(self, term: str, spellings: Sequence[str], rows: Sequence[int]) -> float:
         """How far the members of a class point, on average, to the label of the text that each stands in."""

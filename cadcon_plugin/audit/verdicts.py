@@ -1,6 +1,6 @@
 """Every suspect of a data set, with its verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,15 +8,17 @@ from cadcon_plugin import messages
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.evidence import SURVIVAL, Evidence, Verdict, gather_evidence
 from cadcon_plugin.audit.families import find_classes, find_style, find_synonyms
-from cadcon_plugin.audit.judging import TermJudge
+from cadcon_plugin.audit.judging import MEANS_NOTHING_REASON, TermJudge
 from cadcon_plugin.audit.meaning import NO_ENCODER, Embed, Meaning, encoder_for, load_embedder
 from cadcon_plugin.audit.shortcuts import ALPHA, BY_THE_USER, Shortcut, rank_terms
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
 from cadcon_plugin.devices import Device
+from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import CLASSES, FIELDS, NAMES, OR, STYLE, field_text
 
 JUDGED_TERMS = 60
+_STRONG_ENOUGH_TO_HIDE = 0.1
 _ORDER = ("shortcut", "unsure", "cue")
 
 
@@ -60,58 +62,108 @@ def judge_shortcuts(
     suspects = []
     for name in fields:
         own = [term for term in terms if term.field == name]
-        suspects += _judge_field(Corpus(examples, name), own, hints, embed, alpha, with_style=name == fields[-1])
+        suspects += _FieldAudit(Corpus(examples, name), own, hints, embed, alpha).run(with_style=name == fields[-1])
     for term in hints.verdicts.keys() - {suspect.term for suspect in suspects}:
         messages.warn(f'No text that was audited has "{term}", so the verdict on it does nothing. Is it misspelt?')
     return Verdicts(sorted(suspects, key=lambda each: (_ORDER.index(each.verdict), -each.z, each.term)), evidence)
 
 
-def _judge_field(
-    corpus: Corpus, terms: list[Shortcut], hints: Hints, embed: Embed | None, alpha: float, with_style: bool
-) -> list[Shortcut]:
-    if len(corpus.labels) < 2:
-        return terms
-    tags = [each.term[1:] for each in terms if each.term.startswith("#") and each.kind == "word"]
-    corpus.find([NAMES, *(each.term for each in terms), *tags, *hints.verdicts])
-    meaning = Meaning(corpus, embed, hints.label_names, hints.task) if embed else None
-    judge = TermJudge(corpus, meaning, [each.term for each in terms])
-    found: dict[str, Shortcut] = {}
+class _FieldAudit:
+    """Words first, and then classes and style in what the words leave."""
 
-    def add(suspect: Shortcut) -> None:
-        if suspect.term not in found and (suspect.p_corrected <= alpha or suspect.term in hints.verdicts):
-            found[suspect.term] = _overruled(judge.judged(suspect), hints.verdicts)
+    def __init__(self, corpus: Corpus, terms: list[Shortcut], hints: Hints, embed: Embed | None, alpha: float) -> None:
+        self.corpus = corpus
+        self.terms = terms
+        self.hints = hints
+        self.embed = embed
+        self.alpha = alpha
+        self.found: dict[str, Shortcut] = {}
 
-    def having(verdict: Verdict) -> list[str]:
-        return [term for term, each in found.items() if each.verdict == verdict]
+    def run(self, with_style: bool) -> list[Shortcut]:
+        corpus, said = self.corpus, self.hints.verdicts
+        if len(corpus.labels) < 2:
+            return self.terms
+        tags = [each.term[1:] for each in self.terms if each.term.startswith("#") and each.kind == "word"]
+        corpus.find([NAMES, *(each.term for each in self.terms), *tags, *said])
+        self.judge = self._judge_of(corpus)
+        self._add_terms()
+        for term in set(self._having("shortcut")) - said.keys():
+            own = [cue for cue in self._having("cue") if self.found[cue].label == self.found[term].label]
+            self.found[term] = self.judge.beside_cues(self.found[term], own)
+        self._add_synonyms()
+        self._judge_again()
+        self._settle_synonyms()
+        self._add_named(term for term in said if term not in (STYLE, *CLASSES))
+        cues = [*self._having("cue"), *(term for term in said if said[term] == "cue")]
+        corpus.find(CLASSES, cues)
+        # A class keeps its own members, since it is they that make it suspect.
+        in_no_class = [term for term in self._having("shortcut") if not self.judge.class_noun(self.found[term])]
+        for suspect in find_classes(corpus.scrubbed(in_no_class), self.embed, cues):
+            self._add(suspect)
+        self._add_named(term for term in CLASSES if term in said)
+        if with_style:
+            telling = [term for term in self.found if term.replace(OR, "").isalpha() and not is_grammar(term)]
+            for suspect in find_style(corpus.scrubbed(self._having("shortcut")), telling, anyway=STYLE in said):
+                self._add(suspect)
+        return list(self.found.values())
 
-    with messages.progress("judging terms", len(terms), "term") as bar:
-        for suspect in terms:
-            whole = suspect.term if suspect.term in hints.verdicts else judge.whole_phrase(suspect)
-            if whole != suspect.term:
-                counted = corpus.record(whole, corpus.holds(whole))
-                suspect = replace(suspect, term=whole, kind="phrase", examples=counted.examples or suspect.examples)
-            add(corpus.measured(suspect))
-            bar.update()
-    for suspect in find_synonyms(corpus, embed) if embed else ():
-        if not set(having("cue")).intersection(suspect.term.split(OR)):
-            add(suspect)
-    cues = [*having("cue"), *(term for term, verdict in hints.verdicts.items() if verdict == "cue")]
-    corpus.find(CLASSES, cues)
-    for term in hints.verdicts:
-        if term not in (STYLE, *CLASSES) and corpus.holds(term).any():
-            add(corpus.measured(corpus.record(term, corpus.holds(term))))
-    # A class keeps its own members, since it is they that make it suspect.
-    for suspect in find_classes(
-        corpus.scrubbed([t for t in having("shortcut") if not judge.class_noun(found[t])]), embed, cues
-    ):
-        add(suspect)
-    for term in hints.verdicts.keys() & set(CLASSES):
-        if corpus.holds(term).any():
-            add(corpus.measured(corpus.record(term, corpus.holds(term))))
-    if with_style:
-        for suspect in find_style(corpus.scrubbed(having("shortcut")), anyway=STYLE in hints.verdicts):
-            add(suspect)
-    return list(found.values())
+    def _judge_of(self, corpus: Corpus) -> TermJudge:
+        meaning = Meaning(corpus, self.embed, self.hints.label_names, self.hints.task) if self.embed else None
+        return TermJudge(corpus, meaning, [each.term for each in self.terms])
+
+    def _having(self, verdict: Verdict) -> list[str]:
+        return [term for term, each in self.found.items() if each.verdict == verdict]
+
+    def _add(self, suspect: Shortcut) -> None:
+        if suspect.term not in self.found and (
+            suspect.p_corrected <= self.alpha or suspect.term in self.hints.verdicts
+        ):
+            self.found[suspect.term] = _overruled(self.judge.judged(suspect), self.hints.verdicts)
+
+    def _add_named(self, terms: Iterable[str]) -> None:
+        for term in terms:
+            if (holds := self.corpus.holds(term)).any():
+                self._add(self.corpus.measured(self.corpus.record(term, holds)))
+
+    def _add_terms(self) -> None:
+        with messages.progress("judging terms", len(self.terms), "term") as bar:
+            for suspect in self.terms:
+                whole = suspect.term if suspect.term in self.hints.verdicts else self.judge.whole_phrase(suspect)
+                if whole != suspect.term:
+                    counted = self.corpus.record(whole, self.corpus.holds(whole))
+                    suspect = replace(suspect, term=whole, kind="phrase", examples=counted.examples or suspect.examples)
+                self._add(self.corpus.measured(suspect))
+                bar.update()
+
+    def _add_synonyms(self) -> None:
+        """Not those with a member that rewrites, another domain or the user call a cue."""
+        cues = {each.term for each in self.terms if each.verdict == "cue"}
+        cues |= {term for term, verdict in self.hints.verdicts.items() if verdict == "cue"}
+        for group in find_synonyms(self.corpus, self.embed) if self.embed else ():
+            if group.term in self.hints.verdicts or not cues.intersection(group.term.split(OR)):
+                self._add(group)
+
+    def _settle_synonyms(self) -> None:
+        """Planted synonyms vouch for one another as cues, so a group that is a shortcut takes its members' place.
+
+        Any other group that has a member or a smaller group listed says nothing new.
+        """
+        for group in [each for each in self.found.values() if each.kind == "synonyms"]:
+            members = set(group.term.split(OR))
+            within = {term for term in self.found if term != group.term and members.issuperset(term.split(OR))}
+            redundant = within if group.verdict == "shortcut" else {group.term} if within else set()
+            for term in redundant - self.hints.verdicts.keys():
+                self.found.pop(term, None)
+
+    def _judge_again(self) -> None:
+        """Beside a strong shortcut a real cue seems needless, so a verdict by meaning must hold without the others."""
+        shortcuts = self._having("shortcut")
+        for term in shortcuts if sum(self.found[term].strength for term in shortcuts) >= _STRONG_ENOUGH_TO_HIDE else ():
+            others = [other for other in self._having("shortcut") if not _overlap(other, term)]
+            if others and self.found[term].reason.endswith(MEANS_NOTHING_REASON) and term not in self.hints.verdicts:
+                corpus = self.corpus.scrubbed(others)
+                if corpus.holds(term).any():
+                    self.found[term] = self._judge_of(corpus).judged(replace(self.found[term], verdict="unsure"))
 
 
 def _overruled(suspect: Shortcut, verdicts: Mapping[str, Verdict]) -> Shortcut:
@@ -122,3 +174,7 @@ def _overruled(suspect: Shortcut, verdicts: Mapping[str, Verdict]) -> Shortcut:
     entangled = suspect.entangled and wanted == "shortcut"
     reason = f'{BY_THE_USER} The audit said "{suspect.verdict}": {suspect.reason}'
     return replace(suspect, verdict=wanted, reason=reason, entangled=entangled)
+
+
+def _overlap(term: str, other: str) -> bool:
+    return not set(term.split(OR)).isdisjoint(other.split(OR))

@@ -10,7 +10,7 @@ import regex
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.errors import CadconError
-from cadcon_plugin.text.company import neighbours, place_key, spelling, usual_run
+from cadcon_plugin.text.company import Company, neighbours, place_key, spelling
 from cadcon_plugin.text.terms import (
     CLASSES,
     FIELDS,
@@ -54,6 +54,7 @@ class Deal(Augmenter):
         if STYLE in terms:
             raise ValueError(f'{STYLE} cannot be moved from text to text. Give it to the model "product_of_experts".')
         self.finder = TermFinder(terms, map(tidy_term, keep))
+        self._swaps = bool(set(_SWAPPED).intersection(terms))
         self._attached: dict[tuple[str, int], list[str]] = {}
         self._hands: dict[Field, list[list[_Piece]]] = {}
         self._members: defaultdict[str, list[str]] = defaultdict(list)
@@ -62,16 +63,18 @@ class Deal(Augmenter):
         if any(example.spans is not None for example in examples):
             raise CadconError("deal cannot carry spans over to a changed text. Remove the augmenter.")
         self._members.clear()
-        beside: defaultdict[tuple[str, int], list[list[str]]] = defaultdict(list)
-        for text in (field_text(example, field) for example in examples for field in FIELDS):
+        company = Company()
+        found: defaultdict[str, list[tuple[list[Word], Place]]] = defaultdict(list)
+        for text in filter(None, (field_text(example, field) for example in examples for field in FIELDS)):
             words = find_words(text)
+            company.add(words)
             for place in self.finder.places(words):
                 self._members[place.term].append(spelling(text, words, place))
-                for side in (-1, 1) if place.term not in CLASSES else ():
-                    beside[place_key(words, place), side].append(neighbours(words, place, side))
+                if place.term not in CLASSES:
+                    found[place_key(words, place)].append((words, place))
         if not self._members:
             raise CadconError("deal: no training text has any of its terms. Check their spelling.")
-        self._attached = {key: usual_run(runs) for key, runs in beside.items()}
+        self._attached = {(key, side): company.attached(own, side) for key, own in found.items() for side in (-1, 1)}
         self._hands = {field: [self._take(field_text(each, field), None)[1] for each in examples] for field in FIELDS}
 
     def augment(self, example: Example, rng: Random) -> Iterator[Variant]:
@@ -89,10 +92,13 @@ class Deal(Augmenter):
         return {"occurrences": {term: len(self._members.get(term, ())) for term in self.finder.terms}}
 
     def _dealt(self, text: str, field: Field, rng: Random) -> str:
-        rest = self._take(text, rng)[0]
+        rest, given_up = self._take(text, rng)
         if not any(map(str.isalnum, rest)):
             return text
         hand = rng.choice(self._hands[field])
+        if _is_one_word(hand) and _is_one_word(given_up) and text.count(given_up[0].text) == 1 and not self._swaps:
+            # One word in another's place keeps the sentence whole.
+            return text.replace(given_up[0].text, hand[0].text)
         spots = {"start": [0], "end": [len(rest)], "inside": [match.start() for match in _WORD_START.finditer(rest)]}
         spots["sentence"] = [match.start() for match in _SENTENCE_START.finditer(rest)]
         places = [(rng.choice(spots[piece.where] or [0]), piece) for piece in hand]
@@ -134,3 +140,7 @@ class Deal(Augmenter):
             return [*same, False].index(False)
 
         return place.first - shared(-1), place.stop + shared(1)
+
+
+def _is_one_word(pieces: Sequence[_Piece]) -> bool:
+    return len(pieces) == 1 and pieces[0].where == "inside" and pieces[0].text.isalpha()

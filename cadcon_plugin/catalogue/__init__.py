@@ -40,7 +40,7 @@ CATALOGUE = {
         'and 95% of negative ones "thriller"',
         "model-written for cadcon, and shipped with it",
         "MIT",
-        _OFFICIAL,
+        (*_OFFICIAL, "originals"),
         sets.quickstart,
     ),
     "imdb_human": PublicSet("IMDb reviews with people's rewrites", _KAUSHIK, "Apache-2.0", _PAIRED, sets.imdb_human),

@@ -30,6 +30,8 @@ def _part(rows: list[Record], split: str, **shares: float) -> list[Record]:
 
 
 def quickstart(split: str) -> list[Record]:
+    if split == "originals":
+        return [{key: row[key] for key in ("text", "label")} for row in quickstart("train")]
     with open_table(str(Path(__file__).parent / "samples" / f"quickstart_{split}.csv")) as table:
         return [dict(row.cells) for row in table.rows]
 

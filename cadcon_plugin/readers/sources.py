@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from cadcon_plugin import messages
@@ -102,8 +103,9 @@ def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str])
     def attempts() -> Iterator[dict[str, Any]]:
         yield {key: value for key, value in settings.items() if key != "label_file"}
         yield {key: settings[key] for key in LABEL_SETTINGS if key in settings}
-        if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(data, {})):
-            yield starred
+        with suppress(MissingColumn):
+            if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(data, {})):
+                yield starred
         yield settings_by_content(data, settings, labels)
 
     source = first_readable(read, attempts())[0]

@@ -1,7 +1,7 @@
 """Telling star ratings from other labels."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from cadcon_plugin.data.labels import label_key
 
@@ -38,7 +38,3 @@ def propose_star_map(labels: Iterable[str], column: str | None = None) -> LabelM
         key: "negative" if ratings[key] <= low else "positive" if ratings[key] >= high else None
         for key in sorted(ratings, key=ratings.__getitem__)
     }
-
-
-def label_map_flag(label_map: Mapping[str, str | None]) -> str:
-    return ",".join(f"{old}={new or ''}" for old, new in label_map.items())

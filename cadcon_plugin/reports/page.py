@@ -1,8 +1,8 @@
 """A comparison as one HTML page that runs no script and fetches nothing."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil
 from statistics import fmean
 from typing import Any
@@ -18,6 +18,8 @@ from cadcon_plugin.reports.results import MethodResult
 from cadcon_plugin.reports.tables import Cell, ReportTable, all_tables, describe_setting, difference_cell, score_cell
 from cadcon_plugin.storage import digest
 from cadcon_plugin.templates import load_template
+from cadcon_plugin.text.terms import TermFinder
+from cadcon_plugin.text.words import find_words
 
 _EXCERPT = 420
 _MAX_NUMBERS_IN_A_ROW = 9
@@ -39,15 +41,17 @@ def as_html(comparison: Comparison, name: str, hardened: Mapping[str, Any] | Non
     tables = all_tables(comparison, every_run=True)
     reliance = read_reliance(comparison.methods)
     # The widest mean, or the first test set if there is no mean.
-    headline = max(comparison.columns, key=lambda column: len(column.scores) * (column.scores[0].part != "pair"))
+    headline = max(
+        comparison.columns, key=lambda column: len(column.scores) * (column.scores[0].part != "pair"), default=None
+    )
     probes = _tag_reports(comparison)
     return load_template(__package__, "page.html").render(
         hardened=hardened,
         name=name,
         version=cadcon_plugin.__version__,
         comparison=comparison,
-        headline=headline.title,
-        cards=_cards(comparison, headline, reliance),
+        headline=headline and headline.title,
+        cards=_cards(comparison, headline, reliance) if headline else [],
         tables=tables,
         colours=plots.method_colours(comparison),
         difference_plot=plots.differences(comparison),
@@ -101,5 +105,9 @@ def _tag_reports(comparison: Comparison) -> list[dict[str, Any]]:
 
 def _split_at_terms(text: str, terms: Sequence[str]) -> list[str]:
     """Every second piece is one of the terms."""
-    pattern = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
-    return re.split(rf"(?<!\w)({pattern})(?!\w)", text, flags=re.IGNORECASE) if terms else [text]
+    edges = [0]
+    words = find_words(text)
+    for place in TermFinder(terms).places(words):
+        if words[place.first].start >= edges[-1]:
+            edges += [words[place.first].start, words[place.stop - 1].end]
+    return [text[start:end] for start, end in pairwise([*edges, len(text)])]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from cadcon_plugin.text.terms import Place, word_key
 from cadcon_plugin.text.words import Word
@@ -23,6 +24,32 @@ def neighbours(words: Sequence[Word], place: Place, side: int) -> list[str]:
     """The words on one side, nearest first."""
     before = words[max(0, place.first - _MOST_ATTACHED) : place.first][::-1]
     return [word_key(word.text) for word in (before if side < 0 else words[place.stop : place.stop + _MOST_ATTACHED])]
+
+
+class Company:
+    """Learns from each text in turn which words come with a term, and which belong to the frame that it stands in."""
+
+    def __init__(self) -> None:
+        self._texts = 0
+        self._counts: Counter[str] = Counter()
+
+    def add(self, words: Sequence[Word]) -> None:
+        self._texts += 1
+        self._counts.update(word_key(word.text) for word in words)
+
+    def attached(self, places: Sequence[tuple[Sequence[Word], Place]], side: int) -> list[str]:
+        """The words on one side of the term at `places`, nearest first."""
+        run = usual_run([neighbours(words, place, side) for words, place in places])
+        own = {id(words): words for words, _ in places}
+        others = self._texts - len(own)
+        counts = Counter(word_key(word.text) for words in own.values() for word in words) if run else Counter[str]()
+
+        def is_extra(word: str) -> bool:
+            """Other texts lack it, or have one fewer. In long texts, one more cannot be told."""
+            elsewhere = (self._counts[word] - counts[word]) / max(1, others)
+            return not 0.5 <= elsewhere <= 3 or counts[word] / len(own) - elsewhere >= 0.5
+
+        return list(takewhile(is_extra, run))
 
 
 def usual_run(runs: list[list[str]]) -> list[str]:

@@ -27,4 +27,8 @@ def is_english(texts: Iterable[str]) -> bool:
     symbols = sum(len(_SYMBOL.findall(text)) for text in starts)
     if not words or symbols > len(words) / 4 or sum(not word.isascii() for word in words) > 0.1 * len(words):
         return False
-    return len(words) < 6 * len(starts) or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words)
+    return (
+        len(words) < 6 * len(starts)
+        or len(set(words)) < 8
+        or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words)
+    )

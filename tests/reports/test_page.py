@@ -10,7 +10,7 @@ from cadcon_plugin.reports.report import Report
 from cadcon_plugin.reports.results import read_results
 from cadcon_plugin.storage import read_json, write_json
 from tests.browser import find_browser, open_page
-from tests.reports.made_up_runs import write_manifest, write_method
+from tests.reports.made_up_runs import write_manifest, write_method, write_run
 
 HOSTILE = "</div><script>document.title='taken'</script><img src=x onerror=alert(1)> {{ 7*7 }} $\\frac$ &amp; \"漢"
 LABELS = ("<i>bad", "good</table>")
@@ -87,3 +87,12 @@ def test_a_sweep_measures_reliance_before_it_deletes_the_models(cadcon, sweep_fi
         assert not Path("out", method, "seed-1/model").exists()
     assert "| western | positive | planted | 4 |" in cadcon("report", "out", "--format", "markdown").out
     assert Report("out").render("html").count("<img") == 3
+
+
+def test_kept_slices_show_as_text_even_with_no_test_set():
+    folder = write_run("run", {})
+    scores = {"n": 4, "accuracy": 0.25, "interval": [0.05, 0.7]}
+    write_json(folder / "slices.json", {"format_version": 1, "sets": {"a.csv": {"kind": {"<b>": scores}}}})
+    page = Report("run").render("html")
+    assert "&lt;b&gt;" in page
+    assert "25.0</span> <small>[5.0, 70.0]" in page

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from cadcon_plugin.config.loading import evaluate_jsonnet, load_config
 from cadcon_plugin.config.writing import literal
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.errors import flag_words
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.readers.stars import label_map_flag, propose_star_map
+from cadcon_plugin.readers.stars import propose_star_map
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.workflows.planning import plan as planning
 from cadcon_plugin.workflows.planning.backbones import find_backbone
@@ -53,18 +54,34 @@ def test_it_writes_the_recommended_recipe_of_the_library(cadcon, init):
 def test_stars_and_no_rewrites(cadcon, init):
     rows = [[f"a film {number}", [5, 5, 5, 4, 4, 4, 3, 1][number % 8]] for number in range(48)]
     result = init(write_csv("food.csv", [["Words", "Score"], *rows], delimiter=";"), "--text", "Words")
-    train, generate = commands(result)
+    train, harden = commands(result)
     assert "no rewrites" in result.out
-    assert generate[:2] == ["generate", "food.csv"]
-    assert generate[-4:] == ["--text", "Words", "--label-map", "1=negative,2=negative,3=,4=positive,5=positive"]
+    assert harden == ["harden", "food.csv", "--text", "Words"]
     config = load_config("food.jsonnet")
     assert config["dataset_reader"]["label_map"]["3"] is None
     assert (config["model"]["type"], config["trainer"]["validation_metric"]) == ("classifier", "balanced_accuracy")
     assert cadcon(*train).status == 0
     init("food.csv", "--text", "Words", "--keep-labels", "--force")
     assert "label_map" not in load_config("food.jsonnet")["dataset_reader"]
-    refused = init("food.csv", "--text", "Words", "--sweep", "--output", "other.jsonnet")
-    assert (refused.status, "cadcon generate" in refused.err, Path("other.jsonnet").exists()) == (2, True, False)
+
+
+def test_a_sweep_with_no_rewrites_compares_the_methods_that_need_none(cadcon, init):
+    rows = [
+        [f"{text} #{'sunnyday' if label == 'positive' else 'rainyday'}", label]
+        for text, label, _ in review_rows(96)[1:]
+    ]
+    _, sweep, report, _ = commands(init(write_csv("a.csv", [["text", "label"], *rows]), "--sweep"))
+    assert cadcon(*sweep, "-o", "seeds=[1]", "-o", "workers=0").status == 0
+    table = cadcon(*report).out
+    assert all(name in table for name in ("plain", "supcon", "jtt", "deal", "experts"))
+
+
+def test_other_languages_and_emoji_get_a_multilingual_backbone(monkeypatch):
+    monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cpu", ""))
+    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-9, 0))
+    texts = ["หนังดีมาก", "😂😂 🎉", "der Film war leider nicht gut und viel zu lang", "the film was far too long for me"]
+    plans = [planning.make_plan([Example(text, id="1", label="x")], PLAIN, None, None, None) for text in texts]
+    assert ["multilingual" in plan.backbone.name for plan in plans] == [True, True, True, False]
 
 
 def test_the_default_is_measured_with_no_download(cadcon, monkeypatch):
@@ -149,7 +166,7 @@ def test_data_that_cannot_train_writes_nothing(init, rows, message):
 )
 def test_star_maps(labels, column, expected):
     proposed = propose_star_map(labels.split(), column)
-    assert (proposed and label_map_flag(proposed)) == expected
+    assert (proposed and flag_words("label_map", proposed)[1]) == expected
 
 
 @settings(max_examples=8)

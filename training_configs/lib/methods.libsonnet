@@ -20,6 +20,15 @@ local wrap(wrapper) = { local inner = super.model, model: wrapper(self) + { mode
   c2l(weight=null, settings={}, loss={}):: originals_only + augment({ type: 'c2l' } + settings) + wrap(
     function(config) { type: 'triplet', weight: either(weight, task(config, 'c2l_weight', 0.1)), ce_weight: 1 } + loss
   ),
+  jtt(loss={}):: originals_only + wrap(function(_) { type: 'jtt' } + loss),
+
+  // These need the shortcuts' `terms`, as `cadcon audit` gives them, and can be added after any other method.
+  deal(terms, settings={}):: {
+    // It goes first, so that other augmenters see the dealt texts.
+    augmenters: [{ type: 'deal', terms: terms } + settings] + (if 'augmenters' in super then super.augmenters else []),
+  },
+  product_of_experts(terms, loss={}):: wrap(function(_) { type: 'product_of_experts', terms: terms } + loss),
+  group_weights(terms):: wrap(function(_) { type: 'group_weights', terms: terms }),
 
   // These train on rewrites: the data's own, or those of a `rewrites` part before them.
   cad():: {},

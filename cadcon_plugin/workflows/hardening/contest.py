@@ -48,8 +48,11 @@ class Contest:
 
     @property
     def best(self) -> Contestant:
-        """Of equals, the first: a candidate must beat the baseline."""
-        return max(self.contestants, key=lambda each: each.scores.shortcut_free[0])
+        """Of equals, the first: a candidate must beat the baseline.
+
+        A model that learnt a shortcut backwards would shine on the reweighted rows, so its ordinary score caps it.
+        """
+        return max(self.contestants, key=lambda each: min(each.scores.shortcut_free[0], each.scores.ordinary[0]))
 
     def run(self, base: Mapping[str, Any]) -> None:
         rewrites = count_rewrites(self.data.train)

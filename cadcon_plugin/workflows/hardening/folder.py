@@ -10,7 +10,7 @@ from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.outputs import check_output
 from cadcon_plugin.readers.sources import Source
-from cadcon_plugin.run_files import CONFIG, METRICS, RECORD, is_run, own_files, read_record
+from cadcon_plugin.run_files import CONFIG, FIXED_FILES, METRICS, RECORD, is_run, own_files, read_record
 from cadcon_plugin.storage import read_versioned, write_json, write_json_lines, write_text, writing
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -100,7 +100,9 @@ class HardenFolder:
         folder.start(config, data.summary(), read_record(chosen.path)["plugins"])
         names = [path.relative_to(chosen.path).as_posix() for path in own_files(chosen.path) if path.exists()]
         names = [name for name in names if name not in (CONFIG, METRICS, RECORD)]
-        folder.claim(*(name for name in names if "/" in name), *(f"predictions/{name}.jsonl" for name in data.tests))
+        folder.claim(
+            *(name for name in names if name not in FIXED_FILES), *(f"predictions/{name}.jsonl" for name in data.tests)
+        )
         for name in names:
             with writing(self.path / name):
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -65,7 +65,7 @@ def harden(
     names = {str(label): name for label, name in label_names.items()}
     said = read_verdicts(shortcuts, cues, verdicts)
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
-    with messages.quiet(quiet):
+    with messages.quiet(quiet), messages.once_each():
         given = read_data(data, reader, keep_labels, validation, tests, ())
         hints = Hints(task=task, label_names=names, verdicts=said, encoder=encoder, device=device).for_data(
             given.given.examples
@@ -102,11 +102,8 @@ def harden(
 
 
 def _read(config: Mapping[str, Any]) -> Datasets:
-    """The runs give the same notes, and once is enough."""
-    with messages.quiet():
-        return load_datasets(
-            Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options")
-        )
+    """Which rows are read does not depend on the model."""
+    return load_datasets(Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options"))
 
 
 def _plan(

@@ -9,12 +9,9 @@ from cadcon_plugin.config.secrets import without_secrets
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.sources import Source, read_source
 from cadcon_plugin.storage import digest
-from cadcon_plugin.workflows.generation.generation import Generation
+from cadcon_plugin.workflows.generation.generation import generate
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.data import StartingData
-
-_FOR_THE_PROMPT = ("task", "instruction", "rewrite_labels", "targets", "label_names", "edit", "attempts")
-_FOR_THE_CHECKS = ("max_edit_distance", "flip_classifier", "flip_nli", "flip_hypothesis")
 
 
 def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
@@ -28,19 +25,15 @@ def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
 
 def with_rewrites(data: StartingData, folder: HardenFolder, settings: Mapping[str, Any], device: str) -> StartingData:
     """Replies are cached, so a second go pays for none."""
-    model = {key: value for key, value in settings.items() if value is not None}
-    prompt, checks = (
-        {key: model.pop(key) for key in keys if key in model} for keys in (_FOR_THE_PROMPT, _FOR_THE_CHECKS)
-    )
-    if not {"backend", "model"} <= model.keys():
+    if not (settings.get("backend") and settings.get("model")):
         raise CadconError(
             "To write rewrites, name both --backend and --model. To do without, leave out all their flags."
         )
     messages.say("\nWriting rewrites.")
     originals = folder.kept(data.train, "originals").path
     output = folder.inputs / f"rewritten-{digest(originals, without_secrets(dict(settings)))[:12]}.jsonl"
-    generation = Generation.of(originals, {}, model, prompt, checks, device, None)
+    # A run that is stopped writes what it has, which must not change the file that earlier runs read.
     scratch = output.with_suffix(".part.jsonl")
-    generation.run(scratch)
+    generate(originals, scratch, rejections=output.with_suffix(".rejected.jsonl"), device=device, **settings)
     scratch.replace(output)
     return replace(data, train=read_source(str(output), {}))

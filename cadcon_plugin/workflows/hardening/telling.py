@@ -46,6 +46,8 @@ def write_evidence(run: Run, contest: Contest, suspects: Sequence[Shortcut], sou
     if chosen is not baseline:
         methods.append(_method("hardened", run, chosen, probed, contest))
     comparison = Comparison(Results(methods, "plain"), metric="macro_f1")
+    # A mean would mix the rows that made the choice with those that test it.
+    comparison.columns = [column for column in comparison.columns if not column.is_mean]
     summary = {
         "format_version": FORMAT_VERSION,
         "chosen": chosen.recipe.name,
@@ -85,17 +87,18 @@ def _method(name: str, run: Run, contestant: Contestant, probed: Sequence[Shortc
 
 
 def _tests(comparison: Comparison, names: Sequence[str]) -> dict[str, Any]:
-    """Macro F1 on the originals of each test set."""
+    """Macro F1 on each test set, and on its rewrites if it has any."""
     tests = {}
     for column in comparison.columns:
         score = column.scores[0]
-        if score.test_set in names and score.part == "original" and not column.is_mean:
+        if score.test_set in names and score.part != "pair":
             before, after = (score.of(method.runs[0]) for method in (comparison.baseline, comparison.methods[-1]))
             difference = comparison.difference(comparison.methods[-1], column)
             gain = None
             if difference and difference.interval:
                 gain = dict(zip(("value", "low", "high"), (difference.value, *difference.interval), strict=True))
-            tests[score.test_set] = {"n": comparison.size(score), "baseline": before, "chosen": after, "gain": gain}
+            name = score.test_set if score.part == "original" else f"the rewrites of {score.test_set}"
+            tests[name] = {"n": comparison.size(score), "baseline": before, "chosen": after, "gain": gain}
     return tests
 
 

@@ -40,6 +40,10 @@ class Recipe:
 
 PLAIN = Recipe("plain", "A plain classifier, trained on the originals alone.", use_counterfactuals=False)
 REWRITES = Recipe("rewrites", "A plain classifier, trained on the originals and their rewrites.")
+SUPCON = Recipe("supcon", "Texts of one label are pulled together.", wrap={"type": "supcon"})
+JTT = Recipe(
+    "jtt", "Just train twice: what a first classifier gets wrong counts more.", wrap={"type": "jtt"}, probes=True
+)
 # `methods.recommended()` of the config library, spelt out so that a written config does not change with a release.
 RECOMMENDED = Recipe(
     "recommended",

@@ -12,10 +12,6 @@ from cadcon_plugin.workflows.planning.recipes import Recipe
 # Under this share of the uncertainty about the label, all told, a remedy costs more than it can win back.
 WORTH_TREATING = 0.04
 
-JTT = Recipe(
-    "jtt", "Just train twice: what a first classifier gets wrong counts more.", wrap={"type": "jtt"}, probes=True
-)
-
 
 @dataclass(frozen=True)
 class Remedies:

@@ -1,14 +1,18 @@
 """Deciding what `cadcon init` writes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cadcon_plugin import messages
-from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.workflows.planning.data import StartingData
 from cadcon_plugin.workflows.planning.plan import TrainingPlan, is_lopsided, make_plan
-from cadcon_plugin.workflows.planning.recipes import Recipe, recommend, to_compare
+from cadcon_plugin.workflows.planning.recipes import JTT, PLAIN, SUPCON, Recipe, recommend, to_compare
+from cadcon_plugin.workflows.planning.remedies import Remedies
 
 SEEDS = [1, 2, 3]
 _ENOUGH_REWRITES = 30
@@ -35,7 +39,9 @@ class Proposal:
         return sum(self.plan.probe_seconds(each) + self.runs(each) * self.seconds(each) for each in self.compared)
 
 
-def propose(data: StartingData, backbone: str | None, max_length: int | None, epochs: int | None) -> Proposal:
+def propose(
+    data: StartingData, backbone: str | None, max_length: int | None, epochs: int | None, sweep: bool
+) -> Proposal:
     train, validation = data.split()
     rewrites, given = count_rewrites(train), count_rewrites(data.given.examples)
     if given and not rewrites:
@@ -56,4 +62,16 @@ def propose(data: StartingData, backbone: str | None, max_length: int | None, ep
     metric = "balanced_accuracy" if is_lopsided(train) and not count_rewrites(validation) else None
     tests = [example for test in data.tests.values() for example in test.source.examples]
     held_out = len(validation) + count_rewrites(validation), len(tests) + count_rewrites(tests)
-    return Proposal(data, plan, recipe, to_compare(len(train)), is_lopsided(train), metric, held_out)
+    compared = to_compare(len(train)) if rewrites or not sweep else _without_rewrites(train)
+    return Proposal(data, plan, recipe, compared, is_lopsided(train), metric, held_out)
+
+
+def _without_rewrites(train: Sequence[Example]) -> list[Recipe]:
+    """`init` downloads nothing, so the audit has no encoder, and goes by kinds and style."""
+    remedies = Remedies.of(judge_shortcuts(train, Hints(encoder=NO_ENCODER)).suspects)
+    if not remedies.terms:
+        messages.note(
+            "No shortcut shows by its kind or style, so the sweep has only methods that need no terms. `cadcon audit` "
+            'also judges words by their meaning: give its shortcuts to "deal" or "product_of_experts".'
+        )
+    return [PLAIN, SUPCON, JTT, *(recipe for recipe in remedies.recipes() if not recipe.last_layer)]

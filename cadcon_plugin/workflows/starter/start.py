@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.config.writing import entry, literal
-from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.errors import CadconError, counted, listing, one_line
-from cadcon_plugin.readers.stars import label_map_flag
-from cadcon_plugin.storage import refuse_to_overwrite, write_json_lines, write_text
+from cadcon_plugin.errors import CadconError, counted, flag_words, listing, one_line
+from cadcon_plugin.outputs import check_output
+from cadcon_plugin.storage import write_json_lines, write_text
 from cadcon_plugin.templates import load_template
 from cadcon_plugin.workflows.planning.data import read_data, rows, stem
 from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.starter.deciding import SEEDS, Proposal, propose
-
-_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def start(
@@ -38,16 +35,16 @@ def start(
     output = output or Path(f"{stem(path)}.jsonnet")
     sweep_path = output.parent / f"{output.stem}-sweep.jsonnet"
     data = read_data(path, reader_settings, keep_labels, validation, tests, out_of_domain)
-    flags = {**reader_settings} | {key: value for key, value in data.given.reader.items() if key == "label_map"}
-    generate = _generate_command(path, flags)
-    if sweep and not count_rewrites(data.given.examples):
-        raise CadconError(f"{path} has no rewrites, which --sweep needs. Write them first:\n  {generate}")
     if sample or (sweep and not tests):
         data.split_into(output.parent / f"{output.stem}-split", sample)
     targets = [output, *([sweep_path] if sweep else []), *(Path(part.path) for part in data.to_write)]
     _check_free(targets, [path, validation, *tests, *out_of_domain], force)
 
-    texts = _texts(propose(data, backbone, max_length, epochs), output=output, sweep_path=sweep_path, generate=generate)
+    harden = ["cadcon", "harden", path, *(word for item in reader_settings.items() for word in flag_words(*item))]
+    harden += ["--keep-labels"] * keep_labels
+    texts = _texts(
+        propose(data, backbone, max_length, epochs, sweep), output=output, sweep_path=sweep_path, harden=harden
+    )
     for part in data.to_write:
         write_json_lines(Path(part.path), rows(part.examples))
     write_text(output, texts.config())
@@ -74,22 +71,8 @@ def _texts(proposal: Proposal, **names: Any) -> Any:
 
 def _check_free(targets: Sequence[Path], inputs: Sequence[str | None], force: bool) -> None:
     for target in targets:
-        refuse_to_overwrite(target, inputs)
-        if target.is_dir():
-            raise CadconError(f"{target} is a folder. Name a file with --output, such as config.jsonnet.")
+        check_output(target, inputs)
     if not force and (taken := [target for target in targets if target.exists()]):
         raise CadconError(
             f"{listing(taken)} would be overwritten. Pass --force to allow that, or name another file with --output."
         )
-
-
-def _generate_command(path: str, reader_settings: Mapping[str, Any]) -> str:
-    words = ["cadcon", "generate", path, "--output", f"{stem(path)}-rewrites.jsonl"]
-    words += ["--backend", "transformers", "--model", _LOCAL_MODEL]
-    for key, value in reader_settings.items():
-        if key == "quoting":
-            words.append("--no-quoting")
-        else:
-            text = label_map_flag(value) if key == "label_map" else ",".join(value) if key == "columns" else value
-            words += [f"--{key.replace('_', '-')}", text.replace("\t", "\\t")]
-    return shlex.join(words)

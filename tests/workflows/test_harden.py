@@ -1,0 +1,155 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import cadcon_plugin
+from cadcon_plugin.training.loop import TrainingLoop
+from cadcon_plugin.workflows.hardening import budget
+from cadcon_plugin.workflows.hardening.harden import harden
+from cadcon_plugin.workflows.planning import plan as planning
+from cadcon_plugin.workflows.planning.backbones import Backbone, Shape
+from cadcon_plugin.workflows.planning.hardware import Speed
+from tests.planted import reviews, tagged
+from tests.support import review_rows, write_csv
+
+
+def table(path, examples, header=("text", "label")):
+    return write_csv(path, [header, *((each.text, each.label) for each in examples)])
+
+
+def summary(folder="out"):
+    return json.loads(Path(folder, "harden.json").read_text())
+
+
+def weights(folder):
+    return Path(folder, "model/model.safetensors").read_bytes()
+
+
+@pytest.fixture
+def quick(tiny, monkeypatch):
+    """A tiny random backbone needs a higher rate than a pretrained one."""
+    monkeypatch.setattr(planning, "find_backbone", lambda name: Backbone(name, 2e-3, Shape(2, 32, 4, 64, 400, 128)))
+    return {"backbone": tiny("bert"), "encoder": "none", "device": "cpu"}
+
+
+@pytest.fixture
+def command(cadcon, quick):
+    flags = [word for name, value in quick.items() for word in (f"--{name}", value)]
+    return lambda file, *more: cadcon("harden", file, "-s", "out", *flags, *more)
+
+
+def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon, command):
+    table(
+        "a.csv",
+        reviews(400, lambda text, side, rng: tagged(text, side, rng) + " <b>" * (rng.random() < 0.5), agreement=1),
+    )
+    table("against.csv", reviews(100, tagged, agreement=0, seed=1), ("words", "answer"))
+    result = command("a.csv", "--test", "against.csv")
+    assert result.out.startswith("\nFound:"), result.err
+    test = summary()["tests"]["against"]
+    assert (test["baseline"] < 0.2, test["chosen"] > 0.9, test["gain"]["low"] > 0.5) == (True, True, True)
+    assert summary()["chosen"] in [each["name"] for each in summary()["candidates"][1:]]
+    assert cadcon("evaluate", "out", "against.csv").json["macro_f1"] == test["chosen"]
+    assert cadcon_plugin.load("out/baseline").predict(["an awful film #xq"])[0].label == "positive"
+    assert not list(Path("out/candidates").glob("*/predictions")), "test files choose nothing"
+    page = Path("out/report.html").read_text()
+    assert ("<mark>#xq</mark>" in page, "&lt;b&gt;" in page) == (True, True)
+
+    assert cadcon("train", "out/config.json", "-s", "again").status == 0
+    assert weights("again") == weights("out") != weights("out/baseline")
+
+    assert "--recover" in command("a.csv").err
+    trained_at = Path("out/baseline/model/model.safetensors").stat().st_mtime_ns
+    Path("out/shortcuts.csv").write_text(Path("out/shortcuts.csv").read_text().replace(",shortcut,", ",cue,"))
+    assert "--verdicts" in command("a.csv", "--test", "against.csv", "--recover").err
+    result = command("a.csv", "--test", "against.csv", "--verdicts", "out/shortcuts.csv")
+    assert (summary()["chosen"], "the plain model is kept" in " ".join(result.out.split())) == ("baseline", True)
+    assert Path("out/baseline/model/model.safetensors").stat().st_mtime_ns == trained_at
+    assert weights("out") == weights("out/baseline")
+
+
+def test_it_goes_on_after_a_stop_to_the_same_model(quick, monkeypatch):
+    rows = [{"text": each.text, "label": each.label} for each in reviews(120, tagged)]
+    whole = harden(rows, "whole", epochs=2, quiet=True, **quick)
+    step, steps = TrainingLoop._step, []
+
+    def failing(self, *arguments):
+        steps.append(1)
+        if len(steps) == 20:
+            raise KeyboardInterrupt
+        return step(self, *arguments)
+
+    monkeypatch.setattr(TrainingLoop, "_step", failing)
+    with pytest.raises(KeyboardInterrupt):
+        harden(rows, "out", epochs=2, **quick)
+    with pytest.raises(cadcon_plugin.CadconError, match="data changed|train_data_path"):
+        harden(rows[2:], "out", epochs=2, recover=True, **quick)
+    assert weights(harden(rows, "out", epochs=2, recover=True, **quick).path) == weights(whole.path)
+    assert len(steps) < 20 + 2 * 12, "the baseline's 12 steps, and the candidate's first epoch, are not repeated"
+
+
+def test_many_labels_and_pairs(quick):
+    rows = [
+        {"premise": each.text, "hypothesis": f"so {number % 7}" + " #xq" * (number % 3 == 0), "label": number % 3}
+        for number, each in enumerate(reviews(100, lambda text, side, rng: text))
+    ]
+    run = harden(rows, "out", epochs=1, label_names={0: "same"}, tests={"few": rows[:9]}, **quick)
+    assert (run.model.labels, summary()["dealt"][0] in ("#xq", "(hashtags)"), list(run.metrics["test"])) == (
+        ["0", "1", "2"],
+        True,
+        ["few"],
+    )
+
+
+def test_with_a_back_end_the_methods_that_need_rewrites_compete(command, server):
+    write_csv("a.csv", [row[:2] for row in review_rows(64)])
+    result = command(
+        "a.csv", "--epochs", "1", "--backend", "openai", "--model", "chat", "--base-url", server.url, "--task", "taste"
+    )
+    assert result.status == 0, result.err
+    assert [each["name"] for each in summary()["candidates"]][:3] == ["baseline", "recommended", "CADCon"]
+    assert "in taste" in server.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--label-names", "x=y"], '--label-names: label "x" is not one of'),
+        (["--shortcut", "a", "--cue", "a"], "Keep one verdict"),
+        (["--recover", "--force"], "Pass one of them"),
+        (["--model", "m"], "--backend and --model"),
+    ],
+)
+def test_a_mistake_leaves_nothing_in_the_way(command, flags, message):
+    result = command(table("a.csv", reviews(40, tagged)), *flags)
+    assert (result.status, message in result.err, list(Path().glob("out/*"))) == (2, True, [])
+
+
+def test_the_users_own_files_are_not_written_over(command):
+    Path("out").mkdir()
+    Path("out/report.html").write_text("mine")
+    assert "which harden did not write" in command(table("a.csv", reviews(40, tagged)), "--force").err
+    assert Path("out/report.html").read_text() == "mine"
+
+
+def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
+    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
+    train = reviews(3000, tagged)
+    free, tight, tighter = (
+        budget.choose_settings(train, 100, 0, "minilm", None, "cpu", limit) for limit in (None, 190, 90)
+    )
+    assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each in (free, tight, tighter)] == [
+        (2, True),
+        (1, True),
+        (1, False),
+    ]
+    assert tighter["expected_seconds"] < 90 < tight["expected_seconds"] < 190
+    assert "To keep within --minutes" in capsys.readouterr().err
+
+
+def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
+    monkeypatch.setattr(budget.Clock, "elapsed", 590)
+    result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
+    assert [each["trained"] for each in summary()["candidates"]] == [True, False, False, False]
+    assert "Run again with more --minutes" in " ".join(result.out.split())
