@@ -46,7 +46,7 @@ def scores(run, names):
 
 
 def timed_harden(folder, name, seed):
-    """In CPU seconds, unless it goes on with earlier work. The plain run's has its test sets in it, as the whole has."""
+    """In CPU seconds, unless it goes on with earlier work. Both times have the test sets' scoring in them."""
     from cadcon_plugin import harden
     from cadcon_plugin.workflows.hardening.folder import HardenFolder
 

@@ -157,7 +157,8 @@ class _FieldAudit:
 
     def _judge_again(self) -> None:
         """Beside a strong shortcut a real cue seems needless, so a verdict by meaning must hold without the others."""
-        shortcuts = self._having("shortcut")
+        # Groups go first: a label's own cues are far likelier to make one than a planted shortcut is.
+        shortcuts = sorted(self._having("shortcut"), key=lambda term: OR not in term)
         for term in shortcuts if sum(self.found[term].strength for term in shortcuts) >= _STRONG_ENOUGH_TO_HIDE else ():
             others = [other for other in self._having("shortcut") if not _overlap(other, term)]
             if others and self.found[term].reason.endswith(MEANS_NOTHING_REASON) and term not in self.hints.verdicts:

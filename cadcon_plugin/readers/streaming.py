@@ -1,24 +1,14 @@
 """Feeding a file of any length to a model, in constant memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextvars import copy_context
 from itertools import islice
 from queue import Queue
 from threading import Thread
-from typing import Any, TypeVar
-
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.readers.table import TableReader
-from cadcon_plugin.tables.memory import Data
+from typing import TypeVar
 
 CHUNK = 512
 T = TypeVar("T")
-
-
-def stream_texts(path: Data, settings: Mapping[str, Any], trained_with: Mapping[str, Any]) -> Iterator[Example]:
-    """The texts of a file. Where `settings` name no column, one called as in the training data comes first."""
-    preferred = {key: name for key in ("text", "text_pair", "id") if isinstance(name := trained_with.get(key), str)}
-    return TableReader.from_config(settings, "options").read_texts(path, preferred)
 
 
 def chunks(items: Iterator[T], eager: bool = False) -> Iterator[list[T]]:
