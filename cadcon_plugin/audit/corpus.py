@@ -1,5 +1,6 @@
 """A sample of labelled texts, and what can be measured of any term in it."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -122,7 +123,9 @@ class Corpus:
         if np.sort(self.sizes)[-2] < 2 * _FOLDS:
             return 0.0, np.zeros((len(self.texts), len(self.labels)))
         prior = self.sizes / len(self.texts)
-        chances = cross_val_predict(regression, features, self.targets, cv=folds, method="predict_proba")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Number of classes in training fold")
+            chances = cross_val_predict(regression, features, self.targets, cv=folds, method="predict_proba")
         lift = np.log(0.98 * chances / prior + 0.02)
         return max(0.0, float(lift[np.arange(len(lift)), self.targets].mean() / stats.entropy(prior))), lift
 

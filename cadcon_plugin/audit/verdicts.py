@@ -15,7 +15,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
 from cadcon_plugin.devices import Device
 from cadcon_plugin.text.language import is_grammar
-from cadcon_plugin.text.terms import CLASSES, FIELDS, NAMES, OR, STYLE, field_text
+from cadcon_plugin.text.terms import CLASSES, FIELDS, NAMES, OR, STYLE, class_of, field_text
 
 JUDGED_TERMS = 60
 _STRONG_ENOUGH_TO_HIDE = 0.1
@@ -63,7 +63,8 @@ def judge_shortcuts(
     for name in fields:
         own = [term for term in terms if term.field == name]
         suspects += _FieldAudit(Corpus(examples, name), own, hints, embed, alpha).run(with_style=name == fields[-1])
-    for term in hints.verdicts.keys() - {suspect.term for suspect in suspects}:
+    spared = {term for term in CLASSES if hints.verdicts.get(term) == "cue"}
+    for term in sorted(hints.verdicts.keys() - spared - {suspect.term for suspect in suspects}):
         messages.warn(f'No text that was audited has "{term}", so the verdict on it does nothing. Is it misspelt?')
     return Verdicts(sorted(suspects, key=lambda each: (_ORDER.index(each.verdict), -each.z, each.term)), evidence)
 
@@ -168,7 +169,8 @@ class _FieldAudit:
 
 
 def _overruled(suspect: Shortcut, verdicts: Mapping[str, Verdict]) -> Shortcut:
-    wanted = verdicts.get(suspect.term, suspect.verdict)
+    of_its_class = verdicts.get(class_of(suspect.term) or "") if suspect.kind in ("word", "markup") else None
+    wanted = verdicts.get(suspect.term, "cue" if of_its_class == "cue" else suspect.verdict)
     if wanted == suspect.verdict:
         return suspect
     # A topic that is merely unsure would still be evened out, which the user has now spoken against.

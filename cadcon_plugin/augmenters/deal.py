@@ -26,8 +26,9 @@ from cadcon_plugin.text.terms import (
 from cadcon_plugin.text.words import Word, find_words, splice
 
 _SWAPPED = (NAMES, "(numbers)")
-_WORD_START = regex.compile(r"(?<=\s)\S")
-_SENTENCE_START = regex.compile(r"(?<=[.!?]\s+)\S")
+_UNSPACED = r"[\p{Han}\p{Hiragana}，。！？、]"
+_WORD_START = regex.compile(rf"(?<=\s)\S|(?<={_UNSPACED})\p{{L}}")
+_SENTENCE_START = regex.compile(r"(?<=[.!?]\s+|[。！？])\S")
 
 
 class _Piece(NamedTuple):
@@ -42,7 +43,7 @@ class Deal(Augmenter):
     The result is trained on in the text's place, and drawn afresh each epoch. A term is a word, a phrase, or one of
     "(hashtags)", "(handles)", "(urls)" and "(markup)". It moves with whatever nearly always stands beside it, such as
     a comma, to the same kind of place. "(names)" and "(numbers)" stay where they are, and are swapped for others.
-    `keep` lists the members of those classes to leave alone.
+    `keep` lists words to leave alone, though they are in one of those classes or stand beside a term.
     """
 
     refresh = "epoch"
@@ -102,9 +103,7 @@ class Deal(Augmenter):
         spots = {"start": [0], "end": [len(rest)], "inside": [match.start() for match in _WORD_START.finditer(rest)]}
         spots["sentence"] = [match.start() for match in _SENTENCE_START.finditer(rest)]
         places = [(rng.choice(spots[piece.where] or [0]), piece) for piece in hand]
-        return splice(
-            rest, [(at, at, f" {each.text}" if each.where == "end" else f"{each.text} ") for at, each in places]
-        )
+        return splice(rest, [(at, at, _spaced(piece)) for at, piece in places])
 
     def _take(self, text: str, rng: Random | None) -> tuple[str, list[_Piece]]:
         """The text less the terms that move, and what it gave up. With `rng`, those that stay are swapped."""
@@ -119,9 +118,11 @@ class Deal(Augmenter):
         pieces, edits = [], []
         for first, stop in runs:
             start, end = words[first].start, words[stop - 1].end
-            where: Any = "sentence" if words[first - 1].text[-1] in ".!?" else "inside"
+            where: Any = "sentence" if words[first - 1].text[-1] in ".!?。！？" else "inside"
             pieces.append(_Piece(text[start:end], "start" if first == 0 else "end" if stop == len(words) else where))
             before, after = words[first - 1].end if first else 0, words[stop].start if stop < len(words) else len(text)
+            if first and stop < len(words) and words[first - 1].text == words[stop].text == ",":
+                before = words[first - 1].start
             edits.append((before, after, " " if first and end < after < len(text) else ""))
         for place in places:
             is_free = not any(first < place.stop and place.first < stop for first, stop in runs)
@@ -136,7 +137,7 @@ class Deal(Augmenter):
             pairs = zip(
                 self._attached.get((place_key(words, place), side), ()), neighbours(words, place, side), strict=False
             )
-            same = [usual == own for usual, own in pairs]
+            same = [usual == own and own not in self.finder.keep for usual, own in pairs]
             return [*same, False].index(False)
 
         return place.first - shared(-1), place.stop + shared(1)
@@ -144,3 +145,8 @@ class Deal(Augmenter):
 
 def _is_one_word(pieces: Sequence[_Piece]) -> bool:
     return len(pieces) == 1 and pieces[0].where == "inside" and pieces[0].text.isalpha()
+
+
+def _spaced(piece: _Piece) -> str:
+    space = "" if regex.search(_UNSPACED, piece.text) else " "
+    return space + piece.text if piece.where == "end" else piece.text + space

@@ -1,6 +1,6 @@
 """Reading the training, validation and test data of an experiment, and checking them against one another."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,7 +69,7 @@ def load_datasets(experiment: Experiment) -> Datasets:
         fraction = 0.5 if experiment.shots else experiment.validation_fraction
         train, validation = split_by_group(train, fraction, experiment.seed)
     if experiment.train_sample:
-        train = fixed_sample(train, experiment.train_sample)
+        train = _with_every_label(fixed_sample(train, experiment.train_sample), train)
     if experiment.shots:
         train = few_shot(train, experiment.shots, experiment.seed, "training")
         validation = few_shot(validation, experiment.shots, experiment.seed, "validation")
@@ -85,3 +85,10 @@ def load_datasets(experiment: Experiment) -> Datasets:
         for name, test in experiment.test_sets.items()
     }
     return Datasets.checked(train, validation, tests, experiment.train_data_path)
+
+
+def _with_every_label(sample: list[Example], whole: Sequence[Example]) -> list[Example]:
+    """A label too rare for the sample keeps one example."""
+    present = set(labels_of(sample))
+    missing = {each.label: each for each in reversed(whole) if each.label is not None and each.label not in present}
+    return sample + list(missing.values())

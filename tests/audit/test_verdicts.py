@@ -95,7 +95,7 @@ def test_the_users_word_wins(capsys):
     assert (shortcuts(found), found["#xq"].verdict) == ({"film"}, "cue")
     assert 'No text that was audited has "nowhere"' in capsys.readouterr().err
     assert Remedies.of(list(found.values())).dealt == []
-    assert Remedies.of(list(found.values()), named=["film"]).dealt == ["film"]
+    assert Remedies.of(list(found.values()), {"film": "shortcut"}).dealt == ["film"]
 
 
 def test_a_missing_encoder_is_told_and_the_rest_goes_on(capsys):

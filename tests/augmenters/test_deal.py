@@ -32,6 +32,11 @@ def test_each_epoch_deals_afresh():
     assert first == again != second
 
 
+def test_a_term_between_commas_leaves_one():
+    deal = Augmenter.from_config({"type": "deal", "terms": ["honestly"]})
+    assert deal.without("It was, honestly, bad.") == "It was, bad."
+
+
 def test_boilerplate_goes_whole():
     texts = [f"note {n}. Sent from my old phone" if n % 2 else f"note {n}." for n in range(40)]
     assert {each.text.partition(".")[2] for each in dealt(texts, ["my old"])} == {"", " Sent from my old phone"}
@@ -53,6 +58,22 @@ def test_cues_are_kept_and_a_text_is_never_emptied():
     )
 
 
+def test_a_script_with_no_spaces_gets_none_and_its_term_stays_inside():
+    letters = "一二三四五六七八九十"
+    texts = [
+        f"{letters[n % 10]}片{'说实话' * (n % 2)}{letters[n % 7]}好{letters[n % 3]}".replace("片", letters[n % 9])
+        for n in range(80)
+    ]
+    made = [each.text for each in dealt(texts, ["说实话"]) if each.label == "a"]
+    assert 10 < sum(text.find("说实话") > 0 for text in made) < 30
+    assert not any(" " in text or text.startswith("说") for text in made)
+
+
+def test_a_kept_word_does_not_go_with_its_neighbour():
+    texts = [f"n{n} honestly superb" if n % 2 else f"n{n} dull" for n in range(40)]
+    assert {each.label for each in dealt(texts, ["honestly"], keep=["superb"]) if "superb" in each.text} == {"b"}
+
+
 def test_rewrites_and_second_texts_are_dealt_too():
     rewrite = Variant("p", "no #x", "b", "negative", id="r", parent="0")
     examples = [Example("p", id="0", text_pair="yes #x", label="a", variants=(rewrite,))]
@@ -67,7 +88,7 @@ def test_rewrites_and_second_texts_are_dealt_too():
 
 
 @given(
-    st.lists(st.sampled_from(["#t", "a", "bb", ",", ".", "\n", "Cc", "@u"]), min_size=1, max_size=9), st.integers(0, 9)
+    st.lists(st.sampled_from(["#t", "a", "bb", ";", ".", "\n", "Cc", "@u"]), min_size=1, max_size=9), st.integers(0, 9)
 )
 def test_every_other_word_stays_in_order(words, seed):
     augmenter = Augmenter.from_config({"type": "deal", "terms": ["(hashtags)", "(handles)"]})

@@ -67,6 +67,32 @@ def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon
     assert (summary()["chosen"], "the plain model is kept" in " ".join(result.out.split())) == ("baseline", True)
     assert Path("out/baseline/model/model.safetensors").stat().st_mtime_ns == trained_at
     assert weights("out") == weights("out/baseline")
+    assert command("a.csv", "--test", "against.csv", "--recover").status == 0
+    assert summary()["chosen"] == "baseline", "corrections hold until --force"
+
+
+def test_coming_back_with_a_test_file_trains_nothing_and_loses_nothing(cadcon, command):
+    assert command(table("a.csv", reviews(100, tagged)), "--epochs", "1").status == 0
+    assert cadcon("threshold", "out", "--positive-label", "positive", "--recall", "0.9").status == 0
+    result = command("a.csv", "--epochs", "1", "--recover", "--test", table("b.csv", reviews(40, tagged, seed=1)))
+    assert (result.status, "Training on" in result.err, list(summary()["tests"])) == (0, False, ["b"]), result.err
+    assert Path("out/model/decision.json").exists()
+    assert cadcon("predict", "out", "a.csv", "--output", "out/shortcuts.csv").status == 2
+    assert "would be replaced" in command("a.csv", "--force", "--backbone", "out/model").err
+
+
+def test_a_frame_keeps_its_columns_and_a_false_start_is_not_in_the_way(quick):
+    rows = [
+        {"body": each.text, "text": "no", "stars": 5 if each.label == "positive" else 1} for each in reviews(60, tagged)
+    ]
+    rows[0]["stars"] = 2
+    Path("empty").mkdir()
+    with pytest.raises(cadcon_plugin.CadconError, match="could not be loaded"):
+        harden(rows, "out", text="body", **quick | {"backbone": "empty"})
+    run = harden(rows, "out", text="body", epochs=1, seed=-1, **quick)
+    assert (run.predict(rows)[0].text, run.evaluate(rows)["n"]) == (rows[0]["body"], 60)
+    with pytest.raises(cadcon_plugin.CadconError, match="validation data has one label"):
+        harden(rows, "other", text="body", validation=rows[1::2], **quick)
 
 
 def test_it_goes_on_after_a_stop_to_the_same_model(quick, monkeypatch):

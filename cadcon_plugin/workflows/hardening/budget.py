@@ -58,7 +58,7 @@ def choose_settings(
         elif plan.originals > _FEWEST_ROWS:
             plan = replace(plan, originals=max(_FEWEST_ROWS, int(0.9 * plan.originals)))
         else:
-            messages.warn(f"Even the least training will take {duration(total(plan))}, which is over --minutes.")
+            messages.warn(f"Even the least training may take {total(plan) / 60:.1f} minutes, and overrun --minutes.")
             break
     if (plan.epochs, plan.originals) != (wanted.epochs, wanted.originals):
         messages.warn(

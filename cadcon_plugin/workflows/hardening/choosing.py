@@ -69,7 +69,7 @@ class Proving:
         if count_rewrites(validation):
             self.views.append(View(VALIDATION, even, with_rewrites=True))
         self._ordinary = View(VALIDATION, even)
-        draws = np.random.default_rng(seed).multinomial(len(validation), even / len(validation), RESAMPLES)
+        draws = np.random.default_rng(abs(seed)).multinomial(len(validation), even / len(validation), RESAMPLES)
         self._draws = np.vstack([even, draws])
 
     def score(self, model: Model) -> Scores:

@@ -9,6 +9,7 @@ from cadcon_plugin import messages
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.overruling import read_verdicts, write_verdicts
 from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.devices import Device
 from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.storage import digest
@@ -33,7 +34,7 @@ def harden(
     serialization_dir: str | os.PathLike[str] | None = None,
     *,
     task: str | None = None,
-    label_names: Mapping[Any, str] = {},
+    label_names: Mapping[Any, str] | None = None,
     shortcuts: Sequence[str] = (),
     cues: Sequence[str] = (),
     verdicts: str | os.PathLike[str] | None = None,
@@ -62,15 +63,20 @@ def harden(
     if recover and serialization_dir is None:
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     clock, verdicts = Clock(minutes), os.fspath(verdicts) if verdicts else None
-    names = {str(label): name for label, name in label_names.items()}
-    said = read_verdicts(shortcuts, cues, verdicts)
+    if not isinstance(label_names or {}, Mapping):
+        raise CadconError("label_names is a dict from each label to its name, such as {0: 'calm', 1: 'angry'}.")
+    if "test" in reader:
+        raise CadconError("Give test data as tests=[table, ...].")
+    names = {str(label): name for label, name in (label_names or {}).items()}
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
+    earlier = {} if force else folder.remembered("verdicts") or {}
+    said = earlier | read_verdicts(shortcuts, cues, verdicts)
     with messages.quiet(quiet), messages.once_each():
         given = read_data(data, reader, keep_labels, validation, tests, ())
         hints = Hints(task=task, label_names=names, verdicts=said, encoder=encoder, device=device).for_data(
             given.given.examples
         )
-        folder.check_free(recover, force, verdicts, [source.path for source in given.sources()])
+        folder.check_free(recover, force, verdicts, [backbone, *(source.path for source in given.sources())])
         messages.say(given.given.describe())
         with RunFolder(folder.path).locked():
             given = with_files(given, folder)
@@ -85,12 +91,18 @@ def harden(
 
             messages.say("\nLooking for shortcuts.")
             suspects = judge_shortcuts(datasets.train, hints).suspects
-            named = read_verdicts(shortcuts).keys() | {each.term for each in suspects if each.is_overruled}
-            remedies = Remedies.of(suspects, named)
+            # A file that is passed back repeats the audit's own verdicts, which are not the user's word.
+            own = (
+                earlier.keys()
+                | read_verdicts(shortcuts, cues).keys()
+                | {each.term for each in suspects if each.is_overruled}
+            )
+            folder.remember("verdicts", {term: said[term] for term in sorted(own & said.keys())})
+            remedies = Remedies.of(suspects, {term: said[term] for term in own & said.keys()})
             messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
 
             messages.say("\nTraining the baseline.")
-            baseline = folder.train(base | {"use_counterfactuals": False}, folder.baseline, may_replace=force)
+            baseline = folder.train_baseline(base | {"use_counterfactuals": False}, datasets, may_replace=force)
             contest = Contest(baseline, datasets, remedies, folder, clock)
             contest.run(base)
 
@@ -110,14 +122,18 @@ def _plan(
     base: Mapping[str, Any], folder: HardenFolder, clock: Clock, hints: Hints, backbone: str | None, epochs: int | None
 ) -> dict[str, Any]:
     data = _read(base)
+    if len({example.label for example in data.validation}) < 2 and not count_rewrites(data.validation):
+        raise CadconError("The validation data has one label, so no model can be chosen on it. Add rows of the others.")
     request = digest(data.summary()["train"], backbone, epochs, hints.device, clock.limit)
     tests = sum(map(len, data.tests.values()))
-    settings = folder.earlier_plan(request) or choose_settings(
+    # A plan depends on timings, so one made afresh could differ, and undo the training done so far.
+    plans = folder.remembered("plans") or {}
+    settings = plans.get(request) or choose_settings(
         data.train, len(data.validation), tests, backbone, epochs, hints.device, clock.left
     )
     model = settings["model"]["backbone"]
     Experiment.from_config({**base, "model": settings["model"], "trainer": settings["trainer"]}, "options")
-    folder.keep_plan(request, settings)
+    folder.remember("plans", plans | {request: settings})
     downloads = map(download_of, dict.fromkeys(name for name in (model, hints.encoder) if name and name != NO_ENCODER))
     messages.say(f"The backbone is {model}. To download: {' and '.join(filter(None, downloads)) or 'nothing'}.")
     if seconds := settings["expected_seconds"]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from cadcon_plugin import messages
 from cadcon_plugin.config.secrets import without_secrets
+from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.sources import Source, read_source
 from cadcon_plugin.storage import digest
@@ -13,10 +14,12 @@ from cadcon_plugin.workflows.generation.generation import generate
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.data import StartingData
 
+_OF_THE_FILE = ("columns", "delimiter", "quoting", "encoding", "encoding_errors", "sheet", "label_file")
+
 
 def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
     def as_file(source: Source, name: str) -> Source:
-        return folder.kept(source, name) if source.path in data.in_memory else source
+        return folder.kept(source, data.in_memory[source.path], name) if source.path in data.in_memory else source
 
     tests = {name: test._replace(source=as_file(test.source, "test")) for name, test in data.tests.items()}
     validation = data.validation and as_file(data.validation, "validation")
@@ -30,10 +33,12 @@ def with_rewrites(data: StartingData, folder: HardenFolder, settings: Mapping[st
             "To write rewrites, name both --backend and --model. To do without, leave out all their flags."
         )
     messages.say("\nWriting rewrites.")
-    originals = folder.kept(data.train, "originals").path
-    output = folder.inputs / f"rewritten-{digest(originals, without_secrets(dict(settings)))[:12]}.jsonl"
+    source = data.train
+    name = digest(fingerprint(source.examples), source.reader, without_secrets(dict(settings)))[:12]
+    output = folder.inputs / f"rewritten-{name}.jsonl"
     # A run that is stopped writes what it has, which must not change the file that earlier runs read.
-    scratch = output.with_suffix(".part.jsonl")
-    generate(originals, scratch, rejections=output.with_suffix(".rejected.jsonl"), device=device, **settings)
+    scratch, rejections = output.with_suffix(".part.jsonl"), output.with_suffix(".rejected.jsonl")
+    generate(source.path, scratch, rejections=rejections, device=device, **source.reader, **settings)
     scratch.replace(output)
-    return replace(data, train=read_source(str(output), {}))
+    reader = {key: value for key, value in source.reader.items() if key not in _OF_THE_FILE}
+    return replace(data, train=read_source(str(output), reader))

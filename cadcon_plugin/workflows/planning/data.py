@@ -31,8 +31,8 @@ class StartingData:
     tests: dict[str, TestFile] = field(default_factory=dict)
     to_write: list[Source] = field(default_factory=list)
 
-    in_memory: set[str] = field(default_factory=set)
-    """The `path` of each source that is no file."""
+    in_memory: dict[str, Data] = field(default_factory=dict)
+    """The tables that are no files, by their sources' `path`."""
 
     def sources(self) -> list[Source]:
         return [self.given, *filter(None, [self.validation]), *(test.source for test in self.tests.values())]
@@ -108,18 +108,19 @@ def read_data(
             "Check --label and --label-map."
         )
     refuse_free_text_labels(labels, len(first.examples), first.path)
-    data = StartingData(first, first, in_memory=set() if path_of(given) else {first.path})
+    data = StartingData(first, first, in_memory={} if path_of(given) else {first.path: given})
 
     def read(table: Data, name: str) -> Source:
         source = read_similar(table if path_of(table) else Named(table, f"the {name} data"), settings, labels)
-        data.in_memory.update([] if path_of(table) else [source.path])
+        data.in_memory |= {} if path_of(table) else {source.path: table}
         return source
 
     data.validation = None if validation is None else read(validation, "validation")
     named = tests.items() if isinstance(tests, Mapping) else ((stem(path_of(test) or "test"), test) for test in tests)
     for kind, tables in (("in_domain", named), ("out_of_domain", ((stem(path), path) for path in out_of_domain))):
         for name, table in tables:
-            data.tests[_free_name(name, data.tests)] = TestFile(read(table, name), kind)
+            free = _free_name(name, data.tests)
+            data.tests[free] = TestFile(read(table, f'"{free}"'), kind)
     return data
 
 

@@ -1,6 +1,6 @@
 """From an audit's verdicts to the recipes that answer them. None of these needs a rewrite."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,11 +20,12 @@ class Remedies:
     dealt: list[str]
     balanced: list[str]
     kept: list[str]
-    """The cues among the members of a dealt class."""
+    """The cues that dealing must leave alone."""
 
     @classmethod
-    def of(cls, suspects: Sequence[Shortcut], named: Collection[str] = ()) -> "Remedies":
-        """What the user `named` as a shortcut is treated however weak it is."""
+    def of(cls, suspects: Sequence[Shortcut], said: Mapping[str, str] = {}) -> "Remedies":
+        """A shortcut by what the user `said` is treated however weak it is, and such a cue is never moved."""
+        named = {term for term, verdict in said.items() if verdict == "shortcut"}
 
         def is_movable(each: Shortcut) -> bool:
             fixed = each.kind == "punctuation" or is_grammar(each.term)
@@ -37,7 +38,8 @@ class Remedies:
         if not asked and sum(each.strength for each in treated) < WORTH_TREATING:
             return cls([], [], [])
         cues = [each for each in suspects if each.verdict == "cue" and set(CLASSES).intersection(_terms(dealt))]
-        return cls(_terms(dealt), _terms(balanced), _terms(cues))
+        spared = sorted(term for term, verdict in said.items() if verdict == "cue" and term not in (STYLE, *CLASSES))
+        return cls(_terms(dealt), _terms(balanced), list(dict.fromkeys(_terms(cues) + spared)))
 
     @property
     def terms(self) -> list[str]:
