@@ -16,7 +16,7 @@ from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.deal import Deal
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.text.terms import Field, Place, TermFinder, field_text
+from cadcon_plugin.text.terms import OR, Field, Place, TermFinder, field_text
 from cadcon_plugin.text.words import delete_words, find_words
 
 _MOST_TEXTS = 10_000
@@ -142,12 +142,13 @@ class Corpus:
             lambda seen: Ridge(solver="lsqr").fit(features[seen], centred[seen]).predict(features), holds, self.targets
         )
 
-    def support(self, holds: np.ndarray, own: np.ndarray) -> float | None:
+    def support(self, term: str, own: np.ndarray) -> float | None:
         """How well the other words of the term's texts speak for their label, whose rows `own` marks.
 
         Only words that favour it count: lacking another label's cues is no sign of this one.
         """
-        rest = self._rest(holds, also_apart=False)
+        holds = self.holds(term)
+        rest = self._rest(holds, also_apart=False, members=term.split(OR))
 
         def scores(seen: np.ndarray) -> np.ndarray:
             ours, theirs = ((rest[rows].sum(axis=0) + 1) / (rows.sum() + 2) for rows in (seen & own, seen & ~own))
@@ -155,7 +156,7 @@ class Corpus:
 
         return _held_out_auc(scores, own & holds, np.where(own & ~holds, -1, 0))
 
-    def _rest(self, holds: np.ndarray, also_apart: bool) -> sparse.csr_array:
+    def _rest(self, holds: np.ndarray, also_apart: bool, members: Sequence[str] = ()) -> sparse.csr_array:
         """The words that are no part of the term: not in most of its texts nor, as its opposite, in most of the rest.
 
         With `also_apart`, those that occur with it alone go too, as the members of its class do.
@@ -163,6 +164,7 @@ class Corpus:
         table = self.vocabulary.holds.tocsr()
         together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
         kept = (together < 0.8 * holds.sum()) & ((together > 0) | (anywhere < 0.8 * (~holds).sum()))
+        kept &= ~np.isin(self.vocabulary.terms, members)
         return table[:, np.flatnonzero(kept & ((together < anywhere) | (anywhere < 5) | (not also_apart)))]
 
 

@@ -177,8 +177,7 @@ class TermJudge:
         return bool(suspect.strength >= STRONG or holds[own].mean() >= max(0.2, 4 * holds[~own].mean()))
 
     def _is_spare(self, suspect: Shortcut) -> bool:
-        own, holds = self.corpus.targets == self.corpus.labels.index(suspect.label), self.corpus.holds(suspect.term)
-        shown = self.corpus.support(holds, own)
+        shown = self.corpus.support(suspect.term, self.corpus.targets == self.corpus.labels.index(suspect.label))
         return shown is not None and shown >= SHOWS_THE_LABEL
 
 

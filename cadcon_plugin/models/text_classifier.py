@@ -82,7 +82,7 @@ class TextClassifier(LabelModel):
     def count_coverage(self, tokens: Sequence[Tokens], coverage: Coverage) -> None:
         """Add these texts to the counts. Special tokens and those of a prompt are no part of a text."""
         unknown = self.encoder.tokenizer.unk_token_id if hasattr(self, "encoder") else None
-        frame = self.encode([Example("")])[0].ids
+        frame = self.encode([Example("", text_pair="")])[0].ids
         for text in tokens:
             coverage.texts += 1
             coverage.tokens += len(text.ids) - len(frame)

@@ -50,7 +50,7 @@ def test_counts_and_significance_match_scipy():
 def test_without_rewrites_cues_and_shortcuts_are_listed_alike():
     found = find_shortcuts(reviews(rewritten=False))
     assert terms(found) == ["awful", "great", "western"]
-    assert {shortcut.verdict for shortcut in found} == {"unknown"}
+    assert {shortcut.verdict for shortcut in found} == {"unsure"}
 
 
 def test_a_shortcut_is_found_in_rewrites_that_paraphrase_freely():
@@ -59,15 +59,15 @@ def test_a_shortcut_is_found_in_rewrites_that_paraphrase_freely():
     assert (terms(shortcuts), terms(cues)) == (["western"], ["awful", "great"])
 
 
-def test_terms_that_rewrites_do_not_cover_come_last_as_unknown():
+def test_terms_that_rewrites_do_not_cover_come_last_as_unsure():
     examples = [example if example.label == "positive" else replace(example, variants=()) for example in reviews()]
     assert [(each.term, each.verdict) for each in find_shortcuts(examples)] == [
         ("western", "shortcut"),
-        ("awful", "unknown"),
+        ("awful", "unsure"),
     ]
 
 
-@pytest.mark.parametrize(("elsewhere", "verdict"), [("", "unknown"), (" western", "shortcut")])
+@pytest.mark.parametrize(("elsewhere", "verdict"), [("", "unsure"), (" western", "shortcut")])
 def test_another_domain_clears_the_cues_that_hold_there(elsewhere, verdict):
     other = [replace(example, text=example.text + elsewhere) for example in reviews(marker="w0", rewritten=False)]
     [found] = find_shortcuts(reviews(rewritten=False), other_domain=other)

@@ -48,7 +48,7 @@ def test_in_a_browser_the_plots_show_and_hostile_text_stays_text(cadcon):
         assert each(".scores tbody tr:last-child td") == [HOSTILE, "1", "75.0", "100.0", "75.0", "87.5"]
         assert each(".reliance tbody tr:first-child td") == [TERM, LABELS[0], "removed", "4", "75.0", "25.0"]
         assert each(".changes > div:last-child .quote") == [f"{TERM} {HOSTILE} 0"]
-        assert each(".changes > div:last-child mark") == [TERM]
+        assert each(".changes > div:last-child mark") == [TERM] * 2
         assert browser.execute_script("return document.body.scrollWidth <= window.innerWidth")
         assert browser.get_log("browser") == []
 

@@ -17,7 +17,7 @@ METHODS = {
     "plain": ("methods.plain()", None, 0, 0),
     "supcon": ("methods.supcon()", "supcon", 0, 0),
     "c2l": ("methods.c2l(settings={masked_lm: tiny.name, substitutes: 12})", "triplet", 0, None),
-    "eda": ("methods.eda()", None, 0, 1),
+    "eda": ("methods.eda()", None, 0, None),
     "ssmba": ("methods.ssmba({masked_lm: tiny.name})", None, 0, 1),
     "auggpt": ("methods.auggpt(llm)", None, 0, 1),
     "human_cad": ("methods.cad()", None, 1, 0),
