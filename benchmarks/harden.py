@@ -91,14 +91,20 @@ def spread(values, sign=""):
     return f"{fmean(values):{sign}.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
-def print_table():
-    print("| Set | Test | Score | Runs | Plain | Hardened | Gain | Chosen |\n|---|---|---|--:|--:|--:|--:|---|")
+def table():
+    lines = ["| Set | Test | Score | Runs | Plain | Hardened | Gain | Chosen |", "|---|---|---|--:|--:|--:|--:|---|"]
     for name, test, metric in ROWS:
         if runs := sorted((run for run in results() if run["set"] == name), key=lambda run: run["seed"]):
             plain, hardened = ([100 * run[side][test][metric] for run in runs] for side in ("plain", "hardened"))
             gains = [after - before for before, after in zip(plain, hardened, strict=True)]
             cells = [name, test, metric, len(runs), spread(plain), spread(hardened), spread(gains, "+")]
-            print("|", " | ".join(map(str, [*cells, ", ".join(run["chosen"] for run in runs)])), "|")
+            cells.append(", ".join(run["chosen"] for run in runs))
+            lines.append(f"| {' | '.join(map(str, cells))} |")
+    return "\n".join(lines)
+
+
+def print_table():
+    print(table())
     for run in results():
         if run["set"] == "tweeteval_hate" and (seconds := run["seconds"]):
             print(f"Seed {run['seed']}: {seconds['all']:.0f} s, {seconds['all'] / seconds['plain']:.1f} plain runs")

@@ -21,6 +21,13 @@ def test_the_tables_of_results_are_those_of_the_kept_runs():
     assert with_current_tables(page) == page
 
 
+def test_the_table_of_hardening_is_that_of_the_kept_runs():
+    from comparisons import PAGE
+    from harden import table
+
+    assert f"\n\n{table()}\n\n" in PAGE.read_text(encoding="utf-8")
+
+
 def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
     from kept_sweeps import cells, keep, restore
 

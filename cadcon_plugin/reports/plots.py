@@ -140,6 +140,7 @@ def reliance(comparison: Comparison, rows: Sequence[Reliance]) -> Figure | None:
     highest = max(spread.mean for row in rows for spread in row.flip_rates if spread)
     for axes in panels.values():
         axes.set(xlim=(0, max(5, 122 * highest)), ylim=(len(terms) - 0.5, -0.5))
+        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(100, axes.get_xlim()[1])])
         axes.grid(axis="x")
     return figure
 
