@@ -82,6 +82,10 @@ class Corpus:
         plain = [number for number, term in enumerate(table.terms) if term.isalpha()]
         return TermTable([table.terms[number] for number in plain], table.holds[:, plain])
 
+    @cached_property
+    def _words_by_text(self) -> sparse.csr_array:
+        return self.vocabulary.holds.tocsr()
+
     def record(self, term: str, holds: np.ndarray, tests: int = 1) -> Shortcut:
         """The counts of a term that the table of words and phrases lacks."""
         by_label = np.bincount(self.targets, holds, len(self.labels)).astype(int)[:, None]
@@ -161,10 +165,11 @@ class Corpus:
 
         With `also_apart`, those that occur with it alone go too, as the members of its class do.
         """
-        table = self.vocabulary.holds.tocsr()
+        table = self._words_by_text
         together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
         kept = (together < 0.8 * holds.sum()) & ((together > 0) | (anywhere < 0.8 * (~holds).sum()))
-        kept &= ~np.isin(self.vocabulary.terms, members)
+        if members:
+            kept &= ~np.isin(self.vocabulary.terms, members)
         return table[:, np.flatnonzero(kept & ((together < anywhere) | (anywhere < 5) | (not also_apart)))]
 
 

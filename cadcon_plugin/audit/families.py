@@ -102,8 +102,8 @@ def find_synonyms(corpus: Corpus, embed: Embed) -> Iterator[Shortcut]:
         holds = table.holds[:, group].sum(axis=1) > 0
         strength = corpus.strength(holds)
         # One word that does the group's work is listed by itself.
-        if strength >= 2 * max(
-            LISTED_STRENGTH, *(corpus.strength(table.holds[:, [at]].sum(axis=1) > 0) for at in group)
+        if strength >= 2 * LISTED_STRENGTH and all(
+            strength >= 2 * corpus.strength(table.holds[:, [at]].sum(axis=1) > 0) for at in group
         ):
             yield replace(
                 corpus.record(OR.join(table.terms[at] for at in group), holds, len(groups)), strength=strength

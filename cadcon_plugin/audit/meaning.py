@@ -83,7 +83,7 @@ class Meaning:
     def of(self, term: str, spellings: Sequence[str], label: str) -> Sense:
         """The mean over `spellings`, such as the members of a group."""
         number = self.corpus.labels.index(label)
-        vectors = self.embed([spelling.lstrip("#") or spelling for spelling in spellings])
+        vectors = self._as_words(spellings)
         by_texts = self._scores(vectors, self._directions(term, [number])[:, number]).mean()
         if self.names is None:
             return Sense(float(by_texts), 0.0, 0.0)
@@ -97,10 +97,13 @@ class Meaning:
     def of_members(self, term: str, spellings: Sequence[str], rows: Sequence[int]) -> float:
         """How far the members of a class point, on average, to the label of the text that each stands in."""
         targets = self.corpus.targets[list(rows)]
-        vectors = self.embed([spelling.lstrip("#") or spelling for spelling in spellings])
+        vectors = self._as_words(spellings)
         scores = self._scores(vectors, self._directions(term, np.unique(targets).tolist()))
         # What all members share, as all names do, says nothing of any one.
         return float((scores - scores.mean(0))[np.arange(len(targets)), targets].mean())
+
+    def _as_words(self, spellings: Sequence[str]) -> np.ndarray:
+        return self.embed([spelling.lstrip("#") or spelling for spelling in spellings])
 
     def _directions(self, term: str, needed: Sequence[int]) -> np.ndarray:
         """(size, labels). Where few texts of a `needed` label lack the term, it is taken out of those that have it."""
