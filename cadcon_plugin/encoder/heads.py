@@ -60,13 +60,16 @@ def _rows_of(labels: Sequence[str], known: Sequence[str], backbone: str) -> dict
     return rows
 
 
+def last_layer(network: Any) -> tuple[str, nn.Linear]:
+    """The one that gives the logits, with its name."""
+    in_base = set(network.base_model.modules())
+    return [pair for pair in network.named_modules() if type(pair[1]) is nn.Linear and pair[1] not in in_base][-1]
+
+
 @torch.no_grad()
 def _keep_rows(network: Any, rows: Sequence[int | None]) -> None:
     """Rebuild the last layer with these of its rows, and a new one for each None."""
-    in_base = set(network.base_model.modules())
-    *_, (name, old) = (
-        pair for pair in network.named_modules() if type(pair[1]) is nn.Linear and pair[1] not in in_base
-    )
+    name, old = last_layer(network)
     new = nn.Linear(old.in_features, len(rows), bias=old.bias is not None)
     for place, row in enumerate(rows):
         for fresh, tuned in zip(new.parameters(), old.parameters(), strict=True):

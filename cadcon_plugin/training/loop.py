@@ -24,6 +24,7 @@ from cadcon_plugin.storage import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
 from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.head import fitted_head, head_of
 from cadcon_plugin.training.interrupts import deferred_interrupts
 from cadcon_plugin.training.progress import Progress
 from cadcon_plugin.training.sampling import sampled_backward
@@ -77,6 +78,8 @@ class TrainingLoop:
         """Train, and leave the model with the weights of its best epoch."""
         settings, progress = self.settings, self.progress
         self._choose_metric(validation)
+        if settings.fit_head and progress.step == 0:
+            self._fit_head(data(1))
         if settings.epochs == 0:
             self._validate(0, validation)
         for epoch in range(len(progress.epochs) + 1, settings.epochs + 1):
@@ -102,6 +105,11 @@ class TrainingLoop:
         self.optimizer.state.clear()
         self.best_weights = {}
         return progress
+
+    def _fit_head(self, examples: Sequence[Example]) -> None:
+        started, layer = time.perf_counter(), head_of(self.model)[-1]
+        layer.load_state_dict(self.cluster.from_first(lambda: fitted_head(self.model, examples)))
+        self.progress.train_seconds += time.perf_counter() - started
 
     def train_epoch(
         self, epoch: int, data: EpochData, originals: int, interrupt: Event, logs: Sequence[Log] = ()

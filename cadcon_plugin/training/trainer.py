@@ -30,10 +30,11 @@ class Trainer(Configurable):
     checkpoint_minutes: NonNegative = 5.0
     checkpoint_epochs: Count = 1
     fast: bool = False
+    fit_head: bool = False
 
     def to_config(self) -> dict[str, Any]:
-        """`fast` only when it is on, so that cache keys and stored configs from before it still match."""
-        return {name: value for name, value in super().to_config().items() if name != "fast" or value}
+        """Later switches only when they are on, so that cache keys and stored configs from before them still match."""
+        return {name: value for name, value in super().to_config().items() if name not in ("fast", "fit_head") or value}
 
     def steps_per_epoch(self, originals: int) -> int:
         return math.ceil(originals / (self.batch_size * self.gradient_accumulation_steps))

@@ -9,6 +9,7 @@ from typing import Any
 from cadcon_plugin import messages
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.errors import counted
+from cadcon_plugin.workflows.planning.backbones import shipped_backbones
 from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, TrainingPlan, duration, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import PLAIN, Recipe
 
@@ -17,6 +18,8 @@ _WANTED_STEPS = 240
 _ONE_EPOCH_FROM = 8000
 _RATE_FACTOR = 2
 _FEWEST_ROWS = 100
+# A random head takes up most of a short run. The gain has been measured only on small files, and with MiniLM.
+_MOST_ROWS_TO_FIT_HEAD = 2000
 # Starting up, the audit's statistics, saving and the report; and the texts that the audit and the report run.
 _FIXED_SECONDS = 30
 _AUDITED_TEXTS = 3500
@@ -67,6 +70,8 @@ def choose_settings(
         )
     metric = "macro_f1" if is_lopsided(train) and not count_rewrites(train) else None
     trainer = plan.trainer(metric) | {"learning_rate": _RATE_FACTOR * plan.backbone.learning_rate, "device": device}
+    if plan.backbone == shipped_backbones()["minilm"] and plan.originals <= _MOST_ROWS_TO_FIT_HEAD:
+        trainer["fit_head"] = True
     return {
         "model": plan.classifier(),
         "trainer": trainer,
