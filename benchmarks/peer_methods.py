@@ -1,0 +1,121 @@
+"""The rows of the benchmark. Each trains on a task with a seed, and returns a function from examples to labels."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import peer_packages
+from peer_tasks import TASKS, given
+
+import cadcon_plugin
+from cadcon_plugin.evaluation.evaluate import predict_all
+from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.workflows.hardening.folder import HardenFolder
+from cadcon_plugin.workflows.planning.data import rows
+
+EPOCHS, LEARNING_RATE = 2, 1e-4
+
+
+class Job(NamedTuple):
+    root: Path
+    task: str
+    seed: int
+
+    @property
+    def folder(self):
+        return self.root / self.task / f"seed-{self.seed}"
+
+
+class Trained(NamedTuple):
+    predict: object
+    seconds: float | None
+    """Of the CPU, unless the work was interrupted."""
+    facts: dict
+
+
+def _timed(function, *arguments, **settings):
+    started = time.process_time()
+    return function(*arguments, **settings), time.process_time() - started
+
+
+def _predictor(folder):
+    model = cadcon_plugin.load(folder).model.eval()
+    return lambda examples: [each.label for each in predict_all(model.predict, examples, "scoring")]
+
+
+def _hardened(job, with_rewrites=False):
+    """Its folder and what it took. It is given no test set."""
+    folder = job.folder / ("rewrites" if with_rewrites else "harden")
+    timing, seconds, train_baseline = folder.with_suffix(".seconds.json"), {}, HardenFolder.train_baseline
+
+    def timed_baseline(*arguments, **settings):
+        run, seconds["baseline"] = _timed(train_baseline, *arguments, **settings)
+        return run
+
+    if not timing.exists():
+        is_fresh, (train, validation) = not folder.exists(), map(rows, given(job.task, with_rewrites))
+        settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"}
+        with patch.object(HardenFolder, "train_baseline", timed_baseline):
+            _, seconds["all"] = _timed(
+                cadcon_plugin.harden, train, folder, validation=validation, recover=True, **settings
+            )
+        write_json(timing, seconds if is_fresh else {})
+    return folder, read_json(timing)
+
+
+def harden(job, with_rewrites=False):
+    folder, seconds = _hardened(job, with_rewrites)
+    summary = read_json(folder / "harden.json")
+    facts = {key: summary[key] for key in ("chosen", "dealt", "balanced")}
+    facts["left_out"] = {each["name"]: each["why_not"] for each in summary["candidates"] if not each["trained"]}
+    return Trained(_predictor(folder), seconds.get("all"), facts)
+
+
+def plain(job):
+    folder, seconds = _hardened(job)
+    return Trained(_predictor(folder / "baseline"), seconds.get("baseline"), {})
+
+
+def _like_plain(job, name, wrapper=None, **trainer):
+    config, folder = read_json(_hardened(job)[0] / "baseline" / "config.json"), job.folder / name
+    config["model"] = wrapper | {"model": config["model"]} if wrapper else config["model"]
+    config["trainer"] |= trainer
+    is_fresh = not folder.exists()
+    _, seconds = _timed(cadcon_plugin.train, config, folder, recover=True)
+    return Trained(_predictor(folder), seconds if is_fresh else None, {})
+
+
+def product_of_experts(job):
+    """Its expert sees what `harden` treats. With nothing to see it adds nothing, which is plain fine-tuning."""
+    summary = read_json(_hardened(job)[0] / "harden.json")
+    if not (terms := list(dict.fromkeys(summary["dealt"] + summary["balanced"]))):
+        return plain(job)
+    return _like_plain(job, "experts", {"type": "product_of_experts", "terms": terms}, validation_metric=None)
+
+
+def tf_idf(job):
+    return Trained(*_timed(peer_packages.tf_idf, *given(job.task)), {})
+
+
+def model2vec(job):
+    vectors = peer_packages.distilled(job.root / "model2vec")
+    return Trained(*_timed(peer_packages.model2vec, *given(job.task), job.seed, vectors), {})
+
+
+def setfit(job):
+    train = given(job.task)[0]
+    return Trained(*_timed(peer_packages.setfit, train, job.seed, job.folder / "setfit", EPOCHS, LEARNING_RATE), {})
+
+
+METHODS = {
+    "TF-IDF": tf_idf,
+    "model2vec": model2vec,
+    "SetFit": setfit,
+    "random head": lambda job: _like_plain(job, "random-head", fit_head=False),
+    "plain": plain,
+    "JTT": lambda job: _like_plain(job, "jtt", {"type": "jtt"}),
+    "experts": product_of_experts,
+    "harden": harden,
+    "with rewrites": lambda job: harden(job, with_rewrites=True),
+}

@@ -1,0 +1,64 @@
+"""`harden` beside other methods and packages, on eight tasks. It goes on where it stopped.
+
+pip install -r benchmarks/peers.txt
+python benchmarks/peers.py runs/peers    # train and score what the results lack, on one thread; start one for each core
+python benchmarks/peers.py               # only write the tables and the picture
+
+To improve a method without meeting a test set, add --validation: it prints scores on other rows, and keeps none.
+"""
+
+import argparse
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+from harness import hardware
+from peer_methods import METHODS, Job
+from peer_results import SEEDS, WITH_REWRITES, as_kept, keep, kept, scores_of
+from peer_tasks import TASKS, rewrites, scored
+
+from cadcon_plugin import messages
+from cadcon_plugin.allocator import keep_freed_memory
+
+
+def measure(job, method, split):
+    predict, seconds, facts = METHODS[method](job)
+    with messages.muted():
+        sets = scored(job.task, split).items()
+        answers = {name: as_kept(examples, predict([*examples, *rewrites(examples)])) for name, examples in sets}
+    run = {"task": job.task, "method": method, "seed": job.seed, "seconds": seconds and round(seconds, 1)}
+    return run | facts | {"hardware": hardware(), "sets": answers}
+
+
+def complete(job, methods, split):
+    for method in methods:
+        is_kept = split == "test" and (job.task, method, job.seed) in kept()
+        if not is_kept and (method != WITH_REWRITES or TASKS[job.task].has_rewrites):
+            run = measure(job, method, split)
+            print(f"{job.task}, {method}, seed {job.seed}, {split}: {scores_of(run)}", flush=True)
+            if split == "test":
+                keep(run)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--validation", action="store_true")
+    arguments = parser.parse_args()
+    keep_freed_memory()
+    torch.set_num_threads(1)
+    for seed, task in product(arguments.seeds, arguments.tasks) if arguments.folder else ():
+        job = Job(arguments.folder, task, seed)
+        job.folder.mkdir(parents=True, exist_ok=True)
+        # Another process has it.
+        with suppress(Timeout), FileLock(job.folder / "lock", blocking=False):
+            complete(job, arguments.methods, "validation" if arguments.validation else "test")
+
+
+if __name__ == "__main__":
+    main()
