@@ -52,7 +52,7 @@ def torchrun(*arguments):
 
 def test_two_processes_match_one_and_recover_from_a_kill(cadcon_config, monkeypatch):
     cadcon_config["model"]["model"]["dropout"] = 0
-    cadcon_config["trainer"] |= {"max_grad_norm": None, "batch_size": 7}
+    cadcon_config["trainer"] |= {"max_grad_norm": None, "batch_size": 7, "fit_head": True}
     write_csv("test.csv", [[*row[:2]] for row in review_rows(7)])
     Path("config.json").write_text(json.dumps(cadcon_config))
     Path("spy.py").write_text(SPY)

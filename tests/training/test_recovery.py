@@ -77,6 +77,7 @@ def test_kill_9_in_the_second_epoch(config3, cadcon):
 def test_ctrl_c_loses_no_step(config3, monkeypatch, capsys, step):
     config3["trainer"]["weight_averaging"] = 0.5 if step == 6 else None
     config3["trainer"]["fast"] = step == 7
+    config3["trainer"]["fit_head"] = step in (6, 8)
     monkeypatch.setattr(sampling, "_FEWEST_ROWS", 2)
     interrupt(config3, monkeypatch, step)
     cadcon_plugin.train(config3, "broken", recover=True)
