@@ -2,7 +2,7 @@
 
 pip install -r benchmarks/peers.txt
 python benchmarks/peers.py runs/peers    # train and score what the results lack, on one thread; start one for each core
-python benchmarks/peers.py               # only write the tables and the picture
+python benchmarks/peers.py               # write the tables and the picture
 
 To improve a method without meeting a test set, add --validation: it prints scores on other rows, and keeps none.
 """
@@ -16,7 +16,9 @@ import torch
 from filelock import FileLock, Timeout
 from harness import hardware
 from peer_methods import METHODS, Job
-from peer_results import SEEDS, WITH_REWRITES, as_kept, keep, kept, scores_of
+from peer_picture import draw
+from peer_results import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, scores_of
+from peer_tables import PAGES, with_current_tables
 from peer_tasks import TASKS, rewrites, scored
 
 from cadcon_plugin import messages
@@ -42,6 +44,12 @@ def complete(job, methods, split):
                 keep(run)
 
 
+def publish(board):
+    for page in PAGES:
+        page.write_text(with_current_tables(page.read_text(encoding="utf-8"), board), encoding="utf-8")
+    draw(board)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
@@ -50,9 +58,11 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--validation", action="store_true")
     arguments = parser.parse_args()
+    if arguments.folder is None:
+        return publish(Board(kept()))
     keep_freed_memory()
     torch.set_num_threads(1)
-    for seed, task in product(arguments.seeds, arguments.tasks) if arguments.folder else ():
+    for seed, task in product(arguments.seeds, arguments.tasks):
         job = Job(arguments.folder, task, seed)
         job.folder.mkdir(parents=True, exist_ok=True)
         # Another process has it.

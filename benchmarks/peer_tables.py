@@ -1,0 +1,125 @@
+"""The benchmark's tables, each between `<!-- peers NAME -->` and `<!-- end -->` in a page."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+from harden import spread
+from peer_methods import METHODS
+from peer_results import WITH_REWRITES
+from peer_tasks import TASKS
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
+BLOCK = re.compile(r"(<!-- peers (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+PLANTED = ("Word", "Category", "Tone")
+NATURAL = tuple(task for task in TASKS if task not in PLANTED)
+IN_README = {
+    "TF-IDF": "TF-IDF, logistic regression",
+    "model2vec": "model2vec",
+    "SetFit": "SetFit",
+    "plain": "Plain fine-tuning",
+    "harden": "`cadcon harden`, no key",
+}
+
+
+def _markdown(header, rows):
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def _score(board, method, scores):
+    return spread(values) if (values := board.values(method, scores)) else ""
+
+
+def _difference(board, method, other, scores):
+    if method == other or not board.values(method, scores):
+        return ""
+    return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*board.difference(method, other, scores))
+
+
+def _minutes(board, method, *tasks):
+    minutes = board.minutes(method, *tasks)
+    return "" if minutes is None else "<0.1" if minutes < 0.05 else f"{minutes:.1f}"
+
+
+def _on_all_tasks(board):
+    return [method for method in METHODS if board.values(method, board.shifted(*TASKS))]
+
+
+def summary(board):
+    header = ["Mean of the tasks", "Seeds", "In domain", "Shifted", "Δ plain", "Δ plain, not planted", "Minutes"]
+    rows = [
+        [
+            method,
+            len(board.values(method, board.shifted(*TASKS))),
+            *(_score(board, method, scores) for scores in (board.in_domain(*TASKS), board.shifted(*TASKS))),
+            *(_difference(board, method, "plain", board.shifted(*tasks)) for tasks in (TASKS, NATURAL)),
+            _minutes(board, method, *TASKS),
+        ]
+        for method in _on_all_tasks(board)
+    ]
+    return _markdown(header, rows)
+
+
+def standing(board, task):
+    """The best other row without rewrites, and how `harden` stands to it."""
+    scores = board.shifted(task)
+    others = [each for each in METHODS if each not in ("harden", WITH_REWRITES) and board.values(each, scores)]
+    best = max(others, key=lambda method: fmean(board.values(method, scores)))
+    _, low, high = board.difference("harden", best, scores)
+    return best, "best" if low > 0 else "**loses**" if high < 0 else "tied"
+
+
+def _chosen(board, task, method):
+    names = Counter(run["chosen"] for key, run in sorted(board.runs.items()) if key[:2] == (task, method))
+    return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in names.items())
+
+
+def verdicts(board):
+    rows = []
+    for task in TASKS:
+        (best, outcome), scores = standing(board, task), board.shifted(task)
+        to_plain, to_best = (_difference(board, "harden", other, scores) for other in ("plain", best))
+        rows.append([task, _chosen(board, task, "harden"), to_plain, best, to_best, outcome])
+    return _markdown(["Task", "`harden` chose", "Δ plain", "Best other row", "Δ that row", "Outcome"], rows)
+
+
+def rewrites(board):
+    rows = [
+        [
+            task,
+            _chosen(board, task, WITH_REWRITES),
+            *(_difference(board, WITH_REWRITES, other, board.shifted(task)) for other in ("plain", "harden")),
+            _difference(board, WITH_REWRITES, "plain", board.in_domain(task)),
+        ]
+        for task in TASKS
+        if TASKS[task].has_rewrites
+    ]
+    return _markdown(["With rewrites", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows)
+
+
+def everything(board):
+    methods = [method for method in METHODS if any(key[1] == method for key in board.runs)]
+    rows = []
+    for task in TASKS:
+        for at, (name, score) in enumerate(board.sets[task].items()):
+            rows.append(["" if at else f"**{task}**", name, *(_score(board, method, [score]) for method in methods)])
+        rows.append(["", "*minutes*", *(_minutes(board, method, task) for method in methods)])
+    return _markdown(["Task", "Set", *methods], rows)
+
+
+def headline(board):
+    columns = (board.in_domain(*TASKS), board.shifted(*NATURAL), board.shifted(*PLANTED))
+    rows = [
+        [title, *(f"{fmean(board.values(method, own)):.1f}" for own in columns), _minutes(board, method, *TASKS)]
+        for method, title in IN_README.items()
+    ]
+    return _markdown(["Mean score in %", "In domain", "5 real shifts", "3 planted shortcuts", "CPU minutes"], rows)
+
+
+TABLES = {table.__name__: table for table in (summary, verdicts, rewrites, everything, headline)}
+
+
+def with_current_tables(page, board):
+    return BLOCK.sub(lambda block: block[1] + TABLES[block[2]](board) + block[3], page)
