@@ -181,6 +181,15 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
     assert "To keep within --minutes" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("rows", "backbone", "expected"), [(2000, "minilm", True), (2001, "minilm", None), (2000, "roberta_base", None)]
+)
+def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows, backbone, expected):
+    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
+    settings = budget.choose_settings(reviews(rows, tagged), 100, 0, backbone, None, "cpu", None)
+    assert settings["trainer"].get("fit_head") is expected
+
+
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
     monkeypatch.setattr(budget.Clock, "elapsed", 590)
     result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
