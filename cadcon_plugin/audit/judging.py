@@ -22,7 +22,7 @@ SYNONYM_COSINE = 0.5
 # The meaning test errs on single words too often to edit texts for a weaker tie than this.
 STRONG = 0.02
 STRONG_FAMILY = 0.04
-OVERWHELMING = 0.2
+SLIGHT, OVERWHELMING = 0.1, 0.2
 # AUCs of a text's other words.
 ENTANGLED, SHOWS_THE_LABEL = 0.8, 0.6
 COMMON = 0.02
@@ -103,9 +103,9 @@ class TermJudge:
             return "shortcut", Says.BOILERPLATE if is_boilerplate else Says.NAME
         if sense is None:
             return "unsure", Says.NOT_JUDGED
-        if _leans(suspect, sense):
+        if self._leans(suspect, sense):
             return "unsure", Says.LEANS
-        if not self._is_strong(suspect):
+        if suspect.strength < STRONG and not self._marks_its_label(suspect):
             return "unsure", Says.WEAK
         # A few hundred texts cannot show what else speaks for a label, and then its name must do.
         is_unrelated = self.meaning is not None and self.meaning.names is not None and max(sense[:2]) < NO_LEAN
@@ -161,22 +161,23 @@ class TermJudge:
         gained = ((suspect.label_share or 0) - suspect.base_rate) / (1 - suspect.base_rate)
         return suspect.entangled and gained < SETTLES
 
-    def _is_strong(self, suspect: Shortcut) -> bool:
+    def _marks_its_label(self, suspect: Shortcut) -> bool:
         """With many labels, a term can mark one of them well and still say little of the whole."""
         own = self.corpus.targets == self.corpus.labels.index(suspect.label)
         holds = self.corpus.holds(suspect.term)
-        return bool(suspect.strength >= STRONG or holds[own].mean() >= max(0.2, 4 * holds[~own].mean()))
+        return bool(holds[own].mean() >= max(0.2, 4 * holds[~own].mean()))
+
+    def _leans(self, suspect: Shortcut, sense: Sense) -> bool:
+        """A slight lean explains a slight tie, and no great one. A mean over synonyms is steadier, so less tells."""
+        by_name, near_name = (NO_LEAN, LEANS) if suspect.kind == "synonyms" else (LEANS_BY_NAME, NEAR_NAME)
+        by_texts = LEANS if suspect.strength < OVERWHELMING else MEANS
+        if STRONG <= suspect.strength < SLIGHT and not self._marks_its_label(suspect):
+            by_texts *= suspect.strength / SLIGHT
+        return sense.by_texts >= by_texts or sense.by_name >= by_name or sense.near_name >= near_name
 
     def _is_spare(self, suspect: Shortcut) -> bool:
         shown = self.corpus.support(suspect.term, self.corpus.targets == self.corpus.labels.index(suspect.label))
         return shown is not None and shown >= SHOWS_THE_LABEL
-
-
-def _leans(suspect: Shortcut, sense: Sense) -> bool:
-    """A mean over synonyms is steadier than one word's score, so less tells. A slight lean explains no great tie."""
-    by_name, near_name = (NO_LEAN, LEANS) if suspect.kind == "synonyms" else (LEANS_BY_NAME, NEAR_NAME)
-    by_texts = LEANS if suspect.strength < OVERWHELMING else MEANS
-    return sense.by_texts >= by_texts or sense.by_name >= by_name or sense.near_name >= near_name
 
 
 def _is_boilerplate(words: list[str]) -> bool:

@@ -170,12 +170,16 @@ class _FieldAudit:
                 self.found.pop(term, None)
 
     def _judge_again(self) -> None:
-        """Beside a strong shortcut a real cue seems needless, so a verdict by meaning must hold without the others."""
+        """A verdict by meaning or by a capital must hold without the other shortcuts.
+
+        Beside a strong one a real cue seems needless, and after one that opens the text it seems a name.
+        """
         # Groups go first: a label's own cues are far likelier to make one than a planted shortcut is.
         shortcuts = sorted(self._having("shortcut"), key=lambda term: OR not in term)
         for term in shortcuts if sum(self.found[term].strength for term in shortcuts) >= _STRONG_ENOUGH_TO_HIDE else ():
             others = [other for other in self._having("shortcut") if not _overlap(other, term)]
-            if others and self.found[term].reason.endswith(Says.MEANS_NOTHING) and term not in self.hints.verdicts:
+            may_be_misled = self.found[term].reason.endswith((Says.MEANS_NOTHING, Says.NAME))
+            if others and may_be_misled and term not in self.hints.verdicts:
                 corpus = self.corpus.scrubbed(others)
                 if corpus.holds(term).any():
                     self.found[term] = self._judge_of(corpus).judged(replace(self.found[term], verdict="unsure"))

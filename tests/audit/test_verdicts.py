@@ -2,11 +2,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from cadcon_plugin import CadconError, Example, find_shortcuts
 from cadcon_plugin.audit.corpus import Corpus
+from cadcon_plugin.audit.judging import TermJudge
+from cadcon_plugin.audit.meaning import Sense
 from cadcon_plugin.audit.overruling import read_corrections, read_verdicts, write_verdicts
 from cadcon_plugin.audit.reasons import own_words
 from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
@@ -77,6 +80,33 @@ def test_a_labels_only_cues_are_never_called_a_shortcut(labels):
     examples = reviews(200, lambda text, side, rng: f"tuesday {text}" if side else text, agreement=1)
     examples = [replace(each, label=labels.get(each.label, each.label)) for each in examples]
     assert shortcuts(judged(examples, encoder=None)) == {"tuesday"}
+
+
+def test_a_word_that_follows_a_planted_opening_is_not_taken_for_a_name():
+    def plant(text, side, rng):
+        opening = f"Wow {text}" if side and rng.random() < 0.3 else text.capitalize()
+        return f"#xq, {opening}" if side else opening
+
+    found = judged(reviews(400, plant))
+    assert (found["#xq"].verdict, found["wow"].verdict) == ("shortcut", "unsure")
+
+
+@pytest.mark.parametrize(
+    ("share", "strength", "lean", "expected"),
+    [
+        (0.1, 0.03, 0.4, "unsure"),
+        (0.1, 0.03, 0.2, "shortcut"),
+        (0.1, 0.09, 0.4, "shortcut"),
+        (0.5, 0.03, 0.4, "shortcut"),
+    ],
+    ids=["slight tie", "slighter lean", "greater tie", "marks its label"],
+)
+def test_a_slight_lean_explains_only_a_slight_tie(share, strength, lean, expected):
+    examples = reviews(400, lambda text, side, rng: f"{text} plugh" if side and rng.random() < share else text)
+    corpus = Corpus(examples, "text")
+    suspect = replace(corpus.record("plugh", corpus.holds("plugh")), strength=strength)
+    meaning = SimpleNamespace(of=lambda *_: Sense(lean, 0, 0), names=["negative", "positive"])
+    assert TermJudge(corpus, meaning, []).judged(suspect).verdict == expected
 
 
 def test_a_shortcut_in_the_second_text_of_a_pair():
