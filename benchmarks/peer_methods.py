@@ -69,6 +69,8 @@ def harden(job, with_rewrites=False):
     summary = read_json(folder / "harden.json")
     facts = {key: summary[key] for key in ("chosen", "dealt", "balanced")}
     facts["left_out"] = {each["name"]: each["why_not"] for each in summary["candidates"] if not each["trained"]}
+    trained = [each for each in summary["candidates"] if each["trained"]]
+    facts["validation"] = {each["name"]: round(each["shortcut_free"]["macro_f1"], 4) for each in trained}
     return Trained(_predictor(folder), seconds.get("all"), facts)
 
 
