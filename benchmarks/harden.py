@@ -1,4 +1,4 @@
-"""`cadcon harden`, with its defaults and no key, on the public sets. It goes on where it stopped.
+"""`cadcon harden`, with its defaults and no editor, on whole public sets. It goes on where it stopped.
 
 python benchmarks/harden.py runs/harden [SET:SEED ...]   # train what the results lack, and print the table
 python benchmarks/harden.py                              # print the table
@@ -16,18 +16,13 @@ from cadcon_plugin.storage import json_line, read_json
 
 RESULTS = Path(__file__).with_name("results") / "harden" / "runs.jsonl"
 SEEDS = (1, 2, 3)
-PLANTED = ("emotion", {"test": "{}/test", "against": "{}/test_against"})
 SETS = {
-    "planted_word": PLANTED,
-    "planted_category": PLANTED,
-    "planted_tone": PLANTED,
     "tweeteval_hate": ("hate speech", {"test": "{}/test", "hatecheck": "hatecheck/women_and_immigrants"}),
     "tweeteval_emotion": ("emotion", {"test": "{}/test"}),
     "tweeteval_offensive": ("offensive language", {"test": "{}/test"}),
     "sst2": ("sentiment", {"test": "{}/test"}),
 }
 ROWS = [
-    *((name, test, "accuracy") for name in list(SETS)[:3] for test in ("against", "test")),
     ("tweeteval_hate", "test", "macro_f1"),
     ("tweeteval_hate", "hatecheck", "not-hate"),
     ("tweeteval_hate", "hatecheck", "accuracy"),
