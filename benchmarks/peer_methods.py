@@ -53,7 +53,7 @@ def _hardened(job, with_rewrites=False):
         run, seconds["baseline"] = _timed(train_baseline, *arguments, **settings)
         return run
 
-    if not timing.exists():
+    if not (timing.exists() and folder.exists()):
         is_fresh, (train, validation) = not folder.exists(), map(rows, given(job.task, with_rewrites))
         settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"}
         with patch.object(HardenFolder, "train_baseline", timed_baseline):

@@ -19,7 +19,7 @@ IN_README = {
     "TF-IDF": "TF-IDF, logistic regression",
     "model2vec": "model2vec",
     "SetFit": "SetFit",
-    "plain": "Plain fine-tuning",
+    "plain": "Plain fine-tuning, from a fitted head",
     "harden": "`cadcon harden`, no key",
 }
 
@@ -89,6 +89,7 @@ def rewrites(board):
     rows = [
         [
             task,
+            len(board.values(WITH_REWRITES, board.shifted(task))),
             _chosen(board, task, WITH_REWRITES),
             *(_difference(board, WITH_REWRITES, other, board.shifted(task)) for other in ("plain", "harden")),
             _difference(board, WITH_REWRITES, "plain", board.in_domain(task)),
@@ -96,7 +97,7 @@ def rewrites(board):
         for task in TASKS
         if TASKS[task].has_rewrites
     ]
-    return _markdown(["With rewrites", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows)
+    return _markdown(["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows)
 
 
 def everything(board):
