@@ -74,5 +74,5 @@ def _read(model: Model, batches: Sequence[Batch]) -> tuple[Tensor, Tensor]:
     finally:
         classifier.network.set_submodule(name, layer)
     order = torch.tensor([row for rows in groups for row in rows]).argsort()
-    inputs, vectors = (torch.cat([each[part] for each in outputs])[order].float() for part in (0, 1))
-    return inputs, vectors
+    inputs, vectors, _ = zip(*outputs, strict=True)
+    return torch.cat(inputs)[order].float(), torch.cat(vectors)[order].float()
