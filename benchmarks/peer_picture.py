@@ -16,7 +16,7 @@ TITLES = {
     "Category": "Emotion: planted place names",
     "Tone": "Emotion: a planted tone",
 }
-PEERS = {"TF-IDF": "s", "model2vec": "^", "SetFit": "D"}
+PEERS = {"TF-IDF": "s", "model2vec": "^", "SetFit": "D", "experts": "x"}
 HARDENED, PLAIN, PEER = "#0077bb", "#4a5463", "#ee7733"
 
 
@@ -30,8 +30,8 @@ def draw(board):
             for method in (*PEERS, "plain", "harden")
         }
         for method, marker in PEERS.items():
-            below = [row + 0.24 for row in rows]
-            axes.plot(means[method], below, marker, color=PEER, markerfacecolor="none", markersize=5.5, label=method)
+            below, label = [row + 0.24 for row in rows], "product of experts" if method == "experts" else method
+            axes.plot(means[method], below, marker, color=PEER, markerfacecolor="none", markersize=5.5, label=label)
         axes.hlines(rows, means["plain"], means["harden"], color=HARDENED, linewidth=3, alpha=0.3)
         axes.plot(means["plain"], rows, "|", color=PLAIN, markersize=13, markeredgewidth=2, label="plain fine-tuning")
         axes.plot(means["harden"], rows, "o", color=HARDENED, markersize=7, label="cadcon harden, no key")
@@ -44,5 +44,5 @@ def draw(board):
     panels[0].set_yticks(rows, TITLES.values())
     panels[0].set_ylim(len(TITLES) - 0.39, -0.5)
     handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=len(labels), frameon=False)
     figure.savefig(PICTURE, dpi=110)

@@ -20,6 +20,7 @@ IN_README = {
     "model2vec": "model2vec",
     "SetFit": "SetFit",
     "plain": "Plain fine-tuning, from a fitted head",
+    "experts": "Product of experts, on the terms that `harden` finds",
     "harden": "`cadcon harden`, no key",
 }
 
