@@ -1,4 +1,5 @@
-// The paper's Table 2 with MiniLM-L6. Every epoch is chosen on the same validation pairs, which people rewrote.
+// The paper's Table 2 and the ablations of its Table 5, with MiniLM-L6.
+// Every epoch is chosen on the same validation pairs, which people rewrote.
 local cadcon = import '../cadcon.libsonnet';
 local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
@@ -16,9 +17,12 @@ comparison.sweep + {
     { name: 'EDA', config: chatgpt + methods.eda() },
     { name: 'SSMBA', config: chatgpt + methods.ssmba() },
     { name: 'Human-CAD', config: on('sexism_human') + methods.cad() },
+    { name: 'Human-CADCon', config: on('sexism_human') + methods.cadcon(settings={ tagger: 'nltk' }) },
     { name: 'GPT-CAD', config: chatgpt + methods.cad() },
     { name: 'PairCFR', config: chatgpt + methods.pair_cfr() },
     { name: 'CADCon', config: chatgpt + methods.cadcon(settings={ tagger: 'nltk' }) },
+    { name: 'CADCon-EDA', config: chatgpt + methods.cadcon_eda() },
+    { name: 'CADCon-Variant', config: chatgpt + methods.cadcon_variant(settings={ tagger: 'nltk' }) },
     { name: 'recommended', config: chatgpt + methods.recommended() },
     { name: 'SmolLM2', config: chatgpt + smol + methods.cad() },
     { name: 'editor', config: chatgpt + cadcon.rewrites.edit() + methods.cad() },
