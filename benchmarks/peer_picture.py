@@ -16,7 +16,12 @@ TITLES = {
     "Category": "Emotion: planted place names",
     "Tone": "Emotion: a planted tone",
 }
-PEERS = {"TF-IDF": "s", "model2vec": "^", "SetFit": "D", "experts": "x"}
+PEERS = {
+    "TF-IDF": ("TF-IDF", "s"),
+    "model2vec": ("model2vec", "^"),
+    "SetFit": ("SetFit", "D"),
+    "experts": ("product of experts", "x"),
+}
 HARDENED, PLAIN, PEER = "#0077bb", "#4a5463", "#ee7733"
 
 
@@ -24,13 +29,13 @@ def draw(board):
     figure = Figure(figsize=(9.6, 4.4), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True, width_ratios=(2, 1))
     rows = range(len(TITLES))
+    below = [row + 0.24 for row in rows]
     for axes, title, sets in zip(panels, ("Shifted", "In domain"), (board.shifted, board.in_domain), strict=True):
         means = {
             method: [fmean(board.values(method, sets(task))) for task in TITLES]
             for method in (*PEERS, "plain", "harden")
         }
-        for method, marker in PEERS.items():
-            below, label = [row + 0.24 for row in rows], "product of experts" if method == "experts" else method
+        for method, (label, marker) in PEERS.items():
             axes.plot(means[method], below, marker, color=PEER, markerfacecolor="none", markersize=5.5, label=label)
         axes.hlines(rows, means["plain"], means["harden"], color=HARDENED, linewidth=3, alpha=0.3)
         axes.plot(means["plain"], rows, "|", color=PLAIN, markersize=13, markeredgewidth=2, label="plain fine-tuning")
