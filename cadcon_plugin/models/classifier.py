@@ -1,6 +1,7 @@
 """The `classifier` model."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from cadcon_plugin.encoder.pretrained import (
 )
 from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.encoder.vector_cache import VectorCache
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
@@ -43,6 +45,7 @@ class Classifier(TextClassifier):
 
     network: Any
     _padding_matters = False
+    _frozen_vectors: VectorCache | None = None
 
     def __init__(
         self,
@@ -77,6 +80,7 @@ class Classifier(TextClassifier):
         self.label_weights = weights and [weights[labels.index(label)] for label in self.labels]
         set_dropout(self.network, self.dropout)
         if self.freeze_encoder:
+            self._frozen_vectors = VectorCache()
             for name, parameter in self.network.base_model.named_parameters():
                 # BERT's pooler is the first layer of its head.
                 parameter.requires_grad_(name.startswith("pooler."))
@@ -106,7 +110,7 @@ class Classifier(TextClassifier):
             write_settings(folder / CLASSIFIER_RULES, **rules, clean=list(self.clean))
 
     def load(self, folder: Path) -> None:
-        self.network = self._load_network(folder)
+        self.network, self._frozen_vectors = self._load_network(folder), None
         tokenizer = load_tokenizer(folder)
         self.use_tokenizer(tokenizer, tokenizer.model_max_length)
         threshold = None
@@ -129,7 +133,11 @@ class Classifier(TextClassifier):
         if can_pack(self.network.base_model):
             config = self.network.config
             by_mean = config.model_type == "modernbert" and config.classifier_pooling == "mean"
-            vectors = (mean_states if by_mean else read_states)(self.network.base_model, tokens, word_vectors)
+            read = partial(mean_states if by_mean else read_states, self.network.base_model)
+            if self._frozen_vectors is None or word_vectors is not None:
+                vectors = read(tokens, word_vectors)
+            else:
+                vectors = self._frozen_vectors.vectors(tokens, read, self.device)
             return Output(self.head_logits(vectors), vectors)
         forward = without_padding if self._padding_matters else logits_and_vectors
         return Output(*forward(self.network, tokens, word_vectors))
