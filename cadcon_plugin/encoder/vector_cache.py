@@ -21,7 +21,7 @@ class VectorCache:
         self, tokens: Sequence[Tokens], read: Callable[[Sequence[Tokens]], Tensor], device: torch.device
     ) -> Tensor:
         """`read(tokens)`, which is called only for the texts that are not kept."""
-        # Validation is in fp32, and must not be given a vector from a step in mixed precision.
+        # Scoring in fp32 must not be given a vector from a step in mixed precision.
         mixed = torch.is_autocast_enabled(device.type)
         keys = [(mixed, array("i", [*text.ids, *text.type_ids]).tobytes()) for text in tokens]
         unread = {key: text for key, text in zip(keys, tokens, strict=True) if key not in self._vectors}

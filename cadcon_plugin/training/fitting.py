@@ -69,7 +69,8 @@ class Fitting:
 
     def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
         progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
-        tests = score_tests(self.model, self.data, partial(self.cluster.map_shares, self.model.predict))
+        with loop.scoring_precision():
+            tests = score_tests(self.model, self.data, partial(self.cluster.map_shares, self.model.predict))
         metrics = {
             "best_epoch": progress.best["epoch"],
             "train_seconds": progress.train_seconds,

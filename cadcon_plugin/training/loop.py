@@ -4,7 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from functools import partial
 from random import Random
@@ -180,12 +180,16 @@ class TrainingLoop:
         metrics = evaluate(self.model, few).metrics
         self.progress.choose_metric(self.settings.validation_metric, self.model.metric_names(), metrics)
 
+    def scoring_precision(self) -> AbstractContextManager[None]:
+        return self.accelerator.autocast() if self.settings.mixed_scoring else nullcontext()
+
     def _validate(self, epoch: int, validation: Sequence[Example]) -> None:
         progress = self.progress
         self.model.eval()
-        self.model.calibrate(validation)
         predict = partial(self.cluster.map_shares, self.model.predict)
-        metrics = evaluate(self.model, validation, "validating", predict).metrics
+        with self.scoring_precision():
+            self.model.calibrate(validation)
+            metrics = evaluate(self.model, validation, "validating", predict).metrics
         progress.epochs.append({"epoch": epoch, "step": progress.step, "validation": metrics})
         is_best = progress.best["epoch"] == epoch
         if is_best:

@@ -8,6 +8,8 @@ from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
 from cadcon_plugin.devices import Device, Precision
 
+_LATER_SWITCHES = ("fast", "fit_head", "mixed_scoring")
+
 
 @dataclass(frozen=True)
 class Trainer(Configurable):
@@ -31,10 +33,11 @@ class Trainer(Configurable):
     checkpoint_epochs: Count = 1
     fast: bool = False
     fit_head: bool = False
+    mixed_scoring: bool = False
 
     def to_config(self) -> dict[str, Any]:
         """Later switches only when they are on, so that cache keys and stored configs from before them still match."""
-        return {name: value for name, value in super().to_config().items() if name not in ("fast", "fit_head") or value}
+        return {name: value for name, value in super().to_config().items() if name not in _LATER_SWITCHES or value}
 
     def steps_per_epoch(self, originals: int) -> int:
         return math.ceil(originals / (self.batch_size * self.gradient_accumulation_steps))
