@@ -21,9 +21,6 @@ local sampled(sets, size) = {
 
   minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
 
-  // On a CPU without AVX512-BF16 this is slower than fp32: pass -o trainer.mixed_precision=no.
-  bf16:: { trainer+: { mixed_precision: 'bf16', mixed_scoring: true } },
-
   // A method that tries two learning rates on the first seed.
   method(name, config, rates=[5e-5, 1.5e-4]):: { name: name, config: config, grid: { 'trainer.learning_rate': rates } },
 

@@ -4,11 +4,11 @@ local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
 
 local imdb = cadcon.datasets.imdb_mixtral + { task+: { max_length: 128 } }
-             + cadcon.tuning.prompt(cadcon.backbones.roberta_large) + cadcon.tuning.few_shot(8, epochs=4)
+             + cadcon.tuning.prompt(cadcon.backbones.roberta_large) + cadcon.tuning.few_shot(8, epochs=3)
              // Half a batch at a time, for less memory.
-             + { trainer+: { batch_size: 4, gradient_accumulation_steps: 2 } } + comparison.bf16
-             + { test_sets: std.mergePatch(super.test_sets, { cf_train: null }) } + comparison.balanced_samples(300)
-             + comparison.sample_of('test', 50) + comparison.sample_of('yelp', 100) + comparison.sample_of('finefood', 100);
+             + { trainer+: { batch_size: 4, gradient_accumulation_steps: 2 } }
+             + { test_sets: std.mergePatch(super.test_sets, { test: null, cf_train: null }) } + comparison.balanced_samples(300)
+             + comparison.sample_of('yelp', 100) + comparison.sample_of('finefood', 100);
 
 comparison.sweep + {
   baseline: 'LLM-CAD',

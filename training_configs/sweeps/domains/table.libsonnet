@@ -5,7 +5,7 @@ local methods = cadcon.methods;
 
 // `rewrites` is the part that gives the data its rewrites, if it has none.
 function(data, rows, rewrites={})
-  local base = data + { task+: { max_length: 128 } } + comparison.minilm + comparison.bf16 + {
+  local base = data + { task+: { max_length: 128 } } + comparison.minilm + {
     train_sample: rows,
     trainer+: { epochs: 2, batch_size: 8, fit_head: true },
     test_sets: std.mergePatch(super.test_sets, { test: null }),
