@@ -1,9 +1,11 @@
-"""Train the SemEval-2020 Task 5 configs, and print each one's scores as a Markdown table.
+"""Train the SemEval-2020 Task 5 configs, keep their metrics in results/semeval/, and print the tables of all kept runs.
 
     python benchmarks/semeval.py runs/semeval --seeds 13 14 15
+    python benchmarks/semeval.py runs/semeval --seeds 13 14 15 --minilm   # the ablations, cut down for a CPU
+    python benchmarks/semeval.py                                          # only print
 
-Run it again to go on after an interruption. To choose a setting, pass -o 'test_sets={}': the table then has
-validation scores only.
+Run it again to go on after an interruption. Runs with -o are printed and not kept. To choose a setting, pass
+-o 'test_sets={}': the table then has validation scores only.
 """
 
 import argparse
@@ -11,20 +13,31 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import cadcon_plugin
+from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.storage import read_json, write_json
 
+KEPT = Path(__file__).parent / "results" / "semeval"
 MEMBERS = ("detect_roberta", "detect_bert")
 CONFIGS = (
     *MEMBERS,
-    *("detect_ensemble", "detect_frozen", "detect_cleaned", "detect_weighted"),
+    *("detect_ensemble", "detect_large", "detect_frozen", "detect_cleaned", "detect_weighted"),
     *("extract_pointer", "extract_tagger", "extract_tagger_pos"),
 )
-METRICS = ("f1", "precision", "recall", "exact_match")
+ABLATIONS = ("detect_roberta", "detect_frozen", "detect_weighted", "extract_tagger", "extract_tagger_pos")
+METRICS = {"F1": "f1", "Precision": "precision", "Recall": "recall", "Exact match": "exact_match"}
 
 
-def train(name: str, seed: int, folder: Path, overrides: list[str]) -> cadcon_plugin.Run:
-    settings: list[str | dict[str, object]] = [*overrides, {"seed": seed}]
+def at_minilm_size(name: str) -> dict[str, object]:
+    settings: dict[str, object] = {"model.backbone": "sentence-transformers/all-MiniLM-L6-v2"}
+    if name != "detect_frozen":
+        settings |= {"trainer.learning_rate": 1.5e-4, "trainer.epochs": 2}
+    return settings | ({"train_sample": 4000} if name.startswith("detect") else {})
+
+
+def train(name: str, seed: int, folder: Path, overrides: list[str], minilm: bool = False) -> cadcon_plugin.Run:
+    settings: list[str | dict[str, object]] = [at_minilm_size(name) if minilm else {}, *overrides, {"seed": seed}]
     if name == "detect_ensemble":
-        runs = [str(train(member, seed, folder, overrides).path) for member in MEMBERS]
+        runs = [str(train(member, seed, folder, overrides, minilm).path) for member in MEMBERS]
         of_data = [each for each in overrides if not each.startswith(("model.", "trainer."))]
         settings = [*of_data, {"seed": seed, "model.runs": runs}]
     return cadcon_plugin.train(f"semeval/{name}", folder / f"{name}-{seed}", settings, recover=True)
@@ -36,21 +49,41 @@ def cell(values: list[float]) -> str:
     return f"{100 * fmean(values):.1f}" + (f" ± {100 * stdev(values):.1f}" if len(values) > 1 else "")
 
 
+def table(runs_by_config: dict[str, list[dict]]) -> str:
+    lines = [f"| Config | Runs | Validation F1 | {' | '.join(METRICS)} |", f"{'|---' * (len(METRICS) + 3)}|"]
+    for name, runs in runs_by_config.items():
+        tests = [run["test"].get("test", {}) for run in runs]
+        cells = [cell([test[metric] for test in tests if metric in test]) for metric in METRICS.values()]
+        validation = cell([run["validation"]["f1"] for run in runs])
+        lines.append(f"| `{name}` | {len(runs)} | {validation} | {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def kept_tables() -> list[str]:
+    def kept(folder: Path) -> dict[str, list[dict]]:
+        found = {name: sorted(folder.glob(f"{name}-*.json")) for name in (*CONFIGS, "detect_back_translation")}
+        return {name: list(map(read_json, files)) for name, files in found.items() if files}
+
+    return [table(kept(KEPT)), table(kept(KEPT / "minilm"))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--configs", nargs="+", default=CONFIGS, choices=[*CONFIGS, "detect_back_translation"])
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--configs", nargs="+", choices=[*CONFIGS, "detect_back_translation"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[13])
+    parser.add_argument("--minilm", action="store_true")
     parser.add_argument("-o", "--overrides", action="append", default=[], metavar="dotted.key=value")
     arguments = parser.parse_args()
-    print(f"| config | set | {' | '.join(METRICS)} | f1 by seed |\n{'|---' * (len(METRICS) + 3)}|")
-    for name in arguments.configs:
-        runs = [train(name, seed, arguments.folder, arguments.overrides).metrics for seed in arguments.seeds]
-        sets = [{"validation": run["validation"], **run["test"]} for run in runs]
-        for part in sets[0]:
-            cells = [cell([own[part][metric] for own in sets if metric in own[part]]) for metric in METRICS]
-            by_seed = ", ".join(cell([own[part]["f1"]]) for own in sets)
-            print(f"| {name} | {part} | {' | '.join(cells)} | {by_seed} |", flush=True)
+    keep_freed_memory()
+    part, trained = "minilm" if arguments.minilm else "", {}
+    for seed in arguments.seeds if arguments.folder else ():
+        for name in arguments.configs or (ABLATIONS if arguments.minilm else CONFIGS):
+            metrics = train(name, seed, arguments.folder / part, arguments.overrides, arguments.minilm).metrics
+            trained.setdefault(name, []).append(metrics)
+            if not arguments.overrides:
+                write_json(KEPT / part / f"{name}-{seed}.json", metrics)
+    print(table(trained) if arguments.overrides else "\n\n".join(kept_tables()))
 
 
 if __name__ == "__main__":
