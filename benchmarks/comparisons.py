@@ -8,6 +8,7 @@ python benchmarks/comparisons.py --restore runs/sexism    # only unpack the kept
 import argparse
 import re
 from pathlib import Path
+from statistics import fmean
 
 from kept_sweeps import cells, keep, restore
 
@@ -28,6 +29,8 @@ COLUMNS = {
     "Tweet": "tweet",
     "OOD": "out-of-domain mean",
 }
+# Table 4 has a sweep for each domain. By the domain's letter: its sweep, and its column in the other two.
+DOMAINS = {"S": ("from_sst2", "sst2"), "I": ("from_imdb", "imdb_full"), "F": ("from_finefood", "finefood")}
 
 
 def score(row):
@@ -53,12 +56,38 @@ def table(name, titles):
         return difference(row) if title.startswith("Δ ") else score(row)
 
     methods = dict.fromkeys(method for method, _ in found)
-    rows = [[method, *(cell(method, title) for title in titles)] for method in methods]
+    return markdown(titles, [[method, *(cell(method, title) for title in titles)] for method in methods])
+
+
+def domains_table(titles):
+    """Table 4. A title is `S→I`, `Mean` for that of all such pairs, or `Δ from S` for a source's mean difference."""
+    found = {letter: cells(RESULTS / f"{sweep}.jsonl") for letter, (sweep, _) in DOMAINS.items()}
+
+    def pair(method, title):
+        source, target = title.split("→")
+        return found[source][method, DOMAINS[target][1]]
+
+    def cell(method, title):
+        if title == "Mean":
+            return f"{100 * fmean(float(pair(method, each)['mean']) for each in titles if '→' in each):.1f}"
+        if title.startswith("Δ from "):
+            return difference(found[title[-1]][method, COLUMNS["OOD"]])
+        return score(pair(method, title))
+
+    methods = dict.fromkeys(method for method, _ in found["S"])
+    return markdown(titles, [[method, *(cell(method, title) for title in titles)] for method in methods])
+
+
+def markdown(titles, rows):
     return "".join(f"| {' | '.join(row)} |\n" for row in [["Method", *titles], ["---"] * (len(titles) + 1), *rows])
 
 
 def with_current_tables(page):
-    return BLOCK.sub(lambda block: block[1] + table(block[2], block[3].split(", ")) + block[4], page)
+    def current(block):
+        opening, name, titles, end = block[1], block[2], block[3].split(", "), block[4]
+        return opening + (domains_table(titles) if name == "domains" else table(name, titles)) + end
+
+    return BLOCK.sub(current, page)
 
 
 def main():
