@@ -29,6 +29,14 @@ def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
     assert f"\n\n{import_module(benchmark).table()}\n\n" in PAGE.read_text(encoding="utf-8")
 
 
+def test_the_tables_of_statements_are_those_of_the_kept_runs():
+    from comparisons import PAGE
+    from semeval import kept_tables
+
+    page = PAGE.read_text(encoding="utf-8")
+    assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
+
+
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
     from speed import KEPT, read
     from speed_tables import tables
