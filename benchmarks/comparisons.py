@@ -55,8 +55,7 @@ def table(name, titles):
         row = found[method, COLUMNS[title.removeprefix("Δ ")]]
         return difference(row) if title.startswith("Δ ") else score(row)
 
-    methods = dict.fromkeys(method for method, _ in found)
-    return markdown(titles, [[method, *(cell(method, title) for title in titles)] for method in methods])
+    return method_table(found, titles, cell)
 
 
 def domains_table(titles):
@@ -74,11 +73,12 @@ def domains_table(titles):
             return difference(found[title[-1]][method, COLUMNS["OOD"]])
         return score(pair(method, title))
 
-    methods = dict.fromkeys(method for method, _ in found["S"])
-    return markdown(titles, [[method, *(cell(method, title) for title in titles)] for method in methods])
+    return method_table(found["S"], titles, cell)
 
 
-def markdown(titles, rows):
+def method_table(found, titles, cell):
+    methods = dict.fromkeys(method for method, _ in found)
+    rows = [[method, *(cell(method, title) for title in titles)] for method in methods]
     return "".join(f"| {' | '.join(row)} |\n" for row in [["Method", *titles], ["---"] * (len(titles) + 1), *rows])
 
 

@@ -23,6 +23,7 @@ CONFIGS = (
     *("detect_ensemble", "detect_large", "detect_frozen", "detect_cleaned", "detect_weighted"),
     *("extract_pointer", "extract_tagger", "extract_tagger_pos"),
 )
+KNOWN = (*CONFIGS, "detect_back_translation")
 ABLATIONS = ("detect_roberta", "detect_frozen", "detect_weighted", "extract_tagger", "extract_tagger_pos")
 METRICS = {"F1": "f1", "Precision": "precision", "Recall": "recall", "Exact match": "exact_match"}
 
@@ -61,7 +62,7 @@ def table(runs_by_config: dict[str, list[dict]]) -> str:
 
 def kept_tables() -> list[str]:
     def kept(folder: Path) -> dict[str, list[dict]]:
-        found = {name: sorted(folder.glob(f"{name}-*.json")) for name in (*CONFIGS, "detect_back_translation")}
+        found = {name: sorted(folder.glob(f"{name}-*.json")) for name in KNOWN}
         return {name: list(map(read_json, files)) for name, files in found.items() if files}
 
     return [table(kept(KEPT)), table(kept(KEPT / "minilm"))]
@@ -70,7 +71,7 @@ def kept_tables() -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--configs", nargs="+", choices=[*CONFIGS, "detect_back_translation"])
+    parser.add_argument("--configs", nargs="+", choices=KNOWN)
     parser.add_argument("--seeds", nargs="+", type=int, default=[13])
     parser.add_argument("--minilm", action="store_true")
     parser.add_argument("-o", "--overrides", action="append", default=[], metavar="dotted.key=value")
