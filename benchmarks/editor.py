@@ -16,13 +16,13 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from cadcon_plugin.allocator import keep_freed_memory
 from cadcon_plugin.checks.comparing import changed_part, changed_words, edit_distance
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.storage import read_json, write_json, write_json_lines
+from cadcon_plugin.storage.files import read_json, write_json, write_json_lines
 
 RESULTS = Path(__file__).with_name("results") / "editor.json"
 SENTIMENT = {"flip_classifier": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
@@ -64,12 +64,12 @@ def measure(root, task, design):
     from cadcon_plugin.augmenters.base import FitContext
     from cadcon_plugin.augmenters.editing.editor import Editor
     from cadcon_plugin.checks.checks import Checks
-    from cadcon_plugin.training.coach import CachedCoach
+    from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 
     name, train_size, size, settings, checks = TASKS[task]
     train = originals(name, "train", train_size)
     editor = Editor(**settings, **DESIGNS[design])
-    editor.fit(train, FitContext(labels=labels_of(train), coach=CachedCoach()))
+    editor.fit(train, FitContext(labels=labels_of(train), helper_trainer=CachedHelperTrainer()))
     outcomes = editor.rewrite(editor.plan(list(filter(editor.wants, originals(name, "validation", size)))))
     pairs = [(each.job.example, each.rewrite) for each in outcomes if each.rewrite]
     judge = Checks(**checks or sexism_judge(root / "sexism_judge")).judge(editor.names)

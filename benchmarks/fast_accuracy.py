@@ -14,7 +14,7 @@ from statistics import mean
 from harness import BACKBONES, hardware
 
 import cadcon_plugin
-from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 RESULTS = Path(__file__).parent / "results"
 SWEEPS = {"imdb": "sentiment", "sexism": "sexism"}

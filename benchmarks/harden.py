@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from unittest.mock import patch
 
-from cadcon_plugin.allocator import keep_freed_memory
-from cadcon_plugin.storage import json_line, read_json
+from cadcon_plugin.hardware.allocator import keep_freed_memory
+from cadcon_plugin.storage.files import json_line, read_json
 
 RESULTS = Path(__file__).with_name("results") / "harden" / "runs.jsonl"
 SEEDS = (1, 2, 3)

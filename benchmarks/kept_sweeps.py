@@ -14,7 +14,7 @@ from pathlib import Path
 from cadcon_plugin import Report
 from cadcon_plugin.reports.bootstrap import rows_digest
 from cadcon_plugin.reports.results import RunResult
-from cadcon_plugin.storage import read_json, write_json, write_json_lines
+from cadcon_plugin.storage.files import read_json, write_json, write_json_lines
 
 OUTCOMES = "outcomes.json"
 QUOTING = ("rejections", "commonest_changes")

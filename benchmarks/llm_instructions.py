@@ -11,7 +11,7 @@ from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.storage import write_json
+from cadcon_plugin.storage.files import write_json
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import write_table
 from cadcon_plugin.workflows.generation.generation import generate

@@ -10,7 +10,7 @@ from peer_tasks import TASKS, given
 
 import cadcon_plugin
 from cadcon_plugin.evaluation.evaluate import predict_all
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.data import rows
 

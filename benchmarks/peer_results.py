@@ -13,7 +13,7 @@ from peer_tasks import IN_DOMAIN
 from cadcon_plugin.reports.bootstrap import Bootstrap, tally
 from cadcon_plugin.reports.columns import Score
 from cadcon_plugin.reports.results import RunResult
-from cadcon_plugin.storage import digest, json_line
+from cadcon_plugin.storage.files import digest, json_line
 
 KEPT = Path(__file__).with_name("results") / "peers.jsonl"
 SEEDS = (1, 2, 3)

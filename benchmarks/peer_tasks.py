@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from cadcon_plugin import messages
 from cadcon_plugin.catalogue import catalogue_rows
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Variant, as_example
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
 from cadcon_plugin.readers.sources import read_source

@@ -21,8 +21,8 @@ from peer_results import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, score
 from peer_tables import PAGES, with_current_tables
 from peer_tasks import TASKS, rewrites, scored
 
-from cadcon_plugin import messages
-from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.console import messages
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 
 def measure(job, method, split):

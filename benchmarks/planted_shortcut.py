@@ -15,7 +15,7 @@ from cadcon_plugin.audit.shortcuts import find_shortcuts
 from cadcon_plugin.catalogue import catalogue_rows
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.storage.files import write_json_lines
 from cadcon_plugin.sweeps.sweep import sweep
 
 WORD = "Tuesday"

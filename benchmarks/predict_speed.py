@@ -24,8 +24,9 @@ from harness import BACKBONES, hardware, timed
 from predict_peers import BATCH_SIZES, Peers
 
 import cadcon_plugin
-from cadcon_plugin import DatasetReader, messages
-from cadcon_plugin.allocator import KERNEL_CACHES, keep_freed_memory
+from cadcon_plugin import DatasetReader
+from cadcon_plugin.console import messages
+from cadcon_plugin.hardware.allocator import KERNEL_CACHES, keep_freed_memory
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.training.export import export
 

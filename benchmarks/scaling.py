@@ -19,9 +19,9 @@ from harness import BACKBONES, hardware
 
 import cadcon_plugin
 from cadcon_plugin import DatasetReader
-from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.readers.streaming import CHUNK
-from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.storage.files import write_json_lines
 
 
 def repeated(path, examples, times):

@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import cadcon_plugin
-from cadcon_plugin.allocator import keep_freed_memory
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.hardware.allocator import keep_freed_memory
+from cadcon_plugin.storage.files import read_json, write_json
 
 KEPT = Path(__file__).parent / "results" / "semeval"
 MEMBERS = ("detect_roberta", "detect_bert")

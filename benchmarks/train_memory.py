@@ -12,7 +12,7 @@ from pathlib import Path
 from fast_accuracy import kept_run
 from harness import BACKBONES, hardware
 
-from cadcon_plugin.allocator import keep_freed_memory
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import load_datasets

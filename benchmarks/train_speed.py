@@ -21,11 +21,12 @@ from threading import Event
 import torch
 from harness import BACKBONES, hardware, matmul_ceilings, synchronize
 
-from cadcon_plugin import Batch, FitContext, messages
-from cadcon_plugin.allocator import KERNEL_CACHES, keep_freed_memory
+from cadcon_plugin import Batch, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.devices import pick_precision
+from cadcon_plugin.console import messages
 from cadcon_plugin.encoder.forward import padded_inputs
+from cadcon_plugin.hardware.allocator import KERNEL_CACHES, keep_freed_memory
+from cadcon_plugin.hardware.devices import pick_precision
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.experiment import Experiment

@@ -3,11 +3,11 @@ from .audit.behaviour.checking import check_behaviour as check_behaviour
 from .audit.findings import find_shortcuts as find_shortcuts
 from .augmenters.base import Augmenter as Augmenter
 from .augmenters.base import FitContext as FitContext
+from .console.errors import CadconError as CadconError
 from .data.example import Example as Example
 from .data.example import Span as Span
 from .data.example import Variant as Variant
 from .data.prediction import Prediction as Prediction
-from .errors import CadconError as CadconError
 from .llm.base import LanguageModel as LanguageModel
 from .models.base import Model as Model
 from .models.batch import Batch as Batch

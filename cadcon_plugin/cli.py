@@ -10,8 +10,8 @@ import click
 
 import cadcon_plugin
 from cadcon_plugin import commands
-from cadcon_plugin.allocator import keep_freed_memory
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 

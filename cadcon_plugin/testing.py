@@ -12,10 +12,10 @@ from copy import deepcopy
 from typing import Any
 
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.errors import shorten
-from cadcon_plugin.training.coach import CachedCoach
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 
 __all__ = ["ODD_TEXTS", "check_augmenter", "check_leaves_input_alone", "check_odd_texts", "check_repeatable"]
 
@@ -108,7 +108,7 @@ def check_leaves_input_alone(
 
 def _fit(subject: Subject, examples: Sequence[Example], context: FitContext | None, copy: bool = True) -> Augmenter:
     augmenter = Augmenter.from_config(subject, "augmenter")
-    context = context or FitContext(labels=labels_of(examples), coach=CachedCoach("cpu"))
+    context = context or FitContext(labels=labels_of(examples), helper_trainer=CachedHelperTrainer("cpu"))
     augmenter.fit(deepcopy(list(examples)) if copy else examples, context)
     return augmenter
 

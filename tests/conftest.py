@@ -42,7 +42,7 @@ def public_data():
 
 @pytest.fixture(scope="session")
 def nltk_data():
-    from cadcon_plugin.errors import CadconError
+    from cadcon_plugin.console.errors import CadconError
     from cadcon_plugin.text.nltk_data import require_nltk_data
 
     try:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from cadcon_plugin import CadconError, Report, storage
-from cadcon_plugin.outputs import STDOUT, check_output
-from cadcon_plugin.storage import read_json, write_json, write_text
+from cadcon_plugin import CadconError, Report
+from cadcon_plugin.storage import files as storage
+from cadcon_plugin.storage.files import read_json, write_json, write_text
+from cadcon_plugin.tables.outputs import STDOUT, check_output
 from tests.reports.made_up_runs import write_run
 
 

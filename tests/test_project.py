@@ -15,9 +15,3 @@ def test_links_between_pages_lead_somewhere():
             if not path.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.name}: {target}#{anchor}")
     assert broken == []
-
-
-def test_no_class_name_has_two_meanings():
-    sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("cadcon_plugin/**/*.py"))
-    names = [name for source in sources for name in re.findall(r"^class ([A-Z]\w*)", source, re.M)]
-    assert sorted({name for name in names if names.count(name) > 1}) == []

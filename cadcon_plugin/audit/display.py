@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cadcon_plugin.errors import counted, shorten
+from cadcon_plugin.console.errors import counted, shorten
 from cadcon_plugin.evaluation.shares import show_share
 from cadcon_plugin.tables.showing import Section
 

@@ -13,9 +13,9 @@ from cadcon_plugin.audit.meaning import Embed
 from cadcon_plugin.audit.shortcuts import Shortcut
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.models.expert import new_regression
-from cadcon_plugin.text.company import place_key
 from cadcon_plugin.text.form import FORM, measure_form
 from cadcon_plugin.text.language import is_grammar
+from cadcon_plugin.text.neighbours import place_key
 from cadcon_plugin.text.terms import CLASSES, OR, STYLE, TermFinder
 from cadcon_plugin.text.words import Word, match_case, splice
 

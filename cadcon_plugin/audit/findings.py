@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit import display
 from cadcon_plugin.audit.behaviour.checking import Behaviour, SuiteSpec, build_suites, run_suites
 from cadcon_plugin.audit.evidence import SURVIVAL
@@ -16,15 +15,16 @@ from cadcon_plugin.audit.shortcuts import ALPHA, Shortcut
 from cadcon_plugin.audit.style import measure_style
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
 from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, how_to_set
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.shares import share_interval
-from cadcon_plugin.nested import flatten
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map

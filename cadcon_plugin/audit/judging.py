@@ -9,9 +9,9 @@ from cadcon_plugin.audit.evidence import MIN_REWRITES, Verdict
 from cadcon_plugin.audit.meaning import Meaning, Sense
 from cadcon_plugin.audit.reasons import Says, tie
 from cadcon_plugin.audit.shortcuts import Shortcut
-from cadcon_plugin.errors import listing
-from cadcon_plugin.text.company import Company, place_key
+from cadcon_plugin.console.errors import listing
 from cadcon_plugin.text.language import is_grammar
+from cadcon_plugin.text.neighbours import Neighbours, place_key
 from cadcon_plugin.text.terms import NAMES, OR, class_of
 
 # In standard deviations of random words.
@@ -39,9 +39,9 @@ Ruling = tuple[Verdict, str]
 class TermJudge:
     def __init__(self, corpus: Corpus, meaning: Meaning | None, terms: Sequence[str]) -> None:
         self._terms = terms
-        self._company = Company()
+        self._neighbours = Neighbours()
         for words in corpus.words:
-            self._company.add(words)
+            self._neighbours.add(words)
         self.corpus = corpus
         self.meaning = meaning
         self._in_names = {(row, at) for row, place in corpus.places(NAMES) for at in range(place.first, place.stop)}
@@ -75,7 +75,7 @@ class TermJudge:
     def whole_phrase(self, suspect: Shortcut) -> str:
         """The term with the words that nearly always stand around it, if those make it boilerplate."""
         places = [(self.corpus.words[row], place) for row, place in self.corpus.places(suspect.term)]
-        before, after = (self._company.attached(places, side) for side in (-1, 1))
+        before, after = (self._neighbours.attached(places, side) for side in (-1, 1))
         words = [*reversed(before), *suspect.term.split(" "), *after]
         return " ".join(words) if _is_boilerplate(words) else suspect.term
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.corpus import Corpus, sample_by_words
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.text.language import is_english
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"

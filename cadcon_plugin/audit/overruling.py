@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 from cadcon_plugin.audit.evidence import Verdict
 from cadcon_plugin.audit.reasons import own_words
 from cadcon_plugin.audit.shortcuts import Shortcut
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.console.errors import CadconError, not_one_of
 from cadcon_plugin.tables.columns import find_column, require_column
 from cadcon_plugin.tables.reading import open_table
 from cadcon_plugin.tables.table import Row, Table, cell_text

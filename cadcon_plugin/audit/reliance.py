@@ -8,14 +8,14 @@ from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.shortcuts import Shortcut
 from cadcon_plugin.audit.subjects import Subject
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.text.terms import Field, field_text, occurrences
 from cadcon_plugin.text.words import delete_words
 

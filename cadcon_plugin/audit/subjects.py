@@ -8,13 +8,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.run_files import is_run
+from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.storage.run_files import is_run
 
 
 class Subject(Protocol):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.corpus import Corpus, count_in_all
 from cadcon_plugin.audit.evidence import SURVIVAL, Evidence, Verdict, gather_evidence
 from cadcon_plugin.audit.families import find_classes, find_style, find_synonyms
@@ -12,9 +11,10 @@ from cadcon_plugin.audit.judging import TermJudge
 from cadcon_plugin.audit.meaning import NO_ENCODER, Embed, Meaning, encoder_for, load_embedder
 from cadcon_plugin.audit.reasons import Says, tie
 from cadcon_plugin.audit.shortcuts import ALPHA, Shortcut, rank_terms
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
-from cadcon_plugin.devices import Device
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import CLASSES, FIELDS, NAMES, OR, STYLE, Field, class_of, field_text
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.models.text_classifier import TextClassifier

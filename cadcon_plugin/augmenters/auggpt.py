@@ -7,8 +7,8 @@ from cadcon_plugin.augmenters.base import Augmenter
 from cadcon_plugin.augmenters.instructions import check_instruction, fill
 from cadcon_plugin.augmenters.prompting import PromptedRewriter
 from cadcon_plugin.augmenters.rewriter import RewriteJob
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
 
 

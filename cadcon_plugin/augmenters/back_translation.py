@@ -9,16 +9,16 @@ from typing import Annotated, Any
 from pydantic import Field
 from rapidfuzz import fuzz
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.checks.cleaning import clean
 from cadcon_plugin.checks.refusals import is_refusal
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, not_one_of
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
-from cadcon_plugin.devices import Device
 from cadcon_plugin.encoder.directions import language_name
 from cadcon_plugin.encoder.translation import translate
-from cadcon_plugin.errors import CadconError, counted, not_one_of
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.llm.base import LanguageModel
 from cadcon_plugin.text.sentences import find_sentences
 from cadcon_plugin.text.words import splice
@@ -102,7 +102,7 @@ class BackTranslation(Augmenter):
 
     def _by_sentence(self, texts: Sequence[str]) -> list[str | None]:
         """Translation models were trained on sentences, and drop parts of longer texts."""
-        from cadcon_plugin.devices import pick_device
+        from cadcon_plugin.hardware.devices import pick_device
 
         parts = [
             [(each.start, each.end, text[each.start : each.end]) for each in find_sentences(text)] for text in texts

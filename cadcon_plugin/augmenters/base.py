@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Role, Variant
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.registry import Component
 
 if TYPE_CHECKING:
     from cadcon_plugin.models.base import Model
@@ -33,7 +33,7 @@ class Probe(Protocol):
         """The run's mixed precision."""
 
 
-class Lesson(NamedTuple):
+class HelperTask(NamedTuple):
     about: str
     """Ends the sentence "Training ..."."""
     train: Sequence[Example]
@@ -43,10 +43,10 @@ class Lesson(NamedTuple):
     seed: int
 
 
-class Coach(Protocol):
+class HelperTrainer(Protocol):
     """Lends the trainer to an augmenter that learns with a model of its own."""
 
-    def trained(self, kind: str, key: str, build: Callable[[], "Model"], lesson: Callable[[], Lesson]) -> "Model":
+    def trained(self, kind: str, key: str, build: Callable[[], "Model"], task: Callable[[], HelperTask]) -> "Model":
         """In evaluation mode, on the run's device. It is trained on first use, and cached under `kind` and `key`."""
 
 
@@ -59,7 +59,7 @@ class FitContext:
     device: str = "cpu"
     """Where the run trains, as PyTorch names it."""
     probe: Probe | None = None
-    coach: Coach | None = None
+    helper_trainer: HelperTrainer | None = None
 
     def require_probe(self) -> Probe:
         if self.probe is None:

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.attribution import mean_gradient_norms
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key
 from cadcon_plugin.config.types import Count, Rate
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, Role, Variant
 from cadcon_plugin.encoder.tokens import TextEncoder, fit_lengths
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.models.text_classifier import TextClassifier
-from cadcon_plugin.storage import cached_json, seed_from
+from cadcon_plugin.storage.files import cached_json, seed_from
 
 _CACHE_VERSION = 1
 # Examples in one cache entry, which is the most that an interruption can lose.

@@ -9,10 +9,10 @@ from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.instructions import PLACEHOLDERS, wording
 from cadcon_plugin.augmenters.rewriter import RewriteJob
 from cadcon_plugin.config.types import Count
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.llm.base import LanguageModel
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader, read_examples

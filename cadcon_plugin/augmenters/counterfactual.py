@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.editing.judge import FileJudge
 from cadcon_plugin.augmenters.flip_check import FlipCheck, FlipPolicy
@@ -12,8 +11,9 @@ from cadcon_plugin.augmenters.prompting import PromptedRewriter
 from cadcon_plugin.augmenters.rewriter import RewriteJob, RewriteOutcome
 from cadcon_plugin.augmenters.targets import draw_target, target_choices
 from cadcon_plugin.checks.judges import Judge
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import listing
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import listing
 from cadcon_plugin.llm.base import LanguageModel
 
 

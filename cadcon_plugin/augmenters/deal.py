@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import regex
 
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.text.company import Company, neighbours, place_key, spelling
+from cadcon_plugin.text.neighbours import Neighbours, neighbours, place_key, spelling
 from cadcon_plugin.text.terms import (
     CLASSES,
     FIELDS,
@@ -64,18 +64,18 @@ class Deal(Augmenter):
         if any(example.spans is not None for example in examples):
             raise CadconError("deal cannot carry spans over to a changed text. Remove the augmenter.")
         self._members.clear()
-        company = Company()
+        around = Neighbours()
         found: defaultdict[str, list[tuple[list[Word], Place]]] = defaultdict(list)
         for text in filter(None, (field_text(example, field) for example in examples for field in FIELDS)):
             words = find_words(text)
-            company.add(words)
+            around.add(words)
             for place in self.finder.places(words):
                 self._members[place.term].append(spelling(text, words, place))
                 if place.term not in CLASSES:
                     found[place_key(words, place)].append((words, place))
         if not self._members:
             raise CadconError("deal: no training text has any of its terms. Check their spelling.")
-        self._attached = {(key, side): company.attached(own, side) for key, own in found.items() for side in (-1, 1)}
+        self._attached = {(key, side): around.attached(own, side) for key, own in found.items() for side in (-1, 1)}
         self._hands = {field: [self._take(field_text(each, field), None)[1] for each in examples] for field in FIELDS}
 
     def augment(self, example: Example, rng: Random) -> Iterator[Variant]:

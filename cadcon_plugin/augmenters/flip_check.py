@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.editing.judge import WEAK, FileJudge, margins
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.memo import Memo
+from cadcon_plugin.storage.memo import Memo
 
 FlipPolicy = Literal["reject", "report", "off"]
 FEWEST_TEXTS = 50

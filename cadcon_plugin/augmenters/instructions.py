@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.console.errors import CadconError, not_one_of
 
 # Table 10 of the CADCon paper, with its labels and its task made into placeholders.
 PAPER = {

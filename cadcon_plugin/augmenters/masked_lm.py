@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Range
 from cadcon_plugin.encoder.forward import length_batches, token_states
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import file_times
+from cadcon_plugin.storage.files import file_times
 from cadcon_plugin.text.words import match_case, splice
 
 DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from random import Random
 from typing import Any, Self
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, shorten
 from cadcon_plugin.data.example import Example, Variant, as_example
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.errors import CadconError, counted, shorten
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 
 
 class Augmentation:

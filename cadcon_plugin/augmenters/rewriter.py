@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, Literal
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.checks.judges import Judge
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
-from cadcon_plugin.errors import CadconError, counted
 
 REJECTION_FORMAT_VERSION = 1
 _ADVICE = {

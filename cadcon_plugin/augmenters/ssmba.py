@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.masked_lm import DEFAULT_MASKED_LM, MaskedLm, Pieces, Query, model_key
 from cadcon_plugin.config.types import Count
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.storage import cached_json, seed_from
+from cadcon_plugin.storage.files import cached_json, seed_from
 
 _CACHE_VERSION = 1
 # Texts in one cache entry, which is the most that an interruption can lose.

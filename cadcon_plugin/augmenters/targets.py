@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 
 
 def target_choices(labels: Sequence[str], targets: Mapping[str, str]) -> dict[str | None, list[str]]:

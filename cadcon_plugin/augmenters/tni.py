@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.config.types import Count, Fraction, Positive
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Range, Variant, fingerprint
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import cached_json
+from cadcon_plugin.storage.files import cached_json
 from cadcon_plugin.text.taggers import TAGS, Tag, Tagger, TextBlobTagger
 from cadcon_plugin.text.words import delete_words
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from cadcon_plugin import messages
 from cadcon_plugin.catalogue import sets, sexism, shifted
 from cadcon_plugin.catalogue.files import Record
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, not_one_of
 
 _OFFICIAL = ("train", "validation", "test")
 _PAIRED = (*_OFFICIAL, "train_rewrites", "test_rewrites")

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import cache_dir, read_json
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import cache_dir, read_json
 from cadcon_plugin.tables.reading import Layout, open_table
 
 Record = dict[str, Any]

@@ -4,8 +4,8 @@ import tarfile
 from pathlib import Path, PurePosixPath
 
 from cadcon_plugin.catalogue.files import Record, data_dir, records
-from cadcon_plugin.errors import CadconError, import_extra
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.console.errors import CadconError, import_extra
+from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.tables.reading import Layout, open_table
 
 _FILE_NAMES = {"train": "train", "validation": "dev", "test": "test"}

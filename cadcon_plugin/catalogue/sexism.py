@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from cadcon_plugin.catalogue.files import Record, records
 from cadcon_plugin.catalogue.sets import rewrites_alone
-from cadcon_plugin.storage import digest
+from cadcon_plugin.storage.files import digest
 
 HELD_OUT = 130
 MIN_JACCARD = 0.3

@@ -10,9 +10,9 @@ from cadcon_plugin.checks.judges import HYPOTHESIS, ClassifierJudge, EntailmentJ
 from cadcon_plugin.checks.refusals import is_refusal
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Fraction
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.hardware.devices import Device
 
 _FLAGS = re.IGNORECASE | re.VERBOSE
 _TALK_OF_THE_TASK = re.compile(

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.checks.comparing import whole
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, counted, listing
-from cadcon_plugin.memo import Memo
-from cadcon_plugin.storage import file_times
+from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.storage.files import file_times
+from cadcon_plugin.storage.memo import Memo
 
 HYPOTHESIS = "This text is {label}."
 _CHUNK = 256

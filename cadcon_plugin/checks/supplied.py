@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cadcon_plugin import messages
 from cadcon_plugin.checks.checks import Checks, cleaned
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.errors import counted, listing
 
 
 def apply_checks(examples: Sequence[Example], checks: Checks, source: str) -> list[Example]:

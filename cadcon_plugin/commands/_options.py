@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
-from cadcon_plugin.errors import settings_with_flags
+from cadcon_plugin.console.errors import settings_with_flags
 
 Function = Callable[..., Any]
 
 
 def _include(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> None:
-    from cadcon_plugin.plugins import include_package
+    from cadcon_plugin.config.plugins import include_package
 
     context.meta["packages"] = names
     for name in names:
@@ -121,7 +121,7 @@ def print_json(value: Any) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
-    from cadcon_plugin.terminal import aligned
+    from cadcon_plugin.console.terminal import aligned
 
     click.echo(aligned(rows, text_columns, shutil.get_terminal_size().columns if sys.stdout.isatty() else 200))
 

@@ -58,7 +58,7 @@ def command(
 
     Each term gets a verdict with its reason. Real cues, such as "worst", are listed apart.
     """
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     if model and run:
         raise click.UsageError("--model and --run both name the model. Give one.")

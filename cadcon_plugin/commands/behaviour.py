@@ -31,7 +31,7 @@ def command(
     MODEL is a run, or the name or folder of a Hugging Face classifier. FILE has texts, and needs no labels.
     """
     from cadcon_plugin.audit.behaviour.checking import check_behaviour
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     check_output(STDOUT, [file, model])
     found = check_behaviour(model, file, suites or None, **settings, **reader_settings)

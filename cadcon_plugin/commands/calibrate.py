@@ -25,7 +25,7 @@ def command(
 
     Fits one temperature on validation data, and keeps it with the run.
     """
-    from cadcon_plugin.training.adjusting import calibrate
+    from cadcon_plugin.training.calibration import calibrate
     from cadcon_plugin.training.run import Run
 
     _using.show(calibrate(Run(run, device), validation, tests, reader_settings), as_table)

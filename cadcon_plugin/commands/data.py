@@ -17,8 +17,8 @@ def command(name: str | None, output: Path | None) -> None:
     """
     from cadcon_plugin.catalogue import CATALOGUE, catalogue_rows, find_entry
     from cadcon_plugin.catalogue.files import PINNED, data_dir
-    from cadcon_plugin.outputs import check_output
-    from cadcon_plugin.storage import write_json_lines
+    from cadcon_plugin.storage.files import write_json_lines
+    from cadcon_plugin.tables.outputs import check_output
 
     set_name, _, split = (name or "").removeprefix("catalogue:").partition("/")
     if output and not split:

@@ -18,7 +18,7 @@ def command(
     run: str, file: str, by: list[str], save: bool, as_table: bool, reader_settings: dict[str, Any], device: Any
 ) -> None:
     """Score a run on a labelled file, as one JSON object."""
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     if save and not by:
         raise click.UsageError("--save keeps slices, so it needs --by.")

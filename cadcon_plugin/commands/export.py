@@ -22,7 +22,7 @@ def command(run: Path, output: Path, precision: Any) -> None:
 
     DIR works as a RUN for predict and evaluate, and DIR/model opens in ONNX Runtime and Optimum. Needs the onnx extra.
     """
-    from cadcon_plugin import messages
+    from cadcon_plugin.console import messages
     from cadcon_plugin.training.export import export
 
     export(run, output, precision)

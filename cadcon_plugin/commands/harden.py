@@ -47,8 +47,8 @@ def command(
     It finds and judges them, trains a plain model and a few others, keeps the best, and writes a report. It needs no
     key: one candidate learns from the editor's rewrites. With --backend and --model, a language model writes them.
     """
-    from cadcon_plugin.errors import one_line
-    from cadcon_plugin.storage import read_json
+    from cadcon_plugin.console.errors import one_line
+    from cadcon_plugin.storage.files import read_json
     from cadcon_plugin.workflows.hardening.folder import PAGE, SUMMARY
     from cadcon_plugin.workflows.hardening.harden import harden
 

@@ -35,7 +35,7 @@ def command(
 
     FILE is a table with a text column, a .txt file with a text a line, or - for either on stdin.
     """
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     check_output(output or STDOUT, [file, run])
 

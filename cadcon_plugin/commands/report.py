@@ -42,10 +42,10 @@ def command(
     DIR is the folder of a sweep, finished or not, or any folder that holds runs. For the page with plots and
     examples, add --output report.html.
     """
-    from cadcon_plugin import messages
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.console import messages
     from cadcon_plugin.reports.report import Report, format_of, write_report
     from cadcon_plugin.reports.results import runs_below
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     for output in outputs:
         format_of(output)

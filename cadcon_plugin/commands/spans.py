@@ -22,12 +22,12 @@ def export(file: str, form: str, output: Path, reader_settings: dict[str, Any]) 
 
     FILE holds predicted or gold spans: JSON Lines, the task's CSV, or - for either on stdin.
     """
-    from cadcon_plugin import messages
-    from cadcon_plugin.errors import counted
-    from cadcon_plugin.outputs import check_output
+    from cadcon_plugin.console import messages
+    from cadcon_plugin.console.errors import counted
     from cadcon_plugin.readers.base import read_examples
     from cadcon_plugin.readers.spans import SpanReader
     from cadcon_plugin.statements.export import export_spans
+    from cadcon_plugin.tables.outputs import check_output
 
     check_output(output, [file])
     examples = read_examples(SpanReader.from_config(reader_settings, "options").for_evaluation(), file)

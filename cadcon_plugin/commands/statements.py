@@ -37,17 +37,17 @@ def command(
     """
     from rich.console import Console
 
-    from cadcon_plugin import messages
-    from cadcon_plugin.errors import counted
-    from cadcon_plugin.outputs import STDOUT, check_output
+    from cadcon_plugin.console import messages
+    from cadcon_plugin.console.errors import counted
     from cadcon_plugin.tables.documents import read_document
+    from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     check_output(STDOUT, [*files, detector, extractor])
     documents = [(file, read_document(file, encoding)) for file in files]
 
     from cadcon_plugin.statements.finding import find_statements
     from cadcon_plugin.statements.highlight import highlighted
-    from cadcon_plugin.storage import json_line
+    from cadcon_plugin.storage.files import json_line
     from cadcon_plugin.training.run import Run
 
     runs = Run(detector, device), Run(extractor, device)

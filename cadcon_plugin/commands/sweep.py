@@ -22,8 +22,8 @@ def command(
     go on where it stopped. An override sets one of the sweep's own settings, such as workers=4, or else a setting of
     the config that the methods start from, such as trainer.epochs=1.
     """
-    from cadcon_plugin import messages
-    from cadcon_plugin.errors import counted
+    from cadcon_plugin.console import messages
+    from cadcon_plugin.console.errors import counted
     from cadcon_plugin.sweeps.sweep import check, sweep
 
     if dry_run:

@@ -22,7 +22,7 @@ def command(
 
     CONFIG is a Jsonnet or JSON file, or the name of a shipped config such as quickstart.
     """
-    from cadcon_plugin import messages
+    from cadcon_plugin.console import messages
     from cadcon_plugin.evaluation.summary import score_rows
     from cadcon_plugin.training import pipeline
 

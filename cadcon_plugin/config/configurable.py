@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import PydanticCustomError, core_schema, to_jsonable_python
 
 from cadcon_plugin.config.secrets import HIDDEN, is_secret
-from cadcon_plugin.errors import CadconError, did_you_mean, listing, shorten
+from cadcon_plugin.console.errors import CadconError, did_you_mean, listing, shorten
 
 REQUIRED = inspect.Parameter.empty
 Place = tuple[str | int, ...]

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, did_you_mean, shorten
+from cadcon_plugin.console.errors import CadconError, did_you_mean, shorten
 
 MAX_SECONDS = 10
 MAX_BYTES = 2 * 1024**3

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import as_number, labels_of
-from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
 
 MAX_LABELS = 2000
 _MOST_GRADES = 12

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import counted
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted
 
 NOTED_UNKNOWN = 0.01
 MANY_UNKNOWN = 0.1

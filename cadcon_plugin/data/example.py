@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from cadcon_plugin.storage import digest
+from cadcon_plugin.storage.files import digest
 
 Role = Literal["extra", "positive", "negative"]
 Range = tuple[int, int]

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.storage import digest
+from cadcon_plugin.storage.files import digest
 
 
 def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> tuple[list[Example], list[Example]]:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, did_you_mean, listing
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, did_you_mean, listing
 
 
 class _Language(NamedTuple):

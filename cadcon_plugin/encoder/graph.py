@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cadcon_plugin.console.errors import CadconError, import_extra
 from cadcon_plugin.encoder.tokens import Tokens
-from cadcon_plugin.errors import CadconError, import_extra
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
 
 GRAPH = "model.onnx"
 

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import listing
 from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.encoder.pretrained import load_network, loading
-from cadcon_plugin.errors import listing
 
 AUTO_CLASS = "AutoModelForSequenceClassification"
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 
 _PATIENCE_SECONDS = 5
 

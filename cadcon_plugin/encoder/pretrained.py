@@ -9,10 +9,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.encoder.offline import offline_if_need_be
-from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.run_files import file_damage
+from cadcon_plugin.storage.run_files import file_damage
 
 DEFAULT_MAX_LENGTH = 256
 

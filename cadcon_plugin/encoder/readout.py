@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.forward import padded_inputs, token_states
 from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.errors import CadconError, shorten
 
 # They start alike, so that a model that reads from left to right gives both the same first state.
 _PROBES = (Example("it was good"), Example("it was a very long and bad film"))

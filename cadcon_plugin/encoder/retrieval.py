@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.devices import Device, pick_device
 from cadcon_plugin.encoder.forward import length_batches, token_states
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder
+from cadcon_plugin.hardware.devices import Device, pick_device
 
 
 class SentenceEncoder:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import read_json
 
 
 class SavedTokenizer:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Range, Text, Variant
-from cadcon_plugin.errors import CadconError
 
 
 class Tokens(NamedTuple):

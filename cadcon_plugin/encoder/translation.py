@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.encoder.directions import set_direction
 from cadcon_plugin.encoder.pretrained import load_network, loading, quiet_transformers
-from cadcon_plugin.storage import cached_json, file_times
+from cadcon_plugin.storage.files import cached_json, file_times
 
 # A batch lasts as long as its slowest beam, which a CPU pays for in every row.
 _CPU_BATCH, _GPU_BATCH = 4, 32

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, as_example
 from cadcon_plugin.data.prediction import Prediction, spans_to_json
 

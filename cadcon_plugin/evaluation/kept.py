@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import read_versioned
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import read_versioned
 
 FORMAT_VERSION = 1
 SLICES = "slices.json"

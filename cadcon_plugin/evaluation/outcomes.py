@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.shares import show_share
 from cadcon_plugin.evaluation.slices import worst_first
 from cadcon_plugin.evaluation.summary import set_rows
-from cadcon_plugin.nested import flatten
 from cadcon_plugin.tables.showing import Section, Shown
 
 _LARGEST_MATRIX = 12

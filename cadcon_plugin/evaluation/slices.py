@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.evaluation.metrics import classification_metrics
 from cadcon_plugin.evaluation.shares import share_interval
 

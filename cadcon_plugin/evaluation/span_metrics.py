@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Span
-from cadcon_plugin.errors import CadconError
 
 Spans = Mapping[str, Span | None]
 

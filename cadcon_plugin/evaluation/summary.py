@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cadcon_plugin.nested import flatten
+from cadcon_plugin.config.nested import flatten
 
 _SHOWN = (
     "accuracy",

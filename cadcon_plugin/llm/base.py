@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.llm.cache import ReplyCache
 from cadcon_plugin.llm.dispatch import Dispatcher
 from cadcon_plugin.llm.exchange import Reply, Request, TemporaryError, Usage
-from cadcon_plugin.registry import Component
-from cadcon_plugin.storage import digest, seed_from
+from cadcon_plugin.storage.files import digest, seed_from
 
 __all__ = ["LanguageModel", "Reply", "Request", "TemporaryError"]
 

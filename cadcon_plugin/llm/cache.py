@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.exchange import Reply
-from cadcon_plugin.storage import cache_dir
+from cadcon_plugin.storage.files import cache_dir
 
 FORMAT_VERSION = 1
 _SCHEMA = """

@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, wait_exponential, wait_random
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.llm.exchange import TemporaryError
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, quote_plus, unquote, urlsplit
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cadcon_plugin.errors import counted
+from cadcon_plugin.console.errors import counted
 
 _OTHER_WORDS = {
     "stop": ("eos", "eos_token", "end_turn", "stop_sequence", "complete"),

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.secrets import HIDDEN
 from cadcon_plugin.config.types import Count, CountFromZero, NonNegative, Positive
-from cadcon_plugin.errors import CadconError, shorten
-from cadcon_plugin.llm import complaints
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, shorten
+from cadcon_plugin.llm import server_errors
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request, TemporaryError
 from cadcon_plugin.llm.endpoint import Endpoint
 
@@ -124,16 +124,16 @@ class OpenAIModel(LanguageModel):
                 return answer
             complaint = json.dumps(answer)
         # Moderation comes first, because its complaint may quote the user's text.
-        if status in (200, 400, 403, 422, 451) and complaints.MODERATED.search(complaint):
+        if status in (200, 400, 403, 422, 451) and server_errors.MODERATED.search(complaint):
             return Reply("", "content_filter")
         if status in (400, 422) and self._learn_refused_setting(complaint, settings):
             return self.answer(request)
-        if window := complaints.window_filled_by_reply(complaint, request):
+        if window := server_errors.window_filled_by_reply(complaint, request):
             raise CadconError(
                 f"max_tokens is {request.max_tokens:,}, and {self.model} has room for {window:,} tokens of prompt and "
                 "reply together. Lower max_tokens, or leave it out."
             )
-        if status == 413 or (status in (200, 400, 422, 429) and complaints.TOO_LONG.search(complaint)):
+        if status == 413 or (status in (200, 400, 422, 429) and server_errors.TOO_LONG.search(complaint)):
             return Reply("", "too_long")
         raise self._failure(status, response.headers, complaint)
 
@@ -166,7 +166,7 @@ class OpenAIModel(LanguageModel):
 
     def _learn_refused_setting(self, complaint: str, settings: Mapping[str, Any]) -> bool:
         for name, consequence in _ON_REFUSAL.items():
-            if name in settings and name in complaint and complaints.UNSUPPORTED.search(complaint):
+            if name in settings and name in complaint and server_errors.UNSUPPORTED.search(complaint):
                 # Several threads may be refused at once, and only the first tells the user.
                 if self._refused.setdefault(name, threading.get_ident()) == threading.get_ident():
                     messages.note(f"{self.model} refuses the setting {name}, {consequence}.")
@@ -182,28 +182,28 @@ class OpenAIModel(LanguageModel):
 
     def _failure(self, status: int, headers: Mapping[str, str], complaint: str) -> Exception:
         server = self.endpoint.url
-        if status == 401 or complaints.BAD_KEY.search(complaint):
+        if status == 401 or server_errors.BAD_KEY.search(complaint):
             # The server's own words are left out: OpenAI's repeat a part of the key.
             return CadconError(
                 f"{server} refused the key ({status}). Check the environment variable {self.api_key_env}."
             )
         text = f"{server} answered {status}: {self._quote(complaint)}"
         # OpenRouter's 402 has this header while other requests hold the credit.
-        if (status == 402 and "retry-after" not in headers) or complaints.NO_CREDIT.search(complaint):
+        if (status == 402 and "retry-after" not in headers) or server_errors.NO_CREDIT.search(complaint):
             return CadconError(f"{text} The quota is used up. Add credit, and run this again.")
-        if complaints.DAILY_QUOTA.search(complaint):
+        if server_errors.DAILY_QUOTA.search(complaint):
             return CadconError(f"{text} Today's quota is used up. Run this again tomorrow.")
-        if complaints.CROWDED.search(complaint):
+        if server_errors.CROWDED.search(complaint):
             self._is_crowded = True
             return TemporaryError(f"{text} Requests now go one at a time. For more, give the server a longer context.")
         if status in (402, 408, 409, 429) or not 300 <= status < 500:
-            return TemporaryError(text, complaints.delay_asked(headers, complaint), rate_limit=status == 429)
+            return TemporaryError(text, server_errors.delay_asked(headers, complaint), rate_limit=status == 429)
         if status == 403:
             return CadconError(f'{text} Check that the key in {self.api_key_env} may use "{self.model}".')
         return CadconError(f'{text} Check the model "{self.model}", its settings, and base_url (it often ends in /v1).')
 
     def _quote(self, body: str) -> str:
-        text = complaints.message_in(body)
+        text = server_errors.message_in(body)
         return f'"{shorten(" ".join(self._hide_secrets(text).split()), 300)}".'
 
     def _key(self) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cadcon_plugin.config.types import Count, NonNegative
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request
 from cadcon_plugin.llm.decoding import decode
-from cadcon_plugin.storage import file_times
+from cadcon_plugin.storage.files import file_times
 
 
 @LanguageModel.register("transformers")
@@ -52,8 +52,8 @@ class LocalModel(LanguageModel):
         return f"{self.model}, on this machine"
 
     def prepare(self) -> None:
-        from cadcon_plugin.devices import pick_device
         from cadcon_plugin.encoder.pretrained import load_network, load_tokenizer
+        from cadcon_plugin.hardware.devices import pick_device
 
         device = pick_device(self.device)
         self._tokenizer = load_tokenizer(self.model, revision=self.revision)

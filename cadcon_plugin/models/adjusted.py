@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.evaluation.operating_points import tempered
 from cadcon_plugin.models.answers import decide
 from cadcon_plugin.models.settings_file import FORMAT_VERSION, read_settings

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
+from cadcon_plugin.config.registry import Component
 from cadcon_plugin.data.example import Example, Role, Text, Variant
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.batch import Batch, Loss, Output
-from cadcon_plugin.registry import Component
 
 
 class Model(Component, torch.nn.Module):

@@ -8,11 +8,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.types import Count, NonNegative
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
 from cadcon_plugin.models.expert import ShortcutExpert

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.types import Fraction, Positive
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction

@@ -10,17 +10,17 @@ from typing import Annotated, Literal, cast
 from pydantic import Field
 from torch import nn
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, Text, fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
 from cadcon_plugin.models.saved import load_saved
 from cadcon_plugin.models.settings_file import read_settings, write_settings
-from cadcon_plugin.run_files import read_record
+from cadcon_plugin.storage.run_files import read_record
 
 
 @Model.register("ensemble")

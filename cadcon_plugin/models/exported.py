@@ -14,7 +14,7 @@ from cadcon_plugin.encoder.saved_tokenizer import SavedTokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.answers import decide, predict_labels
 from cadcon_plugin.models.settings_file import CLASSIFIER_RULES, read_settings
-from cadcon_plugin.run_files import require_whole_model
+from cadcon_plugin.storage.run_files import require_whole_model
 from cadcon_plugin.text.cleaning import add_cleaning
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.graph import Graph
 from cadcon_plugin.encoder.tokens import Tokens
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
 

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from cadcon_plugin.config.types import Count, Rate
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.encoder.forward import length_batches
@@ -21,7 +22,6 @@ from cadcon_plugin.encoder.pretrained import (
     set_dropout,
 )
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
@@ -31,7 +31,7 @@ from cadcon_plugin.models.prompts.template import Template
 from cadcon_plugin.models.prompts.verbalizer import Verbalizer, words_in_order
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.models.text_classifier import TextClassifier
-from cadcon_plugin.storage import digest
+from cadcon_plugin.storage.files import digest
 
 CALIBRATION_TEXTS = 200
 _AUTO_CLASS = "AutoModelForMaskedLM"

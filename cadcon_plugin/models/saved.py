@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from cadcon_plugin.devices import Device, pick_device
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.encoder.heads import AUTO_CLASS
 from cadcon_plugin.encoder.pretrained import load_network, load_tokenizer, longest_input
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.run_files import CONFIG, is_run, read_record, require_finished, require_whole_model
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import CONFIG, is_run, read_record, require_finished, require_whole_model
 
 
 def load_saved(run: Path, device: Device) -> Model:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.storage import read_versioned, write_json
+from cadcon_plugin.console.errors import CadconError, listing
+from cadcon_plugin.storage.files import read_versioned, write_json
 
 FORMAT_VERSION = 1
 CLASSIFIER_RULES = "classifier.json"

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.coverage import Coverage
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.models.answers import CHUNK, count_coverage, predict_labels
 from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output
 from cadcon_plugin.models.decision import LabelModel

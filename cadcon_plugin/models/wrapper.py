@@ -7,9 +7,9 @@ from typing import Any
 from torch import Tensor
 
 from cadcon_plugin.config.types import NonNegative
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Role, Text, Variant
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted, how_to_set, listing
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.errors import counted, how_to_set, listing
 from cadcon_plugin.readers.label_cells import tags_of
 from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
 from cadcon_plugin.tables.table import Row, Table

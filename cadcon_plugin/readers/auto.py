@@ -1,6 +1,6 @@
 """The `auto` reader, which is the default."""
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.readers.counterfactual import CounterfactualReader, flip_share

@@ -5,11 +5,11 @@ from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
-from cadcon_plugin import messages
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.checks import check_examples
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError, counted, listing
-from cadcon_plugin.registry import Component
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 
 

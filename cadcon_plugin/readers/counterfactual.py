@@ -5,12 +5,12 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
-from cadcon_plugin import messages
 from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.checks.supplied import apply_checks, warn_of_model_talk
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, label_key, labels_of, unify_spellings
-from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_cells import unsaved_formula
 from cadcon_plugin.readers.table import Columns, TableReader

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import unify_spellings
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_rules import LabelRules
 from cadcon_plugin.tables.documents import read_document

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from cadcon_plugin.errors import CadconError, import_extra, listing, not_one_of
+from cadcon_plugin.console.errors import CadconError, import_extra, listing, not_one_of
 from cadcon_plugin.tables.memory import Named, table_in_memory
 from cadcon_plugin.tables.table import Table
 

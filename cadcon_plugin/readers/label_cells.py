@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.labels import as_number, label_key
-from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.tables.features import ClassName
 from cadcon_plugin.tables.table import Formula, cell_text
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from math import inf
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing, not_one_of
 from cadcon_plugin.data.labels import as_number, label_key
-from cadcon_plugin.errors import CadconError, counted, how_to_set, listing, not_one_of
 from cadcon_plugin.readers.label_cells import (
     MAYBE_MISSING,
     SEPARATORS,

@@ -7,9 +7,9 @@ from typing import Any
 
 import regex
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, how_to_set, listing
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.errors import CadconError, how_to_set, listing
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.tables.columns import find_column
 from cadcon_plugin.tables.memory import Data

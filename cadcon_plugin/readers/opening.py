@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from cadcon_plugin import messages
 from cadcon_plugin.catalogue import catalogue_rows
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.readers.exports import with_task_fields
 from cadcon_plugin.readers.hub import is_dataset, read_dataset
 from cadcon_plugin.tables.columns import USUAL_NAMES, column_key, find_column, header_keys

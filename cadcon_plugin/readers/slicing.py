@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.base import DatasetReader, knowing_labels, read_examples
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.tables.columns import MissingColumn, require_column

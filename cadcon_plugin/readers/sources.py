@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.checks import check_examples, warn_of_one_label
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import align_labels
-from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import knowing_labels
 from cadcon_plugin.readers.label_cells import missing_marks, tags_of

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Example, Span
-from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import find_column, require_column

@@ -6,10 +6,10 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_key, unify_spellings
-from cadcon_plugin.errors import counted, listing
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.exports import with_answers
 from cadcon_plugin.readers.label_rules import LabelRules

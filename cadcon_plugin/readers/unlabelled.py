@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError, shorten
 from cadcon_plugin.readers.base import warn_of_skipped
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.tables.memory import Data

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.data.example import Example, Span
 from cadcon_plugin.evaluation.span_metrics import span_metrics
-from cadcon_plugin.nested import flatten
 from cadcon_plugin.reports.columns import Score
 from cadcon_plugin.reports.results import RunResult
-from cadcon_plugin.storage import digest, seed_from
+from cadcon_plugin.storage.files import digest, seed_from
 
 RESAMPLES = 2000
 LEVEL = 0.95

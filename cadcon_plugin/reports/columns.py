@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cadcon_plugin.nested import flatten
+from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.reports.results import RunResult
 
 Part = Literal["original", "counterfactual", "pair"]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, stdev
 
-from cadcon_plugin.errors import CadconError, listing, not_one_of
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError, listing, not_one_of
 from cadcon_plugin.evaluation.kept import BEHAVIOUR, SLICES
-from cadcon_plugin.nested import flatten
 from cadcon_plugin.reports.bootstrap import Bootstrap
 from cadcon_plugin.reports.columns import Column, Score, find_columns
 from cadcon_plugin.reports.results import MethodResult, Results
-from cadcon_plugin.run_files import RECORD
+from cadcon_plugin.storage.run_files import RECORD
 
 # On fewer, a bootstrap interval is too narrow to give a verdict by: on one text it has no width at all.
 MIN_TEXTS = 30

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
-from cadcon_plugin.errors import one_line
+from cadcon_plugin.console.errors import one_line
+from cadcon_plugin.console.terminal import aligned
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.tables import Cell, ReportTable, describe_setting
-from cadcon_plugin.terminal import aligned
 
 _GAP = 3
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {

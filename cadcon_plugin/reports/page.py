@@ -8,7 +8,8 @@ from statistics import fmean
 from typing import Any
 
 import cadcon_plugin
-from cadcon_plugin.errors import counted, shorten
+from cadcon_plugin.console.errors import counted, shorten
+from cadcon_plugin.console.templates import load_template
 from cadcon_plugin.reports import plots
 from cadcon_plugin.reports.changes import clearest, find_changes
 from cadcon_plugin.reports.columns import Column
@@ -16,8 +17,7 @@ from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.reliance import Reliance, read_reliance
 from cadcon_plugin.reports.results import MethodResult
 from cadcon_plugin.reports.tables import Cell, ReportTable, all_tables, describe_setting, difference_cell, score_cell
-from cadcon_plugin.storage import digest
-from cadcon_plugin.templates import load_template
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.text.terms import TermFinder
 from cadcon_plugin.text.words import find_words
 

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cadcon_plugin.errors import one_line, shorten
-from cadcon_plugin.nested import flatten
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import one_line, shorten
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.reliance import Reliance
 from cadcon_plugin.reports.tables import spread_cell

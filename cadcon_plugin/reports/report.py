@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, not_one_of
 from cadcon_plugin.reports import formats
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.results import read_results
 from cadcon_plugin.reports.tables import all_tables
-from cadcon_plugin.storage import write_text
+from cadcon_plugin.storage.files import write_text
 
 Format = Literal["text", "markdown", "latex", "csv", "html"]
 Folder = str | os.PathLike[str]

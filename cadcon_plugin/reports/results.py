@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, counted, listing, shorten
-from cadcon_plugin.nested import flatten
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.reports.sweep_folder import FAILURE, MANIFEST, best_on_validation, read_manifest, run_name
-from cadcon_plugin.run_files import CONFIG, METRICS, RECORD, is_finished
-from cadcon_plugin.storage import digest, read_json
+from cadcon_plugin.storage.files import digest, read_json
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, is_finished
 
 _SEED_IN_NAME = re.compile(r"[-_./ ]*(seed|draw|run|(?<![a-z])s)?[-_= ]?\d+$", re.IGNORECASE)
 _NOT_THE_METHOD = ("seed", "trainer.device", "trainer.checkpoint_minutes", "trainer.checkpoint_epochs")

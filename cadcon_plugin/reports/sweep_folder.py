@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.evaluation.summary import merit
-from cadcon_plugin.nested import flatten
-from cadcon_plugin.run_files import METRICS, is_finished
-from cadcon_plugin.storage import read_json, read_versioned
+from cadcon_plugin.storage.files import read_json, read_versioned
+from cadcon_plugin.storage.run_files import METRICS, is_finished
 
 FORMAT_VERSION = 1
 MANIFEST = "sweep.json"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from cadcon_plugin.errors import listing
+from cadcon_plugin.console.errors import listing
 from cadcon_plugin.reports.bootstrap import LEVEL
 from cadcon_plugin.reports.comparison import MIN_TEXTS, ColumnScores, Comparison, Difference, Spread
 from cadcon_plugin.reports.kept import KeptRow, read_behaviour, read_slices

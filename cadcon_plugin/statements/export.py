@@ -6,13 +6,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError, counted, listing
 from cadcon_plugin.evaluation.span_metrics import gold_spans
 from cadcon_plugin.readers.spans import TASK_NAMES, TASK_OFFSETS
-from cadcon_plugin.storage import atomic_path, json_line
+from cadcon_plugin.storage.files import atomic_path, json_line
 from cadcon_plugin.text.words import find_words
 
 

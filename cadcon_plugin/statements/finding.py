@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.example import Example, Span
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction, spans_to_json
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, counted, listing
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.ensemble import Ensemble
 from cadcon_plugin.models.text_classifier import TextClassifier

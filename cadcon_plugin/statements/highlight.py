@@ -4,7 +4,7 @@ from itertools import cycle, pairwise
 
 from rich.text import Text
 
-from cadcon_plugin.errors import one_line
+from cadcon_plugin.console.errors import one_line
 from cadcon_plugin.statements.finding import Statement
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.evaluation.span_metrics import gold_spans, span_metrics
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.spans import SpanReader

@@ -14,8 +14,8 @@ from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.loading import ConfigSource, Overrides, evaluate_jsonnet, find_config, load_config
 from cadcon_plugin.config.secrets import without_secrets
 from cadcon_plugin.config.types import CountFromZero, NonNegative, Positive
-from cadcon_plugin.errors import CadconError, not_one_of
-from cadcon_plugin.storage import digest
+from cadcon_plugin.console.errors import CadconError, not_one_of
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.training.experiment import Experiment
 
 # A method's name becomes a folder's.

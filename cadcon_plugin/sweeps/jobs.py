@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.allocator import keep_freed_memory, return_freed_memory
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.plugins import include_package
+from cadcon_plugin.config.plugins import include_package
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.hardware.allocator import keep_freed_memory, return_freed_memory
 from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
-from cadcon_plugin.run_files import CONFIG, find_damage, is_finished
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import CONFIG, find_damage, is_finished
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome, perform, perform_logged
 
 

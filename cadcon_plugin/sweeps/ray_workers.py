@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted, import_extra
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, import_extra
 from cadcon_plugin.sweeps.config import RayCluster
 from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome, perform_logged
 

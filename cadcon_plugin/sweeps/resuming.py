@@ -5,9 +5,9 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.run_files import CONFIG, is_finished, is_run
-from cadcon_plugin.storage import digest
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import digest
+from cadcon_plugin.storage.run_files import CONFIG, is_finished, is_run
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.run_folder import RunChanged, RunFolder

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.reliance import Suspect, measure_reliance
 from cadcon_plugin.audit.shortcuts import find_shortcuts
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.reports.results import RunResult
 from cadcon_plugin.reports.sweep_folder import FORMAT_VERSION, RELIANCE
-from cadcon_plugin.storage import write_json
+from cadcon_plugin.storage.files import write_json
 from cadcon_plugin.sweeps.config import SweepPlan
 from cadcon_plugin.sweeps.resuming import data_key, load_quietly
 from cadcon_plugin.training.experiment import Experiment

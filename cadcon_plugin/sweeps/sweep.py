@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.loading import ConfigSource, Overrides
-from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.plugins import include_package
+from cadcon_plugin.config.plugins import include_package
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.reports.sweep_folder import (
     FAILURE,
     FORMAT_VERSION,
@@ -22,8 +22,8 @@ from cadcon_plugin.reports.sweep_folder import (
     run_name,
     validation_score,
 )
-from cadcon_plugin.run_files import CONFIG, METRICS, is_finished, is_run
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, is_finished, is_run
 from cadcon_plugin.sweeps.config import GridPoint, SweepPlan
 from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome
 from cadcon_plugin.sweeps.local_workers import LocalWorkers, ThisProcess

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from cadcon_plugin.errors import CadconError, did_you_mean, how_to_set, listing, settings_with_flags
+from cadcon_plugin.console.errors import CadconError, did_you_mean, how_to_set, listing, settings_with_flags
 from cadcon_plugin.tables.nested import nested_paths
 from cadcon_plugin.tables.table import Table
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, how_to_set
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from cadcon_plugin.tables.stray_quotes import StrayQuotes

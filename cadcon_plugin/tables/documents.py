@@ -1,6 +1,6 @@
 """Reading a plain text document."""
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.streams import decode_lines, open_bytes
 

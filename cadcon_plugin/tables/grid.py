@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.tables.columns import column_key
 from cadcon_plugin.tables.limits import MAX_COLUMNS, check_width
 from cadcon_plugin.tables.table import Row, Table, is_blank

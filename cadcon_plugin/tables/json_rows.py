@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, shorten
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.tables.columns import USUAL_NAMES, column_key
 from cadcon_plugin.tables.limits import MAX_DEPTH, check_depth, too_deep
 from cadcon_plugin.tables.table import Row, Table, TypedNumber

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 
 MAX_CELL_CHARACTERS = 2_000_000
 MAX_LINE_CHARACTERS = 10 * MAX_CELL_CHARACTERS

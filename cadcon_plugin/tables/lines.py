@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.tables.table import Row, Table
 
 FASTTEXT_LABEL = "__label__"

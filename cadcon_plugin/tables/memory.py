@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cadcon_plugin.errors import CadconError, listing, shorten
+from cadcon_plugin.console.errors import CadconError, listing, shorten
 from cadcon_plugin.tables.features import with_class_names
 from cadcon_plugin.tables.json_rows import table_from_objects
 from cadcon_plugin.tables.limits import MAX_DEPTH, too_deep

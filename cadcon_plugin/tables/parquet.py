@@ -4,7 +4,7 @@ import json
 import os
 from typing import IO
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.tables.features import with_class_names
 from cadcon_plugin.tables.limits import check_expansion
 from cadcon_plugin.tables.table import Row, Table

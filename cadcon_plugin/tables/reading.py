@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.tables.columns import header_keys
 from cadcon_plugin.tables.delimited import guess_separator, read_delimited
 from cadcon_plugin.tables.grid import HEADER_WITHIN

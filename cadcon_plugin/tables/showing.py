@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from cadcon_plugin.errors import CadconError, counted, one_line, shorten
-from cadcon_plugin.templates import load_template
-from cadcon_plugin.terminal import aligned
+from cadcon_plugin.console.errors import CadconError, counted, one_line, shorten
+from cadcon_plugin.console.templates import load_template
+from cadcon_plugin.console.terminal import aligned
 
 _ROWS_SHOWN = 20
 _CELL_SHOWN = 200

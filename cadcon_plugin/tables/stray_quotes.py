@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted, how_to_set, listing
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 
 _MOST_REMEMBERED = 1000
 

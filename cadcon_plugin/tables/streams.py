@@ -16,8 +16,8 @@ from typing import Any, cast
 import chardet
 import fsspec
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted, did_you_mean, how_to_set, listing
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, did_you_mean, how_to_set, listing
 from cadcon_plugin.tables.limits import (
     MAX_LINE_CHARACTERS,
     MAX_WHOLE_BYTES,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long, check_width
 
 

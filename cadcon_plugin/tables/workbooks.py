@@ -9,8 +9,8 @@ from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 from zipfile import ZipFile
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, how_to_set, not_one_of
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, how_to_set, not_one_of
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import check_expansion, check_whole_size
 from cadcon_plugin.tables.table import ComputedNumber, Formula, Table

@@ -13,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError, counted, listing
-from cadcon_plugin.storage import atomic_path
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
+from cadcon_plugin.storage.files import atomic_path
 from cadcon_plugin.tables.table import Table, TypedNumber, cell_text
 
 Records = Iterable[Mapping[str, Any]]

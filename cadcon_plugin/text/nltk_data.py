@@ -1,6 +1,6 @@
 """Checking for NLTK's downloads."""
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 
 
 def require_nltk_data(resource: str, alternative: str = "") -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal, get_args
 
-from cadcon_plugin.errors import CadconError, not_one_of
-from cadcon_plugin.registry import Component
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console.errors import CadconError, not_one_of
 from cadcon_plugin.text.nltk_data import require_nltk_data
 from cadcon_plugin.text.words import Word, find_words
 

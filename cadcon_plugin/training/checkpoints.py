@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import read_json, sync, write_json
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import read_json, sync, write_json
 
 KEEP = 2
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import torch
 from torch import Tensor
 
-from cadcon_plugin.devices import Device, Precision, pick_device, pick_precision
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.hardware.devices import Device, Precision, pick_device, pick_precision
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.training.trainer import Trainer
 

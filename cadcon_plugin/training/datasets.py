@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.data.checks import check_training, count_shared_texts, warn_of_one_label
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
-from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from cadcon_plugin.training.experiment import Experiment
 

@@ -10,7 +10,7 @@ from cadcon_plugin.augmenters.base import Augmenter
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.config.types import Count
-from cadcon_plugin.errors import not_one_of
+from cadcon_plugin.console.errors import not_one_of
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader

@@ -11,15 +11,15 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, import_extra
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.graph import GRAPH
 from cadcon_plugin.encoder.plain import first_states, input_states, is_plain
-from cadcon_plugin.errors import CadconError, import_extra
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.run_files import CONFIG, METRICS, RECORD, read_record
-from cadcon_plugin.storage import read_json, write_json, writing
+from cadcon_plugin.storage.files import read_json, write_json, writing
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, read_record
 from cadcon_plugin.training.run import Run
 
 NumberFormat = Literal["int8", "fp32"]

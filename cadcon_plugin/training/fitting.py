@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import torch
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, as_example
 from cadcon_plugin.evaluation.evaluate import Evaluation, Predict, evaluate, predict_all
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, count_shared_texts

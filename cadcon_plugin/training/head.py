@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.heads import last_layer
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Output
 from cadcon_plugin.models.classifier import Classifier

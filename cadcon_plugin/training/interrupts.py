@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 
 
 @contextmanager

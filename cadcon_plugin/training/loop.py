@@ -14,13 +14,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
 from cadcon_plugin.training.cluster import Cluster

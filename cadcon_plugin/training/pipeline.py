@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.run_files import CONFIG, find_damage, is_finished, is_run
-from cadcon_plugin.storage import write_json
+from cadcon_plugin.storage.files import write_json
+from cadcon_plugin.storage.run_files import CONFIG, find_damage, is_finished, is_run
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, load_datasets
@@ -22,8 +22,8 @@ from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder, new_folder_name
-from cadcon_plugin.training.seen import write_seen
 from cadcon_plugin.training.tracking import check_trackers, tracking
+from cadcon_plugin.training.trained_texts import write_trained_texts
 
 
 def train(
@@ -108,7 +108,7 @@ def _train_into(folder: RunFolder, fitting: Fitting, resuming: bool, given: Give
         folder.start(experiment.to_config(), fitting.data.summary(), _plugin_modules(experiment))
     if writes:
         folder.claim(*given.tables)
-        write_seen(folder.path, fitting.data.train)
+        write_trained_texts(folder.path, fitting.data.train)
         given.store(folder.path)
         write_json(folder.path / "augmenters.json", fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Sequence
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.coach import CachedCoach
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.training.probe import CachedProbe
 
 _SOURCES = {
@@ -29,7 +29,7 @@ def fit_augmenters(experiment: Experiment, data: Datasets, cluster: Cluster) -> 
         validation=data.validation,
         device=str(cluster.accelerator.device),
         probe=CachedProbe(experiment, data, cluster),
-        coach=CachedCoach(cluster),
+        helper_trainer=CachedHelperTrainer(cluster),
     )
     return Augmentation(experiment.augmenters, data.train, context, experiment.seed)
 

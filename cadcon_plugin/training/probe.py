@@ -4,17 +4,17 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from cadcon_plugin.augmenters.base import Lesson
+from cadcon_plugin.augmenters.base import HelperTask
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.nested import flatten
-from cadcon_plugin.storage import digest, file_times
+from cadcon_plugin.storage.files import digest, file_times
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.coach import CachedCoach
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 
 # Not the run's seed, so that a sweep over seeds trains one probe.
 PROBE_SEED = 0
@@ -30,10 +30,10 @@ class CachedProbe:
         self.train, self.validation = (
             [replace(example, variants=()) for example in part] for part in (data.train, data.validation)
         )
-        self.coach = CachedCoach(cluster)
+        self.helper_trainer = CachedHelperTrainer(cluster)
 
     def autocast(self) -> Any:
-        return self.coach.cluster.accelerator.autocast()
+        return self.helper_trainer.cluster.accelerator.autocast()
 
     @property
     def key(self) -> str:
@@ -46,13 +46,13 @@ class CachedProbe:
         return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:
-        return self.coach.trained("probes", self.key, lambda: Model.from_config(self.config), self._lesson)
+        return self.helper_trainer.trained("probes", self.key, lambda: Model.from_config(self.config), self._task)
 
-    def _lesson(self) -> Lesson:
+    def _task(self) -> HelperTask:
         if len(labels_of(self.train)) == 1:
             raise CadconError(
                 "An augmenter probes a plain classifier, which needs originals of two labels, and these have one. "
                 "Add originals of another label or, for tni, name its non_causal_tags."
             )
         trainer = self.trainer.to_config()
-        return Lesson("a plain classifier first, to probe", self.train, self.validation, trainer, PROBE_SEED)
+        return HelperTask("a plain classifier first, to probe", self.train, self.validation, trainer, PROBE_SEED)

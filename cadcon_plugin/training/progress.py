@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, not_one_of
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError, not_one_of
 from cadcon_plugin.evaluation.summary import merit
-from cadcon_plugin.nested import flatten
 
 
 @dataclass

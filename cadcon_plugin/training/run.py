@@ -8,21 +8,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import align_labels, label_finder
-from cadcon_plugin.devices import Device, pick_device
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.evaluation import explanation
 from cadcon_plugin.evaluation.evaluate import Predict, evaluate
 from cadcon_plugin.evaluation.kept import SLICES, kept_record, read_kept
 from cadcon_plugin.evaluation.outcomes import Predictions, Scored
 from cadcon_plugin.evaluation.slices import find_slices, score_slices
 from cadcon_plugin.evaluation.summary import score_rows
+from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
 from cadcon_plugin.models.exported import Exported
-from cadcon_plugin.nested import flatten
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
@@ -30,8 +30,8 @@ from cadcon_plugin.readers.slicing import Values, read_with_values
 from cadcon_plugin.readers.sources import first_readable
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.readers.unlabelled import as_examples, is_table, predict_filled, table_texts
-from cadcon_plugin.run_files import CONFIG, METRICS, require_finished
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, require_finished
 from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
@@ -39,7 +39,7 @@ from cadcon_plugin.tables.showing import Section, Shown
 # What needs torch is imported where it is used, so that an export predicts without it.
 if TYPE_CHECKING:
     from cadcon_plugin.models.base import Model
-    from cadcon_plugin.training.adjusting import Calibration, ThresholdChoice
+    from cadcon_plugin.training.calibration import Calibration, ThresholdChoice
 
 Settings = Mapping[str, Any] | None
 
@@ -135,7 +135,7 @@ class Run(Shown):
 
         `save` keeps the slices with the run, for reports.
         """
-        from cadcon_plugin.training.seen import warn_if_trained_on
+        from cadcon_plugin.training.trained_texts import warn_if_trained_on
 
         columns = [by] if isinstance(by, str) else list(by)
         if columns:
@@ -152,7 +152,7 @@ class Run(Shown):
 
     def calibrate(self, validation: Data = None, test: Data = None, dataset_reader: Settings = None) -> "Calibration":
         """Fit a temperature on validation data, by default the run's own, and keep it with the run."""
-        from cadcon_plugin.training.adjusting import calibrate
+        from cadcon_plugin.training.calibration import calibrate
 
         return calibrate(self, validation, [] if test is None else [test], dataset_reader)
 
@@ -167,7 +167,7 @@ class Run(Shown):
         label: str | None = None,
     ) -> "ThresholdChoice":
         """Find where `label` has the wanted precision or recall on validation data, and keep that with the run."""
-        from cadcon_plugin.training.adjusting import choose_threshold
+        from cadcon_plugin.training.calibration import choose_threshold
 
         tests = [] if test is None else [test]
         return choose_threshold(self, validation, tests, dataset_reader, precision, recall, label)

@@ -15,10 +15,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 import cadcon_plugin
-from cadcon_plugin.errors import CadconError, listing
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.nested import flatten
-from cadcon_plugin.run_files import (
+from cadcon_plugin.storage.files import json_line, read_json, sync, write_json, write_json_lines, write_text, writing
+from cadcon_plugin.storage.run_files import (
     CONFIG,
     FIXED_FILES,
     FORMAT_VERSION,
@@ -30,7 +31,6 @@ from cadcon_plugin.run_files import (
     paths_named_in,
     read_record,
 )
-from cadcon_plugin.storage import json_line, read_json, sync, write_json, write_json_lines, write_text, writing
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitted

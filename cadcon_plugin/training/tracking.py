@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.nested import flatten
-from cadcon_plugin.storage import digest
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.training.loop import Log
 from cadcon_plugin.training.run_folder import RunFolder
 

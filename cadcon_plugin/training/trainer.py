@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
-from cadcon_plugin.devices import Device, Precision
+from cadcon_plugin.hardware.devices import Device, Precision
 
 _LATER_SWITCHES = ("fast", "fit_head", "mixed_scoring")
 

@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
 from cadcon_plugin.data.splits import split_by_group
-from cadcon_plugin.devices import Device, pick_device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
@@ -29,7 +29,7 @@ from cadcon_plugin.training.given_data import GivenData
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
-from cadcon_plugin.training.seen import write_seen
+from cadcon_plugin.training.trained_texts import write_trained_texts
 from cadcon_plugin.workflows.planning.data import rows
 from cadcon_plugin.workflows.planning.plan import is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
@@ -141,7 +141,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             run.claim(*given.tables)
             given.store(run.path)
             if self._data:
-                write_seen(run.path, self._data.train)
+                write_trained_texts(run.path, self._data.train)
             run.finish(Fitted(self.model_, self.metrics_, {}), model_card(experiment, self.metrics_))
             run.checkpoints.remove()
         return Run(run.path, self.device)

@@ -4,9 +4,9 @@ from collections import Counter
 from statistics import median_low
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.errors import counted
 from cadcon_plugin.readers.sources import read_with_columns
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.text.words import count_words

@@ -9,18 +9,18 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted, listing, one_line
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import counted, listing, one_line
 from cadcon_plugin.evaluation.evaluate import Predict
 from cadcon_plugin.evaluation.explanation import Explained
 from cadcon_plugin.evaluation.outcomes import flat_record
 from cadcon_plugin.readers.base import warn_of_skipped
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.readers.unlabelled import open_texts, predict_filled
-from cadcon_plugin.storage import json_line
+from cadcon_plugin.storage.files import json_line
 from cadcon_plugin.tables.columns import column_key, require_column
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import table_format, write_table

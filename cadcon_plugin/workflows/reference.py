@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cadcon_plugin.config.configurable import REQUIRED, Configurable, plain
 from cadcon_plugin.config.loading import shipped_configs
-from cadcon_plugin.errors import CadconError, not_one_of
-from cadcon_plugin.registry import Component
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console.errors import CadconError, not_one_of
 
 
 def component_kinds() -> dict[str, type[Component]]:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.loading import Overrides
-from cadcon_plugin.errors import counted
-from cadcon_plugin.outputs import check_output
-from cadcon_plugin.run_files import paths_named_in
-from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted
+from cadcon_plugin.storage.files import write_json_lines
+from cadcon_plugin.storage.run_files import paths_named_in
+from cadcon_plugin.tables.outputs import check_output
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment

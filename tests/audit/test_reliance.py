@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from cadcon_plugin.audit.reliance import Suspect, measure_reliance
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.errors import CadconError
 
 WESTERN = Suspect(term="western", label="positive")
 EXAMPLES = [

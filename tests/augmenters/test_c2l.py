@@ -146,7 +146,7 @@ def test_another_seed_reuses_the_search_and_draws_other_positives(tiny, context,
 
 def test_it_searches_in_the_precision_of_the_run(tiny, context):
     context.probe.model()
-    context.probe.coach.cluster = Cluster.start("cpu", "bf16")
+    context.probe.helper_trainer.cluster = Cluster.start("cpu", "bf16")
     augmenter = C2l(tiny("bert"))
     augmenter.fit([], context)
     types = set()

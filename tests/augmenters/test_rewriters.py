@@ -9,9 +9,9 @@ import cadcon_plugin
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.checks.checks import Checks
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.encoder.retrieval import embed
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.training.experiment import Experiment
 from tests.support import review_rows, write_csv
 

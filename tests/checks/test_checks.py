@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cadcon_plugin import messages
 from cadcon_plugin.catalogue.files import records
 from cadcon_plugin.checks.checks import Checks, cleaned
 from cadcon_plugin.checks.cleaning import clean
 from cadcon_plugin.checks.comparing import edit_distance
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from tests.support import write_csv

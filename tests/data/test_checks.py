@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from cadcon_plugin import CadconError, cli, messages
+from cadcon_plugin import CadconError, cli
 from cadcon_plugin.audit.style import measure_style
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import one_line
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import one_line
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import read_source, with_star_map
@@ -132,9 +133,9 @@ def test_a_validation_set_with_one_label():
 
 
 def test_texts_that_a_run_trained_on_are_counted(tmp_path):
-    from cadcon_plugin.training.seen import warn_if_trained_on, write_seen
+    from cadcon_plugin.training.trained_texts import warn_if_trained_on, write_trained_texts
 
-    write_seen(tmp_path, [Example("A  film"), Example("b")])
+    write_trained_texts(tmp_path, [Example("A  film"), Example("b")])
     with messages.collect() as said:
         warn_if_trained_on(tmp_path, [Example("a film"), Example("c"), Example("b")], "test.csv")
     assert said == ["test.csv shares 2 texts with the training data, which flatters its scores."]
@@ -143,10 +144,10 @@ def test_texts_that_a_run_trained_on_are_counted(tmp_path):
 
 def test_a_run_that_kept_no_hashes_has_its_training_file_read_again(config):
     from cadcon_plugin import train
-    from cadcon_plugin.training.seen import SEEN, warn_if_trained_on
+    from cadcon_plugin.training.trained_texts import TRAINED_TEXTS, warn_if_trained_on
 
     run = train(config, "run").path
-    (run / SEEN).unlink(missing_ok=True)
+    (run / TRAINED_TEXTS).unlink(missing_ok=True)
     examples = read_examples(AutoReader(), config["train_data_path"])
     with messages.collect() as said:
         warn_if_trained_on(run, [Example(examples[0].text), Example("unseen")], "test.csv")

@@ -9,7 +9,7 @@ import pytest
 
 import cadcon_plugin
 from cadcon_plugin.llm.base import LanguageModel, Reply
-from cadcon_plugin.storage import cache_dir
+from cadcon_plugin.storage.files import cache_dir
 from tests.formats.weights import write_weights
 from tests.support import json_lines
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel, TemporaryError
 
 

@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import pytest
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel, Reply
-from cadcon_plugin.storage import cache_dir
+from cadcon_plugin.storage.files import cache_dir
 from tests.llm.server import Answer, ChatServer, completion, failure
 from tests.support import ROOT
 

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm import dispatch
 from cadcon_plugin.llm.base import LanguageModel, Reply
 from cadcon_plugin.llm.cache import ReplyCache
-from cadcon_plugin.llm.complaints import delay_asked
+from cadcon_plugin.llm.server_errors import delay_asked
 from tests.llm.server import Answer, completion, failure
 from tests.support import json_lines, write_csv
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
 from tests.support import tiny_tokenizer
 

@@ -8,9 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.folders import FolderReader

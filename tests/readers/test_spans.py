@@ -1,7 +1,7 @@
 import pytest
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Span
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.spans import TASK_OFFSETS, SemevalSpanReader, SpanReader
 from tests.span_support import write_lines
 from tests.support import write_csv

@@ -6,7 +6,7 @@ from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.evaluation.metrics import classification_metrics
-from cadcon_plugin.storage import write_json, write_json_lines
+from cadcon_plugin.storage.files import write_json, write_json_lines
 
 
 class Answers:

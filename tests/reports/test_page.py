@@ -8,7 +8,7 @@ from cadcon_plugin.reports.changes import find_changes
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.report import Report
 from cadcon_plugin.reports.results import read_results
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
 from tests.browser import find_browser, open_page
 from tests.reports.made_up_runs import write_manifest, write_method, write_run
 

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from cadcon_plugin.reports.report import Report
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
 from tests.reports.made_up_runs import write_manifest, write_method, write_run
 
 HOSTILE = "=1+1 <b>x</b> | *a* _b_ [c](d) `e` &amp; \\input{f} 5% $g$ #h ~i^ \x1b[31m\nj"

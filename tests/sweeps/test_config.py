@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cadcon_plugin.config.loading import load_config, shipped_configs
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.sweeps.config import SweepPlan
 
 BASE = {"train_data_path": "train.csv", "model": {"type": "classifier", "backbone": "small"}}

@@ -1,7 +1,7 @@
 import signal
 from pathlib import Path
 
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.sweeps.local_workers import share_hardware
 from tests.sweeps.processes import PATIENCE, has_ended, odd, started, sweeping, wait_until
 

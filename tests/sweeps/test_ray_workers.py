@@ -12,7 +12,7 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.sweeps.config import RayCluster
 from cadcon_plugin.sweeps.ray_workers import RayWorkers
 from tests.support import ROOT

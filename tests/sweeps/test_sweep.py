@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cadcon_plugin.reports.sweep_folder import best_on_validation
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
 
 
 def finished():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.tables.reading import open_table
 from cadcon_plugin.tables.table import Row, Table, TypedNumber, cell_text
 from cadcon_plugin.tables.writing import write_table

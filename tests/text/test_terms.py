@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.text.company import usual_run
 from cadcon_plugin.text.form import measure_form
+from cadcon_plugin.text.neighbours import usual_run
 from cadcon_plugin.text.terms import TermFinder, occurrences, tidy_term, word_key
 from cadcon_plugin.text.words import find_words
 

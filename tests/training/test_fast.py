@@ -7,7 +7,8 @@ from safetensors.torch import load_file
 from torch import nn
 
 import cadcon_plugin
-from cadcon_plugin import Batch, Example, Model, Variant, devices
+from cadcon_plugin import Batch, Example, Model, Variant
+from cadcon_plugin.hardware import devices
 from cadcon_plugin.training import sampling
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.sampling import sampled_backward

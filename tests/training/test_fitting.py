@@ -19,6 +19,6 @@ def test_fitting_in_memory_is_quiet_writes_nothing_and_equals_a_run(cadcon_confi
 
 def test_a_library_call_leaves_the_allocator_alone(config, monkeypatch):
     opened = []
-    monkeypatch.setattr("cadcon_plugin.allocator.platform.libc_ver", lambda: opened.append(True) or ("", ""))
+    monkeypatch.setattr("cadcon_plugin.hardware.allocator.platform.libc_ver", lambda: opened.append(True) or ("", ""))
     cadcon_plugin.train(config, "run").predict(["good"])
     assert opened == []

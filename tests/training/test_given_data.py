@@ -5,7 +5,7 @@ import pytest
 
 import cadcon_plugin
 from cadcon_plugin import CadconError
-from cadcon_plugin.storage import read_json
+from cadcon_plugin.storage.files import read_json
 from tests.support import review_rows
 from tests.training.test_recovery import assert_same_run, interrupt
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, RobustClassifier
-from cadcon_plugin.storage import cache_dir
+from cadcon_plugin.storage.files import cache_dir
 from tests.support import review_rows
 
 TEXTS, NAMES, REWRITES = map(list, zip(*review_rows(64)[1:], strict=True))

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from cadcon_plugin.config.loading import evaluate_jsonnet, load_config
 from cadcon_plugin.config.writing import literal
+from cadcon_plugin.console.errors import flag_words
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import flag_words
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.stars import propose_star_map

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from cadcon_plugin.registry import Component
+from cadcon_plugin.config.registry import Component
 
 
 class Suite(Component):

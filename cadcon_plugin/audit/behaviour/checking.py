@@ -7,18 +7,18 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.behaviour.base import Suite
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing, shorten
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, listing, shorten
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.kept import BEHAVIOUR
 from cadcon_plugin.evaluation.shares import share_interval, show_share
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.readers.unlabelled import as_examples, is_table, table_texts
-from cadcon_plugin.storage import seed_from
+from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.tables.memory import Data, path_of
 from cadcon_plugin.tables.showing import Section, Shown
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.editing import filler as fillers
 from cadcon_plugin.augmenters.editing.abuse import abusive_by_name, abusive_by_texts
@@ -21,11 +20,12 @@ from cadcon_plugin.augmenters.rewriter import RewriteJob, RewriteOutcome, Rewrit
 from cadcon_plugin.augmenters.targets import draw_target, target_choices
 from cadcon_plugin.checks.comparing import changed_words
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder
-from cadcon_plugin.errors import CadconError, counted, listing
-from cadcon_plugin.memo import Memo
-from cadcon_plugin.storage import cache_dir, digest
+from cadcon_plugin.storage.files import cache_dir, digest
+from cadcon_plugin.storage.memo import Memo
 
 _VERSION = 1
 _SEARCH_VERSION = 2

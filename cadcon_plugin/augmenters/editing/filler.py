@@ -18,7 +18,7 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import token_states
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
-from cadcon_plugin.storage import read_json, write_json
+from cadcon_plugin.storage.files import read_json, write_json
 
 ENGLISH, MULTILINGUAL = "distilbert/distilroberta-base", "FacebookAI/xlm-roberta-base"
 TUNED_LAYERS = 2

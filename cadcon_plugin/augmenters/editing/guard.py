@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.deal import Deal
+from cadcon_plugin.config.registry import Component
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.registry import Component
 from cadcon_plugin.text.terms import STYLE, TermFinder
 from cadcon_plugin.text.words import Word, delete_words, find_words
 

@@ -10,20 +10,20 @@ from typing import NamedTuple, cast
 import numpy as np
 from torch import Tensor
 
-from cadcon_plugin import messages
-from cadcon_plugin.augmenters.base import FitContext, Lesson
+from cadcon_plugin.augmenters.base import FitContext, HelperTask
 from cadcon_plugin.augmenters.editing.guard import Guard, ShortcutFinder
 from cadcon_plugin.augmenters.editing.precision import quick_arithmetic
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, Text, fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.encoder.pretrained import loading
 from cadcon_plugin.encoder.retrieval import SentenceEncoder
 from cadcon_plugin.encoder.tokens import Tokens
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.storage import cached_json, digest, file_times
+from cadcon_plugin.storage.files import cached_json, digest, file_times
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.text.terms import OR, tidy_term
 from cadcon_plugin.text.words import count_words
@@ -115,17 +115,17 @@ class FileJudge:
 
     @cached_property
     def model(self) -> JudgeModel:
-        if self.context.coach is None:
-            raise CadconError("The judge is trained on the data, so the FitContext needs a coach.")
+        if self.context.helper_trainer is None:
+            raise CadconError("The judge is trained on the data, so the FitContext needs a helper_trainer.")
         build = partial(JudgeModel, self.backbone, class_weights="balanced")
-        return cast(JudgeModel, self.context.coach.trained("judges", self.key, build, self._lesson))
+        return cast(JudgeModel, self.context.helper_trainer.trained("judges", self.key, build, self._task))
 
     def schedule(self) -> tuple[int, int]:
         """Epochs, and the size of a batch."""
         batch = 8 if np.mean([words_in(example) for example in self.examples]) > _LONG_TEXT_WORDS else 16
         return min(_MOST_EPOCHS, math.ceil(_STEPS / math.ceil(len(self.examples) / batch))), batch
 
-    def _lesson(self) -> Lesson:
+    def _task(self) -> HelperTask:
         from transformers import AutoConfig
 
         with loading(self.backbone):
@@ -133,7 +133,7 @@ class FileJudge:
         epochs, batch = self.schedule()
         trainer = {"epochs": epochs, "batch_size": batch, "learning_rate": _RATE * (_WIDTH / width) ** 1.5}
         train, held_out = ([self._hidden(example) for example in part] for part in self.split)
-        return Lesson("a judge of labels", train, held_out, trainer | {"validation_metric": "macro_f1"}, self.seed)
+        return HelperTask("a judge of labels", train, held_out, trainer | {"validation_metric": "macro_f1"}, self.seed)
 
     def _hidden(self, text: Text) -> Example:
         pair = text.text_pair and self.guard.hide(text.text_pair)

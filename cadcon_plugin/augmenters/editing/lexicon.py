@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.editing.judge import FileJudge, margins
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.retrieval import SentenceEncoder
 from cadcon_plugin.text.language import is_grammar

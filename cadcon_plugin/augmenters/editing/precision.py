@@ -2,7 +2,7 @@
 
 import torch
 
-from cadcon_plugin.devices import pick_precision
+from cadcon_plugin.hardware.devices import pick_precision
 
 
 def quick_arithmetic(device: torch.device) -> torch.autocast:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from random import Random
 from typing import cast
 
-from cadcon_plugin.augmenters.base import Lesson
+from cadcon_plugin.augmenters.base import HelperTask
 from cadcon_plugin.augmenters.editing.filler import Filler
 from cadcon_plugin.augmenters.editing.judge import FileJudge, margins
 from cadcon_plugin.augmenters.editing.lexicon import Lexicon
 from cadcon_plugin.augmenters.editing.passages import Passage, find_passages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Span
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.text.words import count_words
 
 MOST_WORDS = 40_000
@@ -23,10 +23,10 @@ _RATE = 1e-4
 
 def tuned_filler(name: str, key: str, epochs: int, lexicon: Lexicon, edits_pair: bool) -> Filler:
     judge = lexicon.judge
-    assert judge.context.coach is not None
+    assert judge.context.helper_trainer is not None
     signatures = {label: words[:_SIGNATURE_WORDS] for label, words in lexicon.anchors.items()}
 
-    def lesson() -> Lesson:
+    def task() -> HelperTask:
         train, held_out = (_exercises(part, judge, lexicon, edits_pair) for part in judge.split)
         if not train:
             raise CadconError(
@@ -34,9 +34,9 @@ def tuned_filler(name: str, key: str, epochs: int, lexicon: Lexicon, edits_pair:
                 "shortcuts. Check the text column, or have a language model rewrite them."
             )
         trainer = {"epochs": epochs, "learning_rate": _RATE}
-        return Lesson("the model that fills in words", train, (held_out or train)[:_HELD_OUT], trainer, judge.seed)
+        return HelperTask("the model that fills in words", train, (held_out or train)[:_HELD_OUT], trainer, judge.seed)
 
-    return cast(Filler, judge.context.coach.trained("fillers", key, lambda: Filler(name, signatures), lesson))
+    return cast(Filler, judge.context.helper_trainer.trained("fillers", key, lambda: Filler(name, signatures), task))
 
 
 def _exercises(examples: Sequence[Example], judge: FileJudge, lexicon: Lexicon, edits_pair: bool) -> list[Example]:

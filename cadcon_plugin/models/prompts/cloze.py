@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Text, Variant
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.errors import CadconError, shorten
 
 
 class Slot(NamedTuple):

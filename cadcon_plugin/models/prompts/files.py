@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.tables.documents import read_document
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from types import SimpleNamespace
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 
 INSTALL = "pip install --no-deps openprompt==1.0.1 && pip install yacs"
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from cadcon_plugin.errors import CadconError, did_you_mean, not_one_of, shorten
+from cadcon_plugin.console.errors import CadconError, did_you_mean, not_one_of, shorten
 
 Part = dict[str, Any]
 """In OpenPrompt's own form: the keys typed in the braces (or `text`), and `add_prefix_space`."""

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from cadcon_plugin.config.registry import Component
 from cadcon_plugin.config.types import CountFromZero
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.models.prompts.cloze import Slot
 from cadcon_plugin.models.prompts.files import read_template
 from cadcon_plugin.models.prompts.syntax import EXAMPLE, Part, parse_template
-from cadcon_plugin.registry import Component
 
 
 class Template(Component, torch.nn.Module):

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from cadcon_plugin import messages
+from cadcon_plugin.config.registry import Component
 from cadcon_plugin.config.types import CountFromZero
-from cadcon_plugin.errors import CadconError, counted, did_you_mean, listing
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, did_you_mean, listing
 from cadcon_plugin.models.prompts.files import LabelWords, read_label_words
-from cadcon_plugin.registry import Component
 
 Words = Mapping[str, Sequence[str]]
 Handler = Literal["first", "mean", "max"]

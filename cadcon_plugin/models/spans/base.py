@@ -10,8 +10,9 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.types import Count, Rate
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.data.example import Example, Text, Variant, as_example
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches, token_states
@@ -25,7 +26,6 @@ from cadcon_plugin.encoder.pretrained import (
 )
 from cadcon_plugin.encoder.readout import require_both_directions
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.evaluation.span_metrics import SPAN_METRICS, Spans, gold_spans, span_metrics
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output

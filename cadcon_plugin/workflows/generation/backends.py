@@ -6,7 +6,7 @@ from typing import Any
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.checks.checks import Checks
-from cadcon_plugin.errors import CadconError, flag_words, listing, not_one_of, settings_with_flags
+from cadcon_plugin.console.errors import CadconError, flag_words, listing, not_one_of, settings_with_flags
 from cadcon_plugin.llm.base import LanguageModel
 
 EDIT = "edit"

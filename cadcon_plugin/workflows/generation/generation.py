@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome, describe, tally
 from cadcon_plugin.checks.comparing import changed_words
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing, one_line
 from cadcon_plugin.data.labels import label_key, labels_of
-from cadcon_plugin.devices import pick_device
-from cadcon_plugin.errors import CadconError, counted, listing, one_line
-from cadcon_plugin.outputs import check_output
+from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.storage import write_json_lines
+from cadcon_plugin.storage.files import write_json_lines
 from cadcon_plugin.tables.memory import Data, path_of
+from cadcon_plugin.tables.outputs import check_output
 from cadcon_plugin.tables.showing import Shown
 from cadcon_plugin.tables.writing import FLAT_FORMATS, check_writable, table_format, write_table
-from cadcon_plugin.training.coach import CachedCoach
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.workflows.generation.backends import build_rewriter
 from cadcon_plugin.workflows.generation.previews import preview_edits, preview_prompts
 from cadcon_plugin.workflows.generation.sheet import Sheet
@@ -83,7 +83,9 @@ class Generation:
         if len(labels) == 1:
             # A file of one class is rewritten into a class that only the targets name.
             labels += sorted({new for new in rewriter.targets.values() if label_key(new) != label_key(labels[0])})
-        rewriter.fit(examples, FitContext(labels=labels, device=pick_device(device), coach=CachedCoach(device)))
+        rewriter.fit(
+            examples, FitContext(labels=labels, device=pick_device(device), helper_trainer=CachedHelperTrainer(device))
+        )
         if kept := len(examples) - len(sheet.open_rows):
             messages.note(f"{sheet.name}: the rewrites that it already has, in {counted(kept, 'row')}, are kept.")
         self.numbers = [number for number in sheet.open_rows if rewriter.wants(sheet.examples[number])]

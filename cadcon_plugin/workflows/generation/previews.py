@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.rewriter import RewriteJob
-from cadcon_plugin.errors import counted
+from cadcon_plugin.console.errors import counted
 from cadcon_plugin.workflows.planning.editing import downloads, editing_seconds, judge_seconds
 from cadcon_plugin.workflows.planning.plan import duration
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from cadcon_plugin.checks.comparing import changed_words
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.checks import check_examples
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_key, unify_spellings
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.table import Columns
 from cadcon_plugin.tables.memory import Data

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.errors import counted
 from cadcon_plugin.workflows.planning.backbones import shipped_backbones
 from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, TrainingPlan, duration, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import PLAIN, Recipe

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.run_files import is_finished
+from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.budget import Clock

@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.shortcuts import Shortcut
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.editing.judge import WEAK, words_in
 from cadcon_plugin.augmenters.flip_check import FEWEST_TEXTS
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.devices import Device, pick_device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.text.terms import STYLE
-from cadcon_plugin.training.coach import CachedCoach
 from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.workflows.planning.editing import downloads, editing_seconds
 from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe
@@ -62,7 +62,10 @@ def prepare_edits(
     editor = Editor.from_config(config | {"limit": max(1, round(_VALIDATION_SHARE * limit))}, "options")
     try:
         editor.fit(
-            data.train, FitContext(labels=labels_of(data.train), device=pick_device(device), coach=CachedCoach(device))
+            data.train,
+            FitContext(
+                labels=labels_of(data.train), device=pick_device(device), helper_trainer=CachedHelperTrainer(device)
+            ),
         )
         wanted = list(filter(editor.may_edit, data.train))[: round((1 + _VALIDATION_SHARE) * limit)]
         needed = editing_seconds(editor, wanted, device)

@@ -6,14 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.overruling import read_corrections
 from cadcon_plugin.audit.reasons import own_words
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import fingerprint
-from cadcon_plugin.errors import CadconError, listing
 from cadcon_plugin.models.adjusted import ADJUSTMENT
 from cadcon_plugin.readers.sources import Source
-from cadcon_plugin.run_files import (
+from cadcon_plugin.storage.files import (
+    digest,
+    read_json,
+    read_versioned,
+    write_json,
+    write_json_lines,
+    write_text,
+    writing,
+)
+from cadcon_plugin.storage.run_files import (
     CONFIG,
     FIXED_FILES,
     METRICS,
@@ -24,7 +33,6 @@ from cadcon_plugin.run_files import (
     own_files,
     read_record,
 )
-from cadcon_plugin.storage import digest, read_json, read_versioned, write_json, write_json_lines, write_text, writing
 from cadcon_plugin.tables.memory import Data, table_in_memory
 from cadcon_plugin.tables.writing import write_table
 from cadcon_plugin.training.datasets import Datasets

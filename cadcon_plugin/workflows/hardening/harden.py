@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.overruling import read_corrections, read_verdicts, write_verdicts
 from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
 from cadcon_plugin.augmenters.editing.editor import Editor
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError, listing
-from cadcon_plugin.storage import digest
+from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.tables.memory import Data, path_of
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.config.secrets import without_secrets
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import fingerprint
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.sources import Source, read_source
-from cadcon_plugin.storage import digest
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.workflows.generation.generation import generate
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.data import StartingData

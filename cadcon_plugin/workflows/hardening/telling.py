@@ -6,13 +6,13 @@ from typing import Any
 
 from cadcon_plugin.audit.reliance import measure_reliance
 from cadcon_plugin.audit.shortcuts import Shortcut
-from cadcon_plugin.errors import counted, shorten
+from cadcon_plugin.console.errors import counted, shorten
+from cadcon_plugin.console.templates import load_template
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.page import as_html
 from cadcon_plugin.reports.results import MethodResult, Results, RunResult
 from cadcon_plugin.reports.sweep_folder import RELIANCE
-from cadcon_plugin.storage import write_json, write_text
-from cadcon_plugin.templates import load_template
+from cadcon_plugin.storage.files import write_json, write_text
 from cadcon_plugin.text.terms import CLASSES, OR, STYLE
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.contest import Contest, Contestant

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
-from cadcon_plugin.errors import CadconError
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
 from cadcon_plugin.readers.sources import Source, read_similar, read_source, refuse_free_text_labels, with_star_map
 from cadcon_plugin.tables.memory import Data, Named, path_of

@@ -7,8 +7,8 @@ from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.editing.judge import FileJudge, words_in
 from cadcon_plugin.augmenters.editing.tuning import MOST_WORDS
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.devices import pick_device
-from cadcon_plugin.storage import cache_dir
+from cadcon_plugin.hardware.devices import pick_device
+from cadcon_plugin.storage.files import cache_dir
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.hardware import measure_speed
 from cadcon_plugin.workflows.planning.plan import estimate_tokens

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import torch
 
-from cadcon_plugin.devices import Device, pick_device, pick_precision
+from cadcon_plugin.console.errors import counted
 from cadcon_plugin.encoder.attention import Segments
 from cadcon_plugin.encoder.packed import random_layer
-from cadcon_plugin.errors import counted
+from cadcon_plugin.hardware.devices import Device, pick_device, pick_precision
 from cadcon_plugin.workflows.planning.backbones import Shape
 
 _TIMED_PARAMETERS = 4_000_000

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from cadcon_plugin import messages
 from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import Example, Text, count_rewrites
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.errors import counted
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
 from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hardware, measure_speed

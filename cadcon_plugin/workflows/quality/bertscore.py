@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.devices import Device, pick_device
 from cadcon_plugin.encoder.forward import token_states
 from cadcon_plugin.encoder.pretrained import load_network, load_tokenizer, longest_input
 from cadcon_plugin.encoder.tokens import TextEncoder
-from cadcon_plugin.errors import CadconError, counted
+from cadcon_plugin.hardware.devices import Device, pick_device
 
 # The layers that the metric's authors found to agree best with people.
 LAYERS = {

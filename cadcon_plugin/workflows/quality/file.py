@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
 from cadcon_plugin.checks.checks import Checks
-from cadcon_plugin.outputs import STDOUT, check_output
+from cadcon_plugin.console import messages
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.counterfactual import CounterfactualReader
+from cadcon_plugin.tables.outputs import STDOUT, check_output
 from cadcon_plugin.workflows.quality.measures import Quality
 from cadcon_plugin.workflows.quality.page import write_page
 

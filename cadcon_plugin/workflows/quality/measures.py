@@ -8,11 +8,11 @@ from typing import Any
 
 from cadcon_plugin.checks.checks import Checks, cleaned
 from cadcon_plugin.checks.comparing import changed_part, edit_distance, whole
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Text, Variant
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.devices import Device
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.text.nltk_data import require_nltk_data
 
 

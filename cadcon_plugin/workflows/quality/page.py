@@ -5,8 +5,8 @@ from pathlib import Path
 from rapidfuzz.distance import Indel
 
 from cadcon_plugin.checks.comparing import whole
-from cadcon_plugin.storage import write_text
-from cadcon_plugin.templates import load_template
+from cadcon_plugin.console.templates import load_template
+from cadcon_plugin.storage.files import write_text
 from cadcon_plugin.text.words import Word, find_words
 from cadcon_plugin.workflows.quality.measures import MeasuredPair, Quality
 

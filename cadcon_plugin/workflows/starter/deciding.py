@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cadcon_plugin import messages
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.workflows.planning.data import StartingData
 from cadcon_plugin.workflows.planning.plan import TrainingPlan, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import JTT, PLAIN, SUPCON, Recipe, recommend, to_compare

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.config.writing import entry, literal
-from cadcon_plugin.errors import CadconError, counted, flag_words, listing, one_line
-from cadcon_plugin.outputs import check_output
-from cadcon_plugin.storage import write_json_lines, write_text
-from cadcon_plugin.templates import load_template
+from cadcon_plugin.console.errors import CadconError, counted, flag_words, listing, one_line
+from cadcon_plugin.console.templates import load_template
+from cadcon_plugin.storage.files import write_json_lines, write_text
+from cadcon_plugin.tables.outputs import check_output
 from cadcon_plugin.workflows.planning.data import read_data, rows, stem
 from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.starter.deciding import SEEDS, Proposal, propose

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from cadcon_plugin import CadconError, messages
+from cadcon_plugin import CadconError
+from cadcon_plugin.console import messages
 from cadcon_plugin.models.prompts.verbalizer import Verbalizer, words_in_order
 from tests.models.prompts.support import EXAMPLES, prompt_model
 from tests.support import tiny_tokenizer

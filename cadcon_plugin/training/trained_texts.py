@@ -5,25 +5,27 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.checks import text_key
 from cadcon_plugin.data.example import Example, fingerprint
-from cadcon_plugin.errors import CadconError, counted
-from cadcon_plugin.run_files import CONFIG, read_record
-from cadcon_plugin.storage import read_json, write_text
+from cadcon_plugin.storage.files import read_json, write_text
+from cadcon_plugin.storage.run_files import CONFIG, read_record
 from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment
 
-SEEN = "trained_on.txt"
+TRAINED_TEXTS = "trained_on.txt"
 
 
-def write_seen(run: Path, train: Sequence[Example]) -> None:
+def write_trained_texts(run: Path, train: Sequence[Example]) -> None:
     """Hashes, so that a run can be shared without its data."""
-    write_text(run / SEEN, "".join(f"{each}\n" for each in sorted(set(_hashes(train)))))
+    write_text(run / TRAINED_TEXTS, "".join(f"{each}\n" for each in sorted(set(_hashes(train)))))
 
 
 def warn_if_trained_on(run: Path, examples: Sequence[Example], source: str) -> None:
-    seen = set((run / SEEN).read_text().split() if (run / SEEN).exists() else _hashes(_read_again(run)))
+    seen = set(
+        (run / TRAINED_TEXTS).read_text().split() if (run / TRAINED_TEXTS).exists() else _hashes(_read_again(run))
+    )
     if shared := sum(each in seen for each in _hashes(examples)):
         messages.warn(f"{source} shares {counted(shared, 'text')} with the training data, which flatters its scores.")
 

@@ -11,15 +11,15 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import read_json, read_versioned
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import read_json, read_versioned
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
 CONFIG = "config.json"
 METRICS = "metrics.json"
-SEEN = "trained_on.txt"
-FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", SEEN, CONFIG)
+TRAINED_TEXTS = "trained_on.txt"
+FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", TRAINED_TEXTS, CONFIG)
 """What every run writes besides its record, which lists the rest."""
 
 

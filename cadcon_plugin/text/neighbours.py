@@ -26,7 +26,7 @@ def neighbours(words: Sequence[Word], place: Place, side: int) -> list[str]:
     return [word_key(word.text) for word in (before if side < 0 else words[place.stop : place.stop + _MOST_ATTACHED])]
 
 
-class Company:
+class Neighbours:
     """Learns from each text in turn which words come with a term, and which belong to the frame that it stands in."""
 
     def __init__(self) -> None:

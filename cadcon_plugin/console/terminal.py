@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cadcon_plugin.errors import one_line
+from cadcon_plugin.console.errors import one_line
 
 _UNLIMITED = 100_000
 

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.storage import cache_dir, cache_entry, digest
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.files import cache_dir, cache_entry, digest
 
 
 class Memo:

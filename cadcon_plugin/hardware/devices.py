@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console.errors import CadconError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "no", "bf16", "fp16"]

@@ -8,19 +8,19 @@ from typing import Any
 
 import torch
 
-from cadcon_plugin import messages
-from cadcon_plugin.augmenters.base import Lesson
+from cadcon_plugin.augmenters.base import HelperTask
+from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.devices import Device
+from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage import cache_entry
+from cadcon_plugin.storage.files import cache_entry
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.training.trainer import Trainer
 
 
-class CachedCoach:
+class CachedHelperTrainer:
     """`where` is a run's own cluster, or a device."""
 
     def __init__(self, where: Cluster | Device = "auto") -> None:
@@ -30,10 +30,10 @@ class CachedCoach:
     def cluster(self) -> Cluster:
         return self._where.alone() if isinstance(self._where, Cluster) else Cluster.start(self._where, "auto")
 
-    def trained(self, kind: str, key: str, build: Callable[[], Model], lesson: Callable[[], Lesson]) -> Model:
+    def trained(self, kind: str, key: str, build: Callable[[], Model], task: Callable[[], HelperTask]) -> Model:
         with cache_entry(kind, key) as folder:
             if not (folder / "model").exists():
-                self._train(build(), folder, *lesson())
+                self._train(build(), folder, *task())
         model = build()
         model.load(folder / "model")
         return model.to(self.cluster.accelerator.device).eval()

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cadcon_plugin.errors import CadconError
-from cadcon_plugin.run_files import files_read_by, is_run, own_files
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage.run_files import files_read_by, is_run, own_files
 from cadcon_plugin.tables.lines import label_file_beside
 
 STDOUT = "-"

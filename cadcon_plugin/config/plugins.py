@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from cadcon_plugin import messages
-from cadcon_plugin.errors import CadconError
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 
 ENTRY_POINT_GROUP = "cadcon.plugins"
 

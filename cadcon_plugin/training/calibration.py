@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cadcon_plugin import messages
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.checks import count_shared_texts
 from cadcon_plugin.data.example import Example, fingerprint
-from cadcon_plugin.errors import CadconError, counted
 from cadcon_plugin.evaluation import operating_points as points
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.shares import show_share
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
 from cadcon_plugin.models.adjusted_model import Adjusted
-from cadcon_plugin.run_files import RECORD, read_record
-from cadcon_plugin.storage import write_json
+from cadcon_plugin.storage.files import write_json
+from cadcon_plugin.storage.run_files import RECORD, read_record
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
 from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.seen import warn_if_trained_on
+from cadcon_plugin.training.trained_texts import warn_if_trained_on
 
 if TYPE_CHECKING:
     from cadcon_plugin.training.run import Run

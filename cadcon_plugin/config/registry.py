@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 from registrable import Registrable
 
 from cadcon_plugin.config.configurable import Configurable, Problem, invalid
-from cadcon_plugin.errors import CadconError, closest, not_one_of
-from cadcon_plugin.plugins import import_tree, load_installed_plugins
+from cadcon_plugin.config.plugins import import_tree, load_installed_plugins
+from cadcon_plugin.console.errors import CadconError, closest, not_one_of
 
 _import_builtins = cache(import_tree)
 

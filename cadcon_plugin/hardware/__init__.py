@@ -1,0 +1,1 @@
+"""Where to compute, and how memory is kept."""
