@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from cadcon_plugin.catalogue import sets, sexism, shifted
+from cadcon_plugin.catalogue import domains, sets, sexism, shifted
 from cadcon_plugin.catalogue.files import Record
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, not_one_of
@@ -34,13 +34,17 @@ class PublicSet:
     rows: Callable[[str], list[Record]]
 
 
+def _two_domains(about: str, source: str, terms: str, task: domains.Domains) -> PublicSet:
+    return PublicSet(about, source, terms, domains.SPLITS, task.rows)
+
+
 CATALOGUE = {
     "quickstart": PublicSet(
         'Short film reviews with rewrites and a planted shortcut: 95% of positive ones say "western", '
         'and 95% of negative ones "thriller"',
         "model-written for cadcon, and shipped with it",
         "MIT",
-        (*_OFFICIAL, "originals"),
+        (*_OFFICIAL, "originals", "target"),
         sets.quickstart,
     ),
     "imdb_human": PublicSet("IMDb reviews with people's rewrites", _KAUSHIK, "Apache-2.0", _PAIRED, sets.imdb_human),
@@ -158,6 +162,48 @@ CATALOGUE = {
         )
         for shortcut, planted in _PLANTED.items()
     },
+    "disasters": _two_domains(
+        "Is a tweet about a disaster? From a hurricane and two floods to a bombing and an explosion",
+        "Olteanu et al. 2014, CrisisLexT6",
+        "MIT; the tweets belong to their authors",
+        domains.DISASTERS,
+    ),
+    "shop_intents": _two_domains(
+        "A shop's chatbot intents. From its builders' examples to real queries",
+        "Arora et al. 2020, HINT3 v2",
+        "ODbL 1.0",
+        domains.INTENTS,
+    ),
+    "software_sentiment": _two_domains(
+        "Developers' sentiment. From GitHub to Stack Overflow, which is mostly neutral",
+        "Novielli et al. 2020, Lin et al. 2018, Uddin and Khomh 2019; collected by Zhang et al. 2020",
+        _UNSTATED,
+        domains.SOFTWARE,
+    ),
+    "youtube_spam": _two_domains(
+        "Spam in comments. From two videos to three others",
+        "Alberto, Lochter and Almeida 2015 (a third party's copy)",
+        _UNSTATED,
+        domains.SPAM,
+    ),
+    "stance": _two_domains(
+        "A tweet's stance. From atheism, climate and feminism to abortion and Hillary Clinton",
+        "Mohammad et al. 2016, as in TweetEval (Barbieri et al. 2020)",
+        "the task's and Twitter's terms",
+        domains.STANCE,
+    ),
+    "amazon_reviews": _two_domains(
+        "Review sentiment. From books and DVDs to electronics and kitchen goods",
+        "Blitzer, Dredze and Pereira 2007 (a third party's copy)",
+        _UNSTATED,
+        domains.PRODUCTS,
+    ),
+    "politeness": _two_domains(
+        "Polite and impolite requests. From Wikipedia to Stack Exchange",
+        "Danescu-Niculescu-Mizil et al. 2013",
+        _UNSTATED,
+        domains.POLITENESS,
+    ),
 }
 
 

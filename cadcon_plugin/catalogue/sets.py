@@ -10,6 +10,7 @@ from cadcon_plugin.tables.reading import Layout, open_table
 
 _FILE_NAMES = {"train": "train", "validation": "dev", "test": "test"}
 _STARS = {"1": "negative", "2": "negative", "4": "positive", "5": "positive"}
+_QUICKSTART_ANSWERS = 50
 _MIXTRAL = "imdb_llm/mixtral_56b-20240514/sentiment"
 
 
@@ -32,8 +33,19 @@ def _part(rows: list[Record], split: str, **shares: float) -> list[Record]:
 def quickstart(split: str) -> list[Record]:
     if split == "originals":
         return [{key: row[key] for key in ("text", "label")} for row in quickstart("train")]
+    if split == "target":
+        return _quickstart_target()
     with open_table(str(Path(__file__).parent / "samples" / f"quickstart_{split}.csv")) as table:
         return [dict(row.cells) for row in table.rows]
+
+
+def _quickstart_target() -> list[Record]:
+    """A rewrite keeps its film's genre, so here the genre says nothing of the label. Only some rows have one."""
+    other = {"positive": "negative", "negative": "positive"}
+    labels = {row["text"]: row["label"] for row in quickstart("test")}
+    labels |= {row["counterfactual"]: other[row["label"]] for row in quickstart("test")}
+    texts = enumerate(sorted(labels, key=seed_from))
+    return [{"text": text, "label": labels[text] if number < _QUICKSTART_ANSWERS else ""} for number, text in texts]
 
 
 def imdb_human(split: str) -> list[Record]:

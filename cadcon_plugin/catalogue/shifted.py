@@ -15,10 +15,10 @@ _COVERED_BY_TWEETEVAL = ("women", "immigrants")
 
 def tweeteval(task: str, split: str) -> list[Record]:
     def lines(name: str) -> list[str]:
-        return fetch(f"tweeteval/{task}/{name}.txt").read_bytes().decode().removesuffix("\n").split("\n")
+        return fetch(f"tweeteval/{name}.txt").read_bytes().decode().removesuffix("\n").split("\n")
 
-    names = dict(line.split("\t") for line in lines("mapping"))
-    texts, labels = (lines(f"{_TWEETEVAL_FILES[split]}_{part}") for part in ("text", "labels"))
+    names = dict(line.split("\t") for line in lines(f"{task.partition('/')[0]}/mapping"))
+    texts, labels = (lines(f"{task}/{_TWEETEVAL_FILES[split]}_{part}") for part in ("text", "labels"))
     return [
         {"id": number, "text": text.strip(), "label": names[label]}
         for number, (text, label) in enumerate(zip(texts, labels, strict=True), 1)
