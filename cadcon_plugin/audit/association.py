@@ -1,6 +1,6 @@
 """How strongly terms go with a label, from counts of texts."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special, stats
@@ -32,6 +32,20 @@ class Counts(NamedTuple):
         """Fisher's exact test, one-sided."""
         table = self.total, self.with_label[index], self.with_term[index]
         return float(np.exp(stats.hypergeom.logsf(self.both[index] - 1, *table)))
+
+    def shares(self, index: int) -> dict[str, Any]:
+        both, with_term = int(self.both[index]), int(self.with_term[index])
+        return {
+            "count": with_term,
+            "label_count": both,
+            "label_share": both / with_term if with_term else None,
+            "base_rate": int(self.with_label[index]) / self.total,
+            "z": float(self.of(index).z()),
+        }
+
+    def tested(self, index: int, tests: int) -> dict[str, Any]:
+        p_value = self.p_value(index)
+        return self.shares(index) | {"p_value": p_value, "p_corrected": min(1.0, p_value * tests)}
 
 
 def count_by_label(holds: sparse.csc_array, labels: np.ndarray, label_count: int) -> np.ndarray:

@@ -4,51 +4,67 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 from cadcon_plugin.audit.association import counts_for, strongest_labels
-from cadcon_plugin.audit.shortcuts import Shortcut, excerpt, shares
-from cadcon_plugin.audit.terms import TermTable, index_terms, kind_of
+from cadcon_plugin.audit.findings import Finding, new_finding
+from cadcon_plugin.audit.term_index import TermTable, index_terms
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.deal import Deal
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.text.terms import OR, Field, Place, TermFinder, field_text
+from cadcon_plugin.text.neighbours import place_key
+from cadcon_plugin.text.terms import OR, Field, Place, TermClass, TermFinder, field_text, occurrences
 from cadcon_plugin.text.words import Word, delete_words, find_words
 
 _MOST_TEXTS = 10_000
 _MOST_WORDS = 600_000
 _FOLDS = 3
 _ENOUGH_PAIRS = 200
+_EXAMPLES, _CONTEXT = 3, 40
 
 
-def sample_by_words(examples: Sequence[Example], texts: int, words: int) -> list[Example]:
+def sample_by_words(examples: Sequence[Example], texts: int | None = None, words: int = _MOST_WORDS) -> list[Example]:
+    """A fixed sample, which has two labels if the examples have."""
     length = sum(len(f"{each.text} {each.text_pair or ''}".split()) for each in examples) / len(examples)
-    return fixed_sample(examples, min(texts, int(words / max(1, length)) + 1))
+    sample = fixed_sample(examples, min(texts or _MOST_TEXTS, int(words / max(1, length)) + 1))
+    if len({each.label for each in sample}) == 1:
+        sample += islice((each for each in examples if each.label != sample[0].label), len(sample))
+    return sample
+
+
+def excerpts(examples: Iterable[Example], field: Field, term: str) -> list[dict[str, str]]:
+    """The term in its setting, from the first few examples."""
+
+    def excerpt(text: str) -> str:
+        start, end = next(((words[0].start, words[-1].end) for words in occurrences(text, term)), (0, 0))
+        start, end = max(0, start - _CONTEXT), end + _CONTEXT
+        return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")
+
+    return [{"id": each.id, "text": excerpt(field_text(each, field))} for each in islice(examples, _EXAMPLES)]
 
 
 def count_in_all(
     examples: Sequence[Example], field: Field, terms: Iterable[str], keep: Iterable[str]
-) -> Iterator[Shortcut]:
-    """The records of those terms that any text has. The words of so many texts are too big to keep."""
+) -> Iterator[Finding]:
+    """The findings of those terms that any text has. The words of so many texts are too big to keep."""
     whole, finder = Corpus(examples, field, sampled=False), TermFinder(terms, keep)
     holds = {term: np.zeros(len(examples), dtype=bool) for term in finder.terms}
     for row, text in enumerate(whole.texts):
         for place in finder.places(find_words(text)):
             holds[place.term][row] = True
-    for term, rows in holds.items():
-        if rows.any():
-            yield replace(whole.record(term, rows), strength=whole.strength(rows))
+    return (whole.finding(term, rows) for term, rows in holds.items() if rows.any())
 
 
 class Corpus:
     """One field of the texts. Each array has an entry for each of `examples`."""
 
     def __init__(self, examples: Sequence[Example], field: Field, sampled: bool = True) -> None:
-        self.examples = sample_by_words(examples, _MOST_TEXTS, _MOST_WORDS) if sampled else examples
+        self.examples = sample_by_words(examples) if sampled else examples
         self.field = field
         self.texts = [field_text(example, field) for example in self.examples]
         labels, self.targets = np.unique([example.label or "" for example in self.examples], return_inverse=True)
@@ -75,6 +91,28 @@ class Corpus:
 
     def holds(self, term: str) -> np.ndarray:
         return np.isin(np.arange(len(self.texts)), [row for row, _ in self.places(term)])
+
+    def members(self, term: TermClass) -> list[tuple[int, str]]:
+        """Each with its row."""
+        return [(row, place_key(self.words[row], place)) for row, place in self.places(term)]
+
+    @cached_property
+    def _in_names(self) -> set[tuple[int, int]]:
+        finder = TermFinder([TermClass.NAMES])
+        places = ((row, place) for row, words in enumerate(self.words) for place in finder.places(words))
+        return {(row, at) for row, place in places for at in range(place.first, place.stop)}
+
+    def is_name(self, term: str) -> bool:
+        """Whether it is written as one in most places where that would show."""
+        ends = [{(row, place.first), (row, place.stop - 1)} for row, place in self.places(term) if place.first]
+        return sum(each <= self._in_names for each in ends) >= max(3, 0.7 * len(ends))
+
+    def is_tagged_word(self, term: str) -> bool:
+        """Whether it is a hashtag of a word that the texts also use, mostly in lower case."""
+        if not term.startswith("#") or term[1:] not in self.vocabulary.terms:
+            return False
+        spellings = [self.words[row][place.first].text for row, place in self.places(term[1:])]
+        return 2 * sum(map(str.islower, spellings)) >= len(spellings)
 
     def without(self, terms: Iterable[str]) -> list[str]:
         doomed: dict[int, set[Any]] = {}
@@ -103,31 +141,20 @@ class Corpus:
     def _words_by_text(self) -> sparse.csr_array:
         return self.vocabulary.holds.tocsr()
 
-    def record(self, term: str, holds: np.ndarray, tests: int = 1) -> Shortcut:
-        """The counts of a term that the table of words and phrases lacks."""
+    def finding(self, term: str, holds: np.ndarray | None = None, tests: int = 1) -> Finding:
+        """The counts and strength of a term, or of the rows that `holds` marks. It is one of so many `tests`."""
+        holds = self.holds(term) if holds is None else holds
         by_label = np.bincount(self.targets, holds, len(self.labels)).astype(int)[:, None]
         chosen = strongest_labels(by_label, self.sizes)
-        counts = counts_for(by_label, self.sizes, chosen)
-        shown = np.flatnonzero(holds & (self.targets == chosen[0]))[:3]
-        return Shortcut(
-            term=term,
+        shown = (self.examples[row] for row in np.flatnonzero(holds & (self.targets == chosen[0])))
+        return new_finding(
+            term,
             label=self.labels[chosen[0]],
             field=self.field,
-            kind=kind_of(term),
-            verdict="unsure",
-            **shares(counts, 0),
-            z=float(counts.z()[0]),
-            p_value=counts.p_value(0),
-            p_corrected=min(1.0, counts.p_value(0) * tests * len(self.labels)),
-            rewrites=0,
-            survival=None,
-            other_domain=None,
-            related=[],
-            examples=[{"id": self.examples[row].id, "text": excerpt(self.texts[row], term)} for row in shown],
+            **counts_for(by_label, self.sizes, chosen).tested(0, tests * len(self.labels)),
+            strength=self.strength(holds),
+            examples=excerpts(shown, self.field, term),
         )
-
-    def measured(self, record: Shortcut) -> Shortcut:
-        return replace(record, strength=self.strength(self.holds(record.term)))
 
     def strength(self, holds: np.ndarray) -> float:
         """The mutual information with the label, over the label's entropy."""
@@ -135,7 +162,21 @@ class Corpus:
         left = sum(len(side) * stats.entropy(np.bincount(side)) for side in sides if len(side)) / len(holds)
         return max(0.0, float(1 - left / stats.entropy(self.sizes)))
 
-    def foretold(self, features: Any, regression: Any) -> tuple[float, np.ndarray]:
+    def foretelling(self, term: str, holds: np.ndarray, features: Any, regression: Any) -> tuple[Finding, np.ndarray]:
+        """A finding by how well `features` foretell the label, and each text's log-odds for its own label by them.
+
+        Its label is the one that they foretell best, and its texts are those that they point to that label.
+        """
+        strength, lift = self._foretold(features, regression)
+        own = lift[np.arange(len(lift)), self.targets]
+        gains = np.bincount(self.targets, own * holds) / np.sqrt(self.sizes)
+        finding = self.finding(term, holds & (lift[:, gains.argmax()] > 0))
+        z = float(np.sqrt(2 * len(lift) * strength * stats.entropy(self.sizes)))
+        p_value = float(special.ndtr(-z))
+        corrected = min(1.0, p_value * (len(TermClass) + 1))
+        return replace(finding, strength=strength, z=z, p_value=p_value, p_corrected=corrected), own
+
+    def _foretold(self, features: Any, regression: Any) -> tuple[float, np.ndarray]:
         """The strength of any features, on rows that the regression did not see; and its log-odds for those rows."""
         from sklearn.model_selection import KFold, cross_val_predict
 

@@ -88,7 +88,7 @@ def _style(records: Sequence[Record]) -> Section:
         [
             record["feature"].replace("_", " "),
             record["label"] if record["significant"] else "no label",
-            f"{record['mean']:.1f} against {record['mean_of_others']:.1f}",
+            f"{record['mean']:.2f} against {record['mean_of_others']:.2f}",
             f"{record['auc']:.2f}",
             _p(record["p_corrected"]),
             "-" if record["auc_of_rewrites"] is None else f"{record['auc_of_rewrites']:.2f}",
@@ -97,4 +97,4 @@ def _style(records: Sequence[Record]) -> Section:
     ]
     header = ["feature", "higher in", "mean", "AUC", "corrected p", "AUC of rewrites"]
     width = len(header) - all(record["auc_of_rewrites"] is None for record in records)
-    return Section("Length and punctuation (an AUC of 0.5 is chance)", [row[:width] for row in (header, *rows)], 2)
+    return Section("Style (an AUC of 0.5 is chance)", [row[:width] for row in (header, *rows)], 2)

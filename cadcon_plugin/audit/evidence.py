@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import sparse, special
 
 from cadcon_plugin.audit.association import Counts, count_by_label, counts_for, strongest_labels
-from cadcon_plugin.audit.terms import index_terms
+from cadcon_plugin.audit.term_index import index_terms
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.text.terms import Field, field_text
 
-Verdict = Literal["shortcut", "cue", "unsure"]
-
 MIN_TEXTS = 5
 MIN_REWRITES = 5
 MIN_OTHER_TEXTS = 10
-SURVIVAL = 0.9
 _CLEAR_Z = 1.96
 _CLEAR_P = 0.05
 

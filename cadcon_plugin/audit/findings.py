@@ -1,178 +1,169 @@
-"""The whole audit of some data and, if there is one, of a model."""
+"""What goes with a label: a term, a group of synonyms, a class of terms or a style, with what was measured of it."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from cadcon_plugin.audit import display
-from cadcon_plugin.audit.behaviour.checking import Behaviour, SuiteSpec, build_suites, run_suites
-from cadcon_plugin.audit.evidence import SURVIVAL
-from cadcon_plugin.audit.overruling import read_corrections
-from cadcon_plugin.audit.reliance import ROWS, measure_reliance
-from cadcon_plugin.audit.shortcuts import ALPHA, Shortcut
-from cadcon_plugin.audit.style import measure_style
-from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
-from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
-from cadcon_plugin.config.nested import flatten
-from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, how_to_set
-from cadcon_plugin.data.coverage import reporting_coverage
-from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.evaluation.evaluate import predict_all
-from cadcon_plugin.evaluation.shares import share_interval
-from cadcon_plugin.hardware.devices import Device
-from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map
-from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
-from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
-from cadcon_plugin.text.terms import STYLE
+from cadcon_plugin.audit.reasons import Ruling, Verdict
+from cadcon_plugin.console.errors import listing
+from cadcon_plugin.text.terms import OR, Field, Style, TermClass, kind_of, parse_term
 
-FORMAT_VERSION = 1
-_TEXTS_SCORED = 200
+YOUR_REASON = "Your reason:"
+JSON_KEYS = (
+    "term", "label", "verdict", "reason", "field", "kind", "count", "label_count", "label_share", "base_rate", "z",
+    "p_value", "p_corrected", "rewrites", "survival", "other_domain", "related", "examples", "strength", "entangled",
+    "overruled",
+)  # fmt: skip
 
 
-@dataclass(frozen=True, repr=False)
-class Findings(Shown):
-    """`shortcuts` are the suspects called "shortcut", and then those called "unsure". `to_json` has everything."""
+class Sense(NamedTuple):
+    """What a term means by itself, in standard deviations of random words."""
 
-    shortcuts: list[Shortcut]
-    cues: list[Shortcut]
-    facts: Mapping[str, Any]
-    reliance: Mapping[tuple[str, str], Any] = field(default_factory=dict)
-    """By term and field: what removing and planting it does to the model."""
-    behaviour: Behaviour | None = None
+    by_texts: float
+    """How far the term points to the label, by a linear model of the texts that lack it."""
+    by_name: float = 0.0
+    """How much nearer it lies to the label's name than to the others'."""
+    near_name: float = 0.0
+    """How near it lies to the label's name at all. An encoder puts opposites side by side, which hides "good"."""
+    named: bool = False
+    """Whether the labels have names to go by."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Counts are of originals, however often each has the term."""
+
+    term: str
+    """As configs and shortcuts.csv spell it."""
+    label: str
+    field: Field = "text"
+    count: int
+    label_count: int
+    label_share: float
+    base_rate: float
+    z: float
+    p_value: float
+    p_corrected: float
+    strength: float = 0.0
+    """The share of the uncertainty about the label that it takes away."""
+    trace: float | None = None
+    """The AUC with which a text's other words tell that it is there."""
+    rewrites: int = 0
+    survival: float | None = None
+    other_domain: dict[str, Any] | None = None
+    related: Sequence[str] = ()
+    """Weaker terms in much the same texts, a class's most telling members, or a style's traits."""
+    examples: Sequence[dict[str, str]] = ()
+    redundant: bool = False
+    """Another finding says the same, so the audit drops this one."""
+    ruling: Ruling | None = None
+    """The policy's, once the audit has asked it."""
+    user_verdict: Verdict | None = None
+    user_reason: str = ""
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.term)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.user_verdict or (self.ruling.verdict if self.ruling else "unsure")
+
+    @property
+    def overruled(self) -> bool:
+        return self.ruling is not None and self.verdict != self.ruling.verdict
+
+    @property
+    def entangled(self) -> bool:
+        """A topic that is merely unsure would still be evened out, which a user who overrules has spoken against."""
+        return bool(self.ruling and self.ruling.entangled) and (self.verdict == "shortcut" or not self.overruled)
+
+    @property
+    def reason(self) -> str:
+        """For people. Code reads `ruling`."""
+        parts = [self.describe(), str(self.ruling.reason) if self.ruling else ""]
+        if self.ruling and self.overruled:
+            parts.insert(0, f'You said so. The audit said "{self.ruling.verdict}":')
+        return " ".join(filter(None, [*parts, self.user_reason and f"{YOUR_REASON} {self.user_reason}"]))
+
+    def describe(self) -> str:
+        """Its tie to the label."""
+        share = f"{self.label_share:.0%} of the {self.count:,} texts with it" if self.count else ""
+        return (
+            f'{share} are labelled "{self.label}", against {self.base_rate:.0%} of all.' if share else "No text has it."
+        )
 
     def to_json(self) -> dict[str, Any]:
-        """What `cadcon audit --json` prints."""
-
-        def record(suspect: Shortcut) -> dict[str, Any]:
-            reliance = self.reliance.get((suspect.term, suspect.field))
-            return suspect.to_json() | ({"reliance": reliance} if reliance else {})
-
-        terms = {"shortcuts": list(map(record, self.shortcuts)), "cues": list(map(record, self.cues))}
-        behaviour = {} if self.behaviour is None else {"behaviour": self.behaviour}
-        return {"format_version": FORMAT_VERSION, **terms, **self.facts, **behaviour}
-
-    def records(self) -> Iterator[dict[str, Any]]:
-        whole = self.to_json()
-        for record in (*whole["shortcuts"], *whole["cues"]):
-            nested = {"other_domain": record.pop("other_domain") or {}, **record.pop("reliance", {})}
-            first = {key: record[key] for key in ("term", "label", "verdict", "reason")}
-            yield first | record | flatten({key: value for key, value in nested.items() if value})
-
-    def sections(self) -> Iterator[Section]:
-        yield from display.sections(self.to_json())
-        yield from self.behaviour.sections() if self.behaviour else ()
-
-    def __repr__(self) -> str:
-        return sections_as_text(self.sections(), 120)
+        plain = {"term": str(self.term), "related": list(self.related), "examples": list(self.examples)}
+        return {key: getattr(self, key) for key in JSON_KEYS} | plain
 
 
-def find_shortcuts(
-    data: Data,
-    model: Any = None,
-    *,
-    task: str | None = None,
-    label_names: Mapping[Any, str] | None = None,
-    shortcuts: Iterable[str] = (),
-    cues: Iterable[str] = (),
-    verdicts: str | os.PathLike[str] | None = None,
-    encoder: str | None = None,
-    other_domain: Data = None,
-    model_labels: Mapping[Any, Any] | None = None,
-    suites: SuiteSpec | Sequence[SuiteSpec] | None = None,
-    save: bool = False,
-    keep_labels: bool = False,
-    top: int = 20,
-    alpha: float = ALPHA,
-    survival: float = SURVIVAL,
-    rows: int = ROWS,
-    device: Device = "auto",
-    **reader_settings: Any,
-) -> Findings:
-    """Audit labelled data: a path, a data frame, a Dataset or a list of dicts. Keywords are `cadcon audit`'s flags.
+@dataclass(frozen=True, kw_only=True)
+class TermFinding(Finding):
+    """A word, a phrase, a mark or a tag. A signal is None where it could not be measured."""
 
-    With a `model`, also measure how much it relies on each suspect, and run the behaviour suites. That is a Run, the
-    name or folder of a Hugging Face classifier, or anything with `predict_proba(texts)` and `classes_`.
-    """
-    said, reasons = read_corrections(shortcuts, cues, None if verdicts is None else os.fspath(verdicts))
-    names = {str(label): name for label, name in (label_names or {}).items()}
-    hints = Hints(task=task, label_names=names, verdicts=said, reasons=reasons, encoder=encoder, device=device)
-    chosen, run = build_suites(suites), as_run(model, device, required=save)
-    with messages.collect() as warnings:
-        if run is None or model_labels:
-            reader_settings = reader_settings if keep_labels else with_star_map(data, reader_settings)
-            examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
-        else:
-            examples = run.read(data, reader_settings)
-        _require_two_labels(examples, data)
-        labels = labels_of(examples)
-        refuse_free_text_labels(labels, len(examples), name_of(data))
-        others = _other_domain(other_domain, reader_settings, labels)
-        subject, about_model = None, {}
-        if model is not None:
-            numbered = run is None and path_of(model) is not None
-            subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
-            about_model = {"model": _score(subject, examples)}
-        suspects, evidence = judge_shortcuts(examples, hints, others, top, alpha, survival)
-        listed = [each for each in suspects if each.verdict != "cue"][:top]
-        if not (rewrites := count_rewrites(examples)) and not others and listed:
-            messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
-        reliance, behaviour = {}, None
-        if subject is not None:
-            measured = measure_reliance(subject, examples, [each for each in listed if each.term != STYLE], rows)
-            reliance = {
-                (one["term"], one["field"]): {key: one[key] for key in ("removed", "planted")} for one in measured
-            }
-            behaviour = run_suites(subject, examples, chosen, rows)
-            if save:
-                behaviour.save(run, data)
-    facts = {
-        "style": measure_style(examples, alpha),
-        "rows": len(examples),
-        "labels": dict(sorted(Counter(example.label for example in examples).items())),
-        "rewrites": rewrites,
-        "other_domain_rows": len(others),
-        "terms": len(evidence.terms),
-        "usual_survival": evidence.usual_survival(),
-        "warnings": warnings,
-    }
-    real = [each for each in suspects if each.verdict == "cue"][:top]
-    return Findings(listed, real, facts | about_model, reliance, behaviour)
+    survives_rewrites: bool | None = None
+    holds_elsewhere: bool | None = None
+    """Whether the tie holds in another domain, where rewrites do not settle it."""
+    member_of: TermClass | None = None
+    is_tagged_word: bool = False
+    """#angry is a word with a mark before it. #buildthewall is not, and #paris is a name."""
+    sense: Sense | None = None
+    nearest_cue: tuple[float, str] | None = None
+    """The cue of its label that is most like it, after their cosine."""
+    support: float | None = None
+    """The AUC with which the other words of its texts speak for its label."""
+    rates: tuple[float, float] = (0.0, 0.0)
+    """The share of its label's texts that have it, and of the others."""
+
+    @property
+    def members(self) -> list[str]:
+        return self.term.split(OR)
 
 
-def _other_domain(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
-    if data is None:
-        return []
-    data = data if path_of(data) else Named(data, "the other domain")
-    examples = read_similar(data, settings, labels).examples
-    _require_two_labels(examples, data)
-    return examples
+class SynonymsFinding(TermFinding):
+    """Several terms that count as one."""
+
+    kind = "synonyms"
 
 
-def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
-    """Reliance means little without it: a model that never changes its answer relies on nothing."""
-    sample = fixed_sample(examples, _TEXTS_SCORED)
-    with reporting_coverage():
-        predictions = predict_all(model.predict, sample, "scoring the model")
-    right = sum(answer.label == example.label for answer, example in zip(predictions, sample, strict=True))
-    interval = share_interval(right, len(sample))
-    if interval and interval[1] < 1 / len(labels_of(examples)):
-        messages.warn(
-            f"The model is right on only {right:,} of {len(sample):,} texts, which is worse than guessing. If its "
-            "labels are matched wrongly to the data's, say which is which with --model-labels."
+@dataclass(frozen=True, kw_only=True)
+class ClassFinding(Finding):
+    """Terms of one sort, such as hashtags, each of which may be rare."""
+
+    term: TermClass
+    tagged_words: float = 0.0
+    """The share of the hashtags among the findings that are ordinary words."""
+    members_sense: float | None = None
+    """How far the members point to the labels of their texts, in standard deviations of random words."""
+    kind = "class"
+
+    def describe(self) -> str:
+        if not self.related:
+            return super().describe()
+        return (
+            f"Which {self.term.noun} a text has, if any, takes away {self.strength:.0%} of the uncertainty about the "
+            f"label; most of all {listing(self.related, 5)}."
         )
-    return {"n": len(sample), "accuracy": right / len(sample), "interval": interval}
 
 
-def _require_two_labels(examples: Sequence[Example], data: Data) -> None:
-    if len({example.label for example in examples}) < 2:
-        raise CadconError(
-            f"{name_of(data)}: the originals do not have two or more labels, so no term can go with one of them. "
-            f"Check the label column and {how_to_set('label_map')}."
+class StyleFinding(Finding):
+    """Length and register."""
+
+    kind = "style"
+
+    def describe(self) -> str:
+        return (
+            f"Form alone takes away {self.strength:.0%} of the uncertainty about the label. "
+            f'Texts labelled "{self.label}": {", ".join(self.related)}.'
         )
+
+
+def new_finding(spelling: str, **measured: Any) -> Finding:
+    """Of the type that suits the term."""
+    match term := parse_term(spelling):
+        case TermClass():
+            return ClassFinding(term=term, **measured)
+        case Style():
+            return StyleFinding(term=term, **measured)
+    return (SynonymsFinding if OR in term else TermFinding)(term=term, **measured)

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
 from cadcon_plugin.audit.corpus import Corpus, sample_by_words
-from cadcon_plugin.console import messages
+from cadcon_plugin.audit.findings import Sense
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.text.language import is_english
+from cadcon_plugin.text.terms import OR
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,17 +25,6 @@ _RIDGE = 3.0
 _SMALL_VOCABULARY, _COMMON_PIECES = 800, 8000
 
 
-class Sense(NamedTuple):
-    """In standard deviations of random words."""
-
-    by_texts: float
-    """How far the term points to the label, by a linear model of the texts that lack it."""
-    by_name: float
-    """How much nearer it lies to the label's name than to the others'."""
-    near_name: float
-    """How near it lies to the label's name at all. An encoder puts opposites side by side, which hides "good"."""
-
-
 def encoder_for(examples: Sequence[Example]) -> str:
     return ENGLISH if is_english(example.text for example in examples) else MULTILINGUAL
 
@@ -46,7 +35,13 @@ class Embed:
     def __init__(self, name: str, device: Device) -> None:
         from cadcon_plugin.encoder.retrieval import SentenceEncoder
 
-        self.encoder = SentenceEncoder(name, device)
+        try:
+            self.encoder = SentenceEncoder(name, device)
+        except CadconError as error:
+            raise CadconError(
+                f"{error}\nThe audit judges what words mean with this encoder. Name another with --encoder, or pass "
+                "--encoder none to leave ordinary words unsure."
+            ) from error
         self._known: dict[str, np.ndarray] = {}
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
@@ -54,13 +49,9 @@ class Embed:
             self._known.update((text, vector.numpy()) for text, vector in self.encoder.embed(new).items())
         return np.array([self._known[text] for text in texts], dtype=float)
 
-
-def load_embedder(name: str, device: Device) -> Embed | None:
-    try:
-        return Embed(name, device)
-    except CadconError as error:
-        messages.warn(f"{error}\nWithout it, no word is judged by its meaning. Name another with --encoder.")
-        return None
+    def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
+        """With its cosine."""
+        return max(zip((self(others) @ self([term])[0]).tolist(), others, strict=True))
 
 
 class Meaning:
@@ -80,24 +71,21 @@ class Meaning:
         if all(any(map(str.isalpha, name)) for name in names):
             self.names = embed(names) + (embed([f"{task}: {name}" for name in names]) if task else 0)
 
-    def of(self, term: str, spellings: Sequence[str], label: str) -> Sense:
-        """The mean over `spellings`, such as the members of a group."""
+    def of(self, term: str, label: str) -> Sense:
+        """Of a group, the mean over its members."""
         number = self.corpus.labels.index(label)
-        vectors = self._as_words(spellings)
+        vectors = self._as_words(term.split(OR))
         by_texts = self._scores(vectors, self._directions(term, [number])[:, number]).mean()
         if self.names is None:
-            return Sense(float(by_texts), 0.0, 0.0)
+            return Sense(float(by_texts))
         own, others = self.names[number], np.delete(self.names, number, 0).mean(0)
-        return Sense(float(by_texts), *(float(self._scores(vectors, each).mean()) for each in (own - others, own)))
+        by_name, near_name = (float(self._scores(vectors, each).mean()) for each in (own - others, own))
+        return Sense(float(by_texts), by_name, near_name, named=True)
 
-    def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
-        """With its cosine."""
-        return max(zip((self.embed(others) @ self.embed([term])[0]).tolist(), others, strict=True))
-
-    def of_members(self, term: str, spellings: Sequence[str], rows: Sequence[int]) -> float:
-        """How far the members of a class point, on average, to the label of the text that each stands in."""
-        targets = self.corpus.targets[list(rows)]
-        vectors = self._as_words(spellings)
+    def of_members(self, term: str, members: Sequence[tuple[int, str]]) -> float:
+        """How far the members of a class point, on average, to the label of the row that each stands in."""
+        targets = self.corpus.targets[[row for row, _ in members]]
+        vectors = self._as_words([member for _, member in members])
         scores = self._scores(vectors, self._directions(term, np.unique(targets).tolist()))
         # What all members share, as all names do, says nothing of any one.
         return float((scores - scores.mean(0))[np.arange(len(targets)), targets].mean())

@@ -8,7 +8,7 @@ from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
-from cadcon_plugin.audit.shortcuts import Shortcut
+from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.audit.subjects import Subject
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
@@ -35,7 +35,7 @@ class Suspect(NamedTuple):
 def measure_reliance(
     model: Subject,
     examples: Sequence[Example],
-    shortcuts: Sequence[Suspect | Shortcut],
+    shortcuts: Sequence[Suspect | Finding],
     rows: int = ROWS,
     seed: int = 0,
 ) -> list[dict[str, Any]]:

@@ -11,21 +11,10 @@ from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.text.neighbours import Neighbours, neighbours, place_key, spelling
-from cadcon_plugin.text.terms import (
-    CLASSES,
-    FIELDS,
-    NAMES,
-    STYLE,
-    Field,
-    Place,
-    TermFinder,
-    Terms,
-    field_text,
-    tidy_term,
-)
+from cadcon_plugin.text.terms import FIELDS, Field, Place, Style, TermClass, TermFinder, Terms, field_text, tidy_term
 from cadcon_plugin.text.words import Word, find_words, splice
 
-_SWAPPED = (NAMES, "(numbers)")
+_SWAPPED = (TermClass.NAMES, TermClass.NUMBERS)
 _UNSPACED = r"[\p{Han}\p{Hiragana}，。！？、]"
 _WORD_START = regex.compile(rf"(?<=\s)\S|(?<={_UNSPACED})\p{{L}}")
 _SENTENCE_START = regex.compile(r"(?<=[.!?]\s+|[。！？])\S")
@@ -52,10 +41,10 @@ class Deal(Augmenter):
     replaces = True
 
     def __init__(self, terms: Terms, keep: Sequence[str] = ()) -> None:
-        if STYLE in terms:
-            raise ValueError(f'{STYLE} cannot be moved from text to text. Give it to the model "product_of_experts".')
         self.finder = TermFinder(terms, map(tidy_term, keep))
-        self._swaps = bool(set(_SWAPPED).intersection(terms))
+        if any(isinstance(term, Style) for term in self.finder.terms):
+            raise ValueError('(style) cannot be moved from text to text. Give it to the model "product_of_experts".')
+        self._swaps = bool(set(_SWAPPED).intersection(self.finder.terms))
         self._attached: dict[tuple[str, int], list[str]] = {}
         self._hands: dict[Field, list[list[_Piece]]] = {}
         self._members: defaultdict[str, list[str]] = defaultdict(list)
@@ -71,7 +60,7 @@ class Deal(Augmenter):
             around.add(words)
             for place in self.finder.places(words):
                 self._members[place.term].append(spelling(text, words, place))
-                if place.term not in CLASSES:
+                if not isinstance(place.term, TermClass):
                     found[place_key(words, place)].append((words, place))
         if not self._members:
             raise CadconError("deal: no training text has any of its terms. Check their spelling.")
@@ -90,7 +79,7 @@ class Deal(Augmenter):
         return self._take(text, None)[0]
 
     def report(self) -> dict[str, Any]:
-        return {"occurrences": {term: len(self._members.get(term, ())) for term in self.finder.terms}}
+        return {"occurrences": {str(term): len(self._members.get(term, ())) for term in self.finder.terms}}
 
     def _dealt(self, text: str, field: Field, rng: Random) -> str:
         rest, given_up = self._take(text, rng)

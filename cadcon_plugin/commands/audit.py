@@ -13,7 +13,6 @@ from cadcon_plugin.commands.generate import _pairs
     metavar="NAME_OR_FOLDER",
     help="A Hugging Face classifier or a run: measure how much it relies on each term, and test its behaviour.",
 )
-@click.option("--run", metavar="RUN", help="The same, for a run alone.")
 @click.option("--model-labels", type=_pairs, metavar="ITS=FILE'S,...", help="Which of FILE's labels the model's are.")
 @click.option("--other-domain", metavar="FILE", help="A file with the same labels, in which real cues should hold.")
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, help="How many terms to list.")
@@ -27,15 +26,15 @@ from cadcon_plugin.commands.generate import _pairs
 @click.option(
     "--survival",
     type=click.FloatRange(0, 1),
-    default=0.9,
-    show_default=True,
-    help="How often a shortcut survives rewrites, relative to a word with no tie to a label.",
+    help="How often a shortcut survives rewrites, relative to a word with no tie to a label.  [default: 0.9]",
 )
 @click.option(
     "--rows", type=click.IntRange(1), default=100, show_default=True, help="With a model: texts for each edit."
 )
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
+@click.option("--config", metavar="CONFIG", help="A config for harden, whose detectors and verdict_policy are used.")
+@_options.overrides
 @_using.suites
 @_using.fail_above
 @_using.save_behaviour
@@ -46,7 +45,6 @@ from cadcon_plugin.commands.generate import _pairs
 def command(
     file: str,
     model: Any,
-    run: str | None,
     suites: tuple[str, ...],
     fail_above: float | None,
     as_json: bool,
@@ -60,18 +58,12 @@ def command(
     """
     from cadcon_plugin.tables.outputs import STDOUT, check_output
 
-    if model and run:
-        raise click.UsageError("--model and --run both name the model. Give one.")
-    if not (model or run) and (suites or fail_above is not None or settings["save"] or settings["model_labels"]):
+    if not model and (suites or fail_above is not None or settings["save"] or settings["model_labels"]):
         raise click.UsageError("--suite, --fail-above, --save and --model-labels need a --model.")
-    check_output(STDOUT, [file, model, run, settings["other_domain"], hints.get("verdicts")])
+    check_output(STDOUT, [file, model, settings["config"], settings["other_domain"], hints.get("verdicts")])
 
-    from cadcon_plugin.audit.findings import find_shortcuts
+    from cadcon_plugin.audit.find_shortcuts import find_shortcuts
 
-    if run is not None:
-        from cadcon_plugin.training.run import Run
-
-        model = Run(run, settings["device"])
     findings = find_shortcuts(file, model, suites=suites or None, **hints, **settings, **reader_settings)
     if as_json:
         _options.print_json(findings.to_json())

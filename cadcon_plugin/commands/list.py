@@ -9,7 +9,7 @@ from cadcon_plugin.commands import _options
 def command(name: str | None) -> None:
     """List the components and their settings.
 
-    NAME narrows the list to a kind (such as augmenters), one component (such as tni), trainer, or configs.
+    NAME narrows the list to a kind (such as augmenters or detectors), one component (such as tni), trainer, or configs.
     """
     from cadcon_plugin.workflows.reference import describe
 

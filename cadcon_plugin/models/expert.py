@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cadcon_plugin.data.example import Text
-from cadcon_plugin.text.form import measure_form
-from cadcon_plugin.text.terms import FIELDS, STYLE, TermFinder, field_text
+from cadcon_plugin.text.style import measure_style
+from cadcon_plugin.text.terms import FIELDS, Style, TermFinder, field_text
 from cadcon_plugin.text.words import find_words
 
 MAX_WEIGHT = 10.0
@@ -16,14 +16,15 @@ _DOUBT = 0.01
 
 
 class ShortcutExpert:
-    """A logistic regression from which of the `terms` a text has, and from its form if they name "(style)"."""
+    """A logistic regression from which of the `terms` a text has, and from its style if that is one of them."""
 
     def __init__(self, terms: Sequence[str], texts: Sequence[Text], labels: Sequence[str]) -> None:
         self.finder = TermFinder(terms)
+        self.sees_style = any(isinstance(term, Style) for term in self.finder.terms)
         self.labels = list(labels)
         targets = self.targets(texts)
         self.prior = (np.bincount(targets, minlength=len(labels)) + 0.5) / (len(texts) + 0.5 * len(labels))
-        self.regression = new_regression(len(FIELDS) * len(self.finder.terms), STYLE in terms)
+        self.regression = new_regression(len(FIELDS) * len(self.finder.terms), self.sees_style)
         self.regression.fit(self.features(texts), targets)
 
     def targets(self, texts: Sequence[Text]) -> np.ndarray:
@@ -35,7 +36,7 @@ class ShortcutExpert:
         for text in texts:
             held = ({place.term for place in self.finder.places(find_words(field_text(text, each)))} for each in FIELDS)
             row: list[float] = [term in own for own in held for term in self.finder.terms]
-            rows.append(row + (measure_form(text) if STYLE in self.finder.terms else []))
+            rows.append(row + (measure_style(text) if self.sees_style else []))
         return np.array(rows, dtype=np.float32)
 
     def lift(self, texts: Sequence[Text]) -> np.ndarray:
@@ -52,15 +53,15 @@ class ShortcutExpert:
         return np.asarray(weights / means[targets])
 
 
-def new_regression(plain_columns: int, then_form: bool) -> Any:
-    """The columns of form, which follow the others, may bend: a label can go with middling lengths."""
+def new_regression(plain_columns: int, then_style: bool) -> Any:
+    """The columns of style, which follow the others, may bend: a label can go with middling lengths."""
     from sklearn.compose import make_column_transformer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import QuantileTransformer, SplineTransformer
 
     regression = LogisticRegression(C=3, max_iter=1000)
-    if not then_form:
+    if not then_style:
         return regression
     bends = make_pipeline(QuantileTransformer(n_quantiles=8, subsample=None), SplineTransformer(n_knots=3, degree=2))
     return make_pipeline(

@@ -1,10 +1,12 @@
 """Terms, and where they stand in a text.
 
-A term is a word or phrase, several of those joined by " | ", or the name of a class such as "(hashtags)".
+A term is a word or phrase, several of those joined by " | ", a `TermClass`, or `Style`. The last two are spelt in
+brackets, as "(hashtags)", which `parse_term` reads.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
@@ -18,18 +20,42 @@ Field = Literal["text", "text_pair"]
 FIELDS: tuple[Field, ...] = ("text", "text_pair")
 
 OR = " | "
-NAMES = "(names)"
-STYLE = "(style)"
-"""Length and register. It stands at no place in a text."""
-_PATTERNS = {
-    "(hashtags)": regex.compile(r"#\w*\p{L}"),
-    "(handles)": regex.compile(r"@\w"),
-    "(urls)": regex.compile(r"https?://"),
-    "(markup)": regex.compile(r"</?\w"),
-    "(numbers)": regex.compile(r"\d"),
-}
-CLASSES = (*_PATTERNS, NAMES)
 
+
+class TermClass(StrEnum):
+    HASHTAGS = "(hashtags)"
+    HANDLES = "(handles)"
+    URLS = "(urls)"
+    MARKUP = "(markup)"
+    NUMBERS = "(numbers)"
+    NAMES = "(names)"
+
+    @property
+    def noun(self) -> str:
+        """What one member is called."""
+        return {"URLS": "link", "MARKUP": "piece of markup"}.get(self.name, self.name.lower()[:-1])
+
+    @staticmethod
+    def of(word: str) -> "TermClass | None":
+        """For the classes that a word shows by itself, which names do not."""
+        return next((name for name, pattern in _PATTERNS.items() if pattern.match(word)), None)
+
+
+class Style(StrEnum):
+    """Length and register. It stands at no place in a text."""
+
+    STYLE = "(style)"
+
+
+NAMES = TermClass.NAMES
+_BY_SPELLING = {str(term): term for term in (*TermClass, *Style)}
+_PATTERNS = {
+    TermClass.HASHTAGS: regex.compile(r"#\w*\p{L}"),
+    TermClass.HANDLES: regex.compile(r"@\w"),
+    TermClass.URLS: regex.compile(r"https?://"),
+    TermClass.MARKUP: regex.compile(r"</?\w"),
+    TermClass.NUMBERS: regex.compile(r"\d"),
+}
 _LOOSE_CLITIC = regex.compile(r" (?=['’](?:s|re|ve|ll|d|m)\b)", regex.IGNORECASE)
 _CAPITALISED = regex.compile(r"\p{Lu}[\p{L}\p{M}'’-]*\p{Ll}\p{M}*")
 _WITHIN_NAMES = frozenset(["al", "and", "da", "de", "del", "di", "do", "el", "es", "la", "of", "van", "von"])
@@ -51,10 +77,27 @@ def word_key(word: str) -> str:
     return word.lower().replace("’", "'").replace(" ", "")
 
 
+def parse_term(spelling: str) -> str:
+    """The `TermClass` or `Style` that it spells, or else the words as they are."""
+    return _BY_SPELLING.get(spelling, spelling)
+
+
+def kind_of(words: str) -> Literal["word", "phrase", "punctuation", "markup"]:
+    if " " in words:
+        return "phrase"
+    if len(words) > 2 and words[0] == "<":
+        return "markup"
+    return "word" if any(map(str.isalnum, words)) else "punctuation"
+
+
+def length_in_words(phrase: str) -> float:
+    return sum(any(map(str.isalnum, word)) for word in phrase.split(" "))
+
+
 def tidy_term(typed: str) -> str:
     """A term as a user typed it, in the spelling that the audit gives it."""
-    if (lower := typed.strip().lower()) in (*CLASSES, STYLE):
-        return lower
+    if (lower := typed.strip().lower()) in _BY_SPELLING:
+        return parse_term(lower)
     return OR.join(" ".join(map(word_key, _typed_words(part))) for part in typed.split(OR))
 
 
@@ -70,11 +113,6 @@ Terms = Annotated[
 """As a setting."""
 
 
-def class_of(word: str) -> str | None:
-    """For the classes that a word shows by itself, which names do not."""
-    return next((name for name, pattern in _PATTERNS.items() if pattern.match(word)), None)
-
-
 def starts_sentence(words: Sequence[Word], index: int) -> bool:
     before = words[index - 1].text if index else "."
     return before != "," and (not before[-1].isalnum() or before[0] in "@#" or "://" in before)
@@ -84,12 +122,12 @@ class TermFinder:
     """Finds many terms in one pass. Words that `keep` names are no part of a class."""
 
     def __init__(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
-        self.terms = list(dict.fromkeys(terms))
+        self.terms = list(dict.fromkeys(map(parse_term, terms)))
         self.keep = {part for term in keep for part in term.split(OR)}
-        self._classes = set(CLASSES).intersection(self.terms)
+        self._classes = {term for term in self.terms if isinstance(term, TermClass)}
         self._by_first_word: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         for term in self.terms:
-            for keys in (part.split(" ") for part in term.split(OR) if term not in (*CLASSES, STYLE)):
+            for keys in (part.split(" ") for part in term.split(OR) if not isinstance(term, TermClass | Style)):
                 self._by_first_word[keys[0]].append((term, keys))
 
     def places(self, words: Sequence[Word]) -> list[Place]:
@@ -102,7 +140,7 @@ class TermFinder:
             if keys[first : first + len(wanted)] == wanted
         ]
         if self._classes:
-            members = (Place(class_of(key) or "", at, at + 1) for at, key in enumerate(keys) if not key.isalpha())
+            members = (Place(TermClass.of(key) or "", at, at + 1) for at, key in enumerate(keys) if not key.isalpha())
             found += [
                 place
                 for place in (*members, *_names(words))
@@ -135,7 +173,8 @@ def occurrences(text: str, term: str) -> list[list[Word]]:
     """The words of each place where `text` has the term."""
     # Finding words is slow, and most texts lack the term.
     squeezed = word_key(text).replace("ς", "σ")
-    if term not in CLASSES and not any(part.split(" ")[0].replace("ς", "σ") in squeezed for part in term.split(OR)):
+    starts = (part.split(" ")[0].replace("ς", "σ") for part in term.split(OR))
+    if not isinstance(parse_term(term), TermClass) and not any(start in squeezed for start in starts):
         return []
     words = find_words(text)
     return [words[place.first : place.stop] for place in _finder(term).places(words)]

@@ -16,15 +16,20 @@ from cadcon_plugin.console.errors import CadconError, not_one_of
 
 def component_kinds() -> dict[str, type[Component]]:
     """Each kind by its plural. Loading one kind's members can bring in another kind, so this runs until none is new."""
+    import cadcon_plugin.audit.audit
     import cadcon_plugin.audit.behaviour.base
     import cadcon_plugin.training.experiment  # noqa: F401
 
     kinds: dict[str, type[Component]] = {}
-    while new := [base for base in Component.__subclasses__() if f"{base.kind}s" not in kinds]:
+    while new := [base for base in Component.__subclasses__() if _plural(base.kind) not in kinds]:
         for base in new:
-            kinds[f"{base.kind}s"] = base
+            kinds[_plural(base.kind)] = base
             base.available()
     return dict(sorted(kinds.items()))
+
+
+def _plural(kind: str) -> str:
+    return f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
 
 
 def describe(name: str | None) -> str:
@@ -38,7 +43,7 @@ def describe(name: str | None) -> str:
     groups["training"] = {"trainer": Trainer}
     sections = []
     for title, members in groups.items():
-        whole = name is None or name in (title, title[:-1])
+        whole = name is None or title in (words := re.sub("[_-]", " ", name), _plural(words))
         shown = [_entry(key, member, full=not whole) for key, member in members.items() if whole or key == name]
         if shown:
             sections.append("\n".join([title, *shown]))

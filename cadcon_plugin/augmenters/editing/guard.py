@@ -8,7 +8,7 @@ from cadcon_plugin.augmenters.deal import Deal
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.text.terms import STYLE, TermFinder
+from cadcon_plugin.text.terms import Style, TermFinder, parse_term
 from cadcon_plugin.text.words import Word, delete_words, find_words
 
 
@@ -16,7 +16,7 @@ class ShortcutFinder(Component):
     """Names the terms of a data set that go with a label without meaning it. The audit registers itself as one."""
 
     kind = "shortcut finder"
-    builtins = "cadcon_plugin.audit.finder"
+    builtins = "cadcon_plugin.audit.for_editor"
 
     def find(self, examples: Sequence[Example], device: str) -> tuple[list[str], list[str]]:
         """The shortcuts, and the cues that are to be spared though they belong to a class among those."""
@@ -27,7 +27,7 @@ class Guard:
     """A judge that saw a shortcut would take its removal for a flip, and the editor would learn to remove it."""
 
     def __init__(self, terms: Sequence[str], keep: Sequence[str], examples: Sequence[Example]) -> None:
-        self.terms = [term for term in terms if term != STYLE]
+        self.terms = [term for term in map(parse_term, terms) if not isinstance(term, Style)]
         self._finder = TermFinder(self.terms, keep)
         self._deal = None
         # It refuses terms that no text has, and then there is nothing beside them to learn.

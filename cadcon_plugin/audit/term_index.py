@@ -1,4 +1,4 @@
-"""What a term is, where it stands in a text, and which of many texts hold it."""
+"""Which of many texts hold each word and phrase."""
 
 import re
 from array import array
@@ -6,30 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
-from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
-from cadcon_plugin.text.terms import CLASSES, OR, STYLE, word_key
+from cadcon_plugin.text.terms import kind_of, word_key
 from cadcon_plugin.text.words import find_words
-
-Kind = Literal["word", "phrase", "punctuation", "markup", "synonyms", "class", "style"]
 
 MAX_PHRASE_WORDS = 3
 _SPACE_IN_MARKUP = re.compile(r"(</?[a-z][a-z0-9]{0,9}) (?=/?>)", re.IGNORECASE)
-
-
-def kind_of(term: str) -> Kind:
-    if term == STYLE or term in CLASSES:
-        return "style" if term == STYLE else "class"
-    if OR in term:
-        return "synonyms"
-    if " " in term:
-        return "phrase"
-    if len(term) > 2 and term[0] == "<":
-        return "markup"
-    return "word" if any(map(str.isalnum, term)) else "punctuation"
 
 
 @dataclass(frozen=True)

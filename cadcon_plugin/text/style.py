@@ -4,29 +4,38 @@ Marks that show feeling, such as "!", capitals and emoji, are left out, since th
 """
 
 import math
+from typing import NamedTuple
 
 import regex
 
 from cadcon_plugin.data.example import Text
 
-FORM = (
-    ("shorter", "longer"),
-    ("shorter words", "longer words"),
-    ("fewer long words", "more long words"),
-    ("fewer small words", "more small words"),
-    ("fewer contractions", "more contractions"),
-    ("fewer commas", "more commas"),
-    ("no final full stop", "a final full stop"),
-    ("no capital at the start", "a capital at the start"),
-    ("fewer words shared with the first text", "more words shared with the first text"),
+
+class Trait(NamedTuple):
+    """A measure, and how texts read that have less of it, and more."""
+
+    name: str
+    less: str
+    more: str
+
+
+TRAITS = (
+    Trait("words", "shorter", "longer"),
+    Trait("letters_per_word", "shorter words", "longer words"),
+    Trait("long_words", "fewer long words", "more long words"),
+    Trait("small_words", "fewer small words", "more small words"),
+    Trait("contractions", "fewer contractions", "more contractions"),
+    Trait("commas", "fewer commas", "more commas"),
+    Trait("final_full_stop", "no final full stop", "a final full stop"),
+    Trait("first_capital", "no capital at the start", "a capital at the start"),
+    Trait("shared_words", "fewer words shared with the first text", "more words shared with the first text"),
 )
-"""How texts read that have less of each measure, and more."""
 _LETTERS = regex.compile(r"(?<![#@\w/.])\p{L}[\p{L}\p{M}]*")
 _CONTRACTION = regex.compile(r"\p{L}['’]\p{L}")
 
 
-def measure_form(example: Text) -> list[float]:
-    """A number for each of `FORM`. Of a pair: the second text's, and the share of its words that the first has."""
+def measure_style(example: Text) -> list[float]:
+    """A number for each of `TRAITS`, the length as its logarithm. Of a pair, the second text's."""
     text = (example.text_pair or example.text).strip()
     words = _LETTERS.findall(text.lower()) or [""]
     first = set(_LETTERS.findall(example.text.lower())) if example.text_pair else set()

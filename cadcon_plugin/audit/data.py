@@ -1,0 +1,106 @@
+"""What a detector is given: the texts, what the user says of them, and the means to measure a term there."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from cadcon_plugin.audit.corpus import Corpus
+from cadcon_plugin.audit.evidence import Evidence
+from cadcon_plugin.audit.findings import ClassFinding, Finding, TermFinding
+from cadcon_plugin.audit.meaning import Embed, Meaning, encoder_for
+from cadcon_plugin.audit.reasons import Verdict
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import label_finder, labels_of
+from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.text.language import is_grammar
+from cadcon_plugin.text.terms import OR, TermClass, tidy_term
+
+F = TypeVar("F", bound=Finding)
+# A rarer term has too few texts to show a trace.
+_COMMON = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What the user says. `encoder` judges meaning: by default one for the texts' language, or "none"."""
+
+    task: str | None = None
+    label_names: Mapping[str, str] = field(default_factory=dict)
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    encoder: str | None = None
+    device: Device = "auto"
+
+    def for_data(self, examples: Sequence[Example]) -> "Hints":
+        """With its encoder chosen, and its labels checked and spelt as in the data."""
+        find = label_finder(labels_of(examples))
+        names = {find(label, "--label-names"): name for label, name in self.label_names.items()}
+        return replace(self, label_names=names, encoder=self.encoder or encoder_for(examples))
+
+
+@dataclass(frozen=True)
+class AuditData:
+    """One field of the training texts: a pair's two texts are audited in turn. `corpus` is a sample of them."""
+
+    examples: Sequence[Example]
+    target: Sequence[Example]
+    corpus: Corpus
+    evidence: Evidence
+    hints: Hints
+    embed: Embed | None
+    alpha: float
+
+    @property
+    def texts(self) -> list[str]:
+        """Those of the sample."""
+        return self.corpus.texts
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        return Meaning(self.corpus, self.embed, self.hints.label_names, self.hints.task) if self.embed else None
+
+    def finding(self, *spellings: str) -> Finding:
+        """For a word or phrase as the texts write it, or for several that count as one."""
+        if not (terms := sorted(set(filter(None, map(tidy_term, spellings))))):
+            raise CadconError("finding() needs a word or phrase. A detector that has found none yields nothing.")
+        return self.corpus.finding(OR.join(terms))
+
+    def find(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
+        """Look for many terms in one pass, before they are measured. Words in `keep` are no part of a class."""
+        self.corpus.find(terms, keep)
+
+    def without(self, terms: Sequence[str]) -> "AuditData":
+        return replace(self, corpus=self.corpus.scrubbed(terms))
+
+    def measured(self, finding: F) -> F:
+        """With the signals that all findings of its type have."""
+        corpus, term = self.corpus, finding.term
+        if isinstance(finding, ClassFinding):
+            return replace(finding, trace=corpus.trace(corpus.holds(term)))
+        if not isinstance(finding, TermFinding):
+            return finding
+        holds, its_class = corpus.holds(term), self.class_of(finding)
+        signals: dict[str, Any] = {
+            "member_of": its_class,
+            "is_tagged_word": corpus.is_tagged_word(term),
+            "trace": corpus.trace(holds) if holds.mean() >= _COMMON or its_class else None,
+            "nearest_cue": None,
+        }
+        is_content = finding.kind != "punctuation" and not is_grammar(term)
+        if self.meaning and is_content and finding.label in corpus.labels:
+            own = corpus.targets == corpus.labels.index(finding.label)
+            rates = float(holds[own].mean()), float(holds[~own].mean())
+            signals |= {
+                "sense": self.meaning.of(term, finding.label),
+                "support": corpus.support(term, own),
+                "rates": rates,
+            }
+        return replace(finding, **signals)
+
+    def class_of(self, finding: TermFinding) -> TermClass | None:
+        """A number alone is judged as a word is."""
+        if finding.kind in ("word", "markup") and (own := TermClass.of(finding.term)):
+            return None if own is TermClass.NUMBERS else own
+        return TermClass.NAMES if self.corpus.is_name(finding.term) else None

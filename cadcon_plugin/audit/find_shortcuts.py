@@ -1,0 +1,186 @@
+"""The whole audit of some data and, if there is one, of a model."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cadcon_plugin.audit import display
+from cadcon_plugin.audit.audit import ALPHA, Audit
+from cadcon_plugin.audit.behaviour.checking import Behaviour, SuiteSpec, build_suites, run_suites
+from cadcon_plugin.audit.corrections import read_corrections
+from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.audit.detectors.style import compare_styles
+from cadcon_plugin.audit.detectors.terms import TermDetector
+from cadcon_plugin.audit.findings import Finding, StyleFinding
+from cadcon_plugin.audit.reliance import ROWS, measure_reliance
+from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
+from cadcon_plugin.config.loading import ConfigSource, Overrides
+from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, how_to_set
+from cadcon_plugin.data.coverage import reporting_coverage
+from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.evaluation.evaluate import predict_all
+from cadcon_plugin.evaluation.shares import share_interval
+from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.readers.auto import AutoReader
+from cadcon_plugin.readers.base import read_examples
+from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map
+from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
+from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
+
+FORMAT_VERSION = 1
+_TEXTS_SCORED = 200
+
+
+@dataclass(frozen=True, repr=False)
+class AuditReport(Shown):
+    """`shortcuts` are the suspects called "shortcut", and then those called "unsure". `to_json` has everything."""
+
+    shortcuts: list[Finding]
+    cues: list[Finding]
+    facts: Mapping[str, Any]
+    reliance: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+    """By term and field: what removing and planting it does to the model."""
+    behaviour: Behaviour | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """What `cadcon audit --json` prints."""
+
+        def record(suspect: Finding) -> dict[str, Any]:
+            reliance = self.reliance.get((suspect.term, suspect.field))
+            return suspect.to_json() | ({"reliance": reliance} if reliance else {})
+
+        terms = {"shortcuts": list(map(record, self.shortcuts)), "cues": list(map(record, self.cues))}
+        behaviour = {} if self.behaviour is None else {"behaviour": self.behaviour}
+        return {"format_version": FORMAT_VERSION, **terms, **self.facts, **behaviour}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        whole = self.to_json()
+        for record in (*whole["shortcuts"], *whole["cues"]):
+            nested = {"other_domain": record.pop("other_domain") or {}, **record.pop("reliance", {})}
+            yield record | flatten({key: value for key, value in nested.items() if value})
+
+    def sections(self) -> Iterator[Section]:
+        yield from display.sections(self.to_json())
+        yield from self.behaviour.sections() if self.behaviour else ()
+
+    def __repr__(self) -> str:
+        return sections_as_text(self.sections(), 120)
+
+
+def find_shortcuts(
+    data: Data,
+    model: Any = None,
+    *,
+    task: str | None = None,
+    label_names: Mapping[Any, str] | None = None,
+    shortcuts: Iterable[str] = (),
+    cues: Iterable[str] = (),
+    verdicts: str | os.PathLike[str] | None = None,
+    encoder: str | None = None,
+    other_domain: Data = None,
+    model_labels: Mapping[Any, Any] | None = None,
+    suites: SuiteSpec | Sequence[SuiteSpec] | None = None,
+    save: bool = False,
+    keep_labels: bool = False,
+    top: int = 20,
+    alpha: float = ALPHA,
+    survival: float | None = None,
+    config: ConfigSource | None = None,
+    overrides: Overrides = None,
+    rows: int = ROWS,
+    device: Device = "auto",
+    **reader_settings: Any,
+) -> AuditReport:
+    """Audit labelled data: a path, a data frame, a Dataset or a list of dicts. Keywords are `cadcon audit`'s flags.
+
+    With a `model`, also measure how much it relies on each suspect, and run the behaviour suites. That is a Run, the
+    name or folder of a Hugging Face classifier, or anything with `predict_proba(texts)` and `classes_`.
+    """
+    audit = Audit.load(config, overrides)
+    for detector in audit.detectors:
+        if isinstance(detector, TermDetector):
+            detector.top = max(top, detector.top)
+            detector.survival = detector.survival if survival is None else survival
+    said, reasons = read_corrections(shortcuts, cues, None if verdicts is None else os.fspath(verdicts))
+    names = {str(label): name for label, name in (label_names or {}).items()}
+    hints = Hints(task=task, label_names=names, verdicts=said, reasons=reasons, encoder=encoder, device=device)
+    chosen, run = build_suites(suites), as_run(model, device, required=save)
+    with messages.collect() as warnings:
+        if run is None or model_labels:
+            reader_settings = reader_settings if keep_labels else with_star_map(data, reader_settings)
+            examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
+        else:
+            examples = run.read(data, reader_settings)
+        _require_two_labels(examples, data)
+        labels = labels_of(examples)
+        refuse_free_text_labels(labels, len(examples), name_of(data))
+        others = _other_domain(other_domain, reader_settings, labels)
+        subject, about_model = None, {}
+        if model is not None:
+            numbered = run is None and path_of(model) is not None
+            subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
+            about_model = {"model": _score(subject, examples)}
+        suspects, evidence = audit.run(examples, hints, others, alpha)
+        listed = [each for each in suspects if each.verdict != "cue"][:top]
+        if not (rewrites := count_rewrites(examples)) and not others and listed:
+            messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
+        reliance, behaviour = {}, None
+        if subject is not None:
+            terms = [each for each in listed if not isinstance(each, StyleFinding)]
+            measured = measure_reliance(subject, examples, terms, rows)
+            reliance = {
+                (one["term"], one["field"]): {key: one[key] for key in ("removed", "planted")} for one in measured
+            }
+            behaviour = run_suites(subject, examples, chosen, rows)
+            if save:
+                behaviour.save(run, data)
+    facts = {
+        "style": compare_styles(examples, alpha),
+        "rows": len(examples),
+        "labels": dict(sorted(Counter(example.label for example in examples).items())),
+        "rewrites": rewrites,
+        "other_domain_rows": len(others),
+        "terms": len(evidence.terms),
+        "usual_survival": evidence.usual_survival(),
+        "warnings": warnings,
+    }
+    real = [each for each in suspects if each.verdict == "cue"][:top]
+    return AuditReport(listed, real, facts | about_model, reliance, behaviour)
+
+
+def _other_domain(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
+    if data is None:
+        return []
+    data = data if path_of(data) else Named(data, "the other domain")
+    examples = read_similar(data, settings, labels).examples
+    _require_two_labels(examples, data)
+    return examples
+
+
+def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
+    """Reliance means little without it: a model that never changes its answer relies on nothing."""
+    sample = fixed_sample(examples, _TEXTS_SCORED)
+    with reporting_coverage():
+        predictions = predict_all(model.predict, sample, "scoring the model")
+    right = sum(answer.label == example.label for answer, example in zip(predictions, sample, strict=True))
+    interval = share_interval(right, len(sample))
+    if interval and interval[1] < 1 / len(labels_of(examples)):
+        messages.warn(
+            f"The model is right on only {right:,} of {len(sample):,} texts, which is worse than guessing. If its "
+            "labels are matched wrongly to the data's, say which is which with --model-labels."
+        )
+    return {"n": len(sample), "accuracy": right / len(sample), "interval": interval}
+
+
+def _require_two_labels(examples: Sequence[Example], data: Data) -> None:
+    if len({example.label for example in examples}) < 2:
+        raise CadconError(
+            f"{name_of(data)}: the originals do not have two or more labels, so no term can go with one of them. "
+            f"Check the label column and {how_to_set('label_map')}."
+        )
