@@ -1,6 +1,7 @@
 """A sample of labelled texts, and what can be measured of any term in it."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,8 +18,19 @@ from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.deal import Deal
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.text.language import capitalises_nouns
 from cadcon_plugin.text.neighbours import place_key
-from cadcon_plugin.text.terms import OR, Field, Place, TermClass, TermFinder, field_text, occurrences
+from cadcon_plugin.text.terms import (
+    OR,
+    Field,
+    Place,
+    TermClass,
+    TermFinder,
+    field_text,
+    occurrences,
+    unspaced,
+    word_key,
+)
 from cadcon_plugin.text.words import Word, delete_words, find_words
 
 _MOST_TEXTS = 10_000
@@ -97,6 +109,20 @@ class Corpus:
         return [(row, place_key(self.words[row], place)) for row, place in self.places(term)]
 
     @cached_property
+    def shows_names(self) -> bool:
+        return not capitalises_nouns(self.texts)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        counts = Counter(word.text for words in self.words for word in words[1:])
+        return {word_key(word): word for word, _ in reversed(counts.most_common())}
+
+    def as_written(self, terms: Iterable[str]) -> list[str]:
+        """For an encoder, which knows a German noun by its capital and reads Chinese without spaces."""
+        usual = {} if self.shows_names else self._spellings
+        return [unspaced(" ".join(usual.get(word, word) for word in term.split(" "))) for term in terms]
+
+    @cached_property
     def _in_names(self) -> set[tuple[int, int]]:
         finder = TermFinder([TermClass.NAMES])
         places = ((row, place) for row, words in enumerate(self.words) for place in finder.places(words))
@@ -105,7 +131,7 @@ class Corpus:
     def is_name(self, term: str) -> bool:
         """Whether it is written as one in most places where that would show."""
         ends = [{(row, place.first), (row, place.stop - 1)} for row, place in self.places(term) if place.first]
-        return sum(each <= self._in_names for each in ends) >= max(3, 0.7 * len(ends))
+        return self.shows_names and sum(each <= self._in_names for each in ends) >= max(3, 0.7 * len(ends))
 
     def is_tagged_word(self, term: str) -> bool:
         """Whether it is a hashtag of a word that the texts also use, mostly in lower case."""

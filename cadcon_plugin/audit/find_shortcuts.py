@@ -13,7 +13,7 @@ from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.detectors.style import compare_styles
 from cadcon_plugin.audit.detectors.terms import TermDetector
-from cadcon_plugin.audit.findings import Finding, StyleFinding
+from cadcon_plugin.audit.findings import JSON_KEYS, Finding, StyleFinding
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
 from cadcon_plugin.config.loading import ConfigSource, Overrides
@@ -35,6 +35,7 @@ from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
 
 FORMAT_VERSION = 1
 _TEXTS_SCORED = 200
+_NESTED = ("other_domain",)
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,8 +63,12 @@ class AuditReport(Shown):
     def records(self) -> Iterator[dict[str, Any]]:
         whole = self.to_json()
         for record in (*whole["shortcuts"], *whole["cues"]):
-            nested = {"other_domain": record.pop("other_domain") or {}, **record.pop("reliance", {})}
+            nested = {key: record.pop(key) for key in _NESTED} | record.pop("reliance", {})
             yield record | flatten({key: value for key, value in nested.items() if value})
+
+    def to_pandas(self) -> Any:
+        frame = super().to_pandas()
+        return frame if len(frame) else frame.reindex(columns=[key for key in JSON_KEYS if key not in _NESTED])
 
     def sections(self) -> Iterator[Section]:
         yield from display.sections(self.to_json())

@@ -49,10 +49,6 @@ class Embed:
             self._known.update((text, vector.numpy()) for text, vector in self.encoder.embed(new).items())
         return np.array([self._known[text] for text in texts], dtype=float)
 
-    def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
-        """With its cosine."""
-        return max(zip((self(others) @ self([term])[0]).tolist(), others, strict=True))
-
 
 class Meaning:
     def __init__(self, corpus: Corpus, embed: Embed, label_names: Mapping[str, str], task: str | None) -> None:
@@ -61,7 +57,7 @@ class Meaning:
         chosen = set(map(id, sample_by_words(corpus.examples, _TEXTS, _WORDS)))
         self.rows = np.flatnonzero([id(example) in chosen for example in corpus.examples])
         self.vectors = embed([corpus.texts[row] for row in self.rows])
-        words = corpus.vocabulary.terms
+        words = corpus.as_written(corpus.vocabulary.terms)
         # A small vocabulary may be half cues, beside which no cue would stand out.
         if len(words) < _SMALL_VOCABULARY:
             words = embed.encoder.common_words(_COMMON_PIECES)
@@ -82,6 +78,11 @@ class Meaning:
         by_name, near_name = (float(self._scores(vectors, each).mean()) for each in (own - others, own))
         return Sense(float(by_texts), by_name, near_name, named=True)
 
+    def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
+        """With its cosine."""
+        vectors = self.embed(self.corpus.as_written([term, *others]))
+        return max(zip((vectors[1:] @ vectors[0]).tolist(), others, strict=True))
+
     def of_members(self, term: str, members: Sequence[tuple[int, str]]) -> float:
         """How far the members of a class point, on average, to the label of the row that each stands in."""
         targets = self.corpus.targets[[row for row, _ in members]]
@@ -91,7 +92,7 @@ class Meaning:
         return float((scores - scores.mean(0))[np.arange(len(targets)), targets].mean())
 
     def _as_words(self, spellings: Sequence[str]) -> np.ndarray:
-        return self.embed([spelling.lstrip("#") or spelling for spelling in spellings])
+        return self.embed(self.corpus.as_written(spelling.lstrip("#") or spelling for spelling in spellings))
 
     def _directions(self, term: str, needed: Sequence[int]) -> np.ndarray:
         """(size, labels). Where few texts of a `needed` label lack the term, it is taken out of those that have it."""

@@ -10,6 +10,12 @@ _SYMBOL = regex.compile(r"\p{Extended_Pictographic}")
 _CLITICS = frozenset(["n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "ca", "wo", "u", "does", "did", "just"])
 # English prose has 40% or more, and terse English about 20%. Other languages share a few, such as "a" and "no".
 _ENGLISH_SHARE = 0.15
+# Less those that are common in other languages, such as "die", "was" and "des". German prose has about 25% of these.
+_GERMAN = regex.compile(
+    r"\b(?:de[rm]|das|und|ist|nicht|k?eine?[mnrs]?|ich|wir|sie|mit|für|auf|auch|sehr|zu[mr]?|im|vom|sich|sind|wurde|"
+    r"aber|oder|nach|bei|aus|nur|diese[mnrs]?)\b"
+)
+_GERMAN_SHARE = 0.06
 
 
 def is_grammar(term: str) -> bool:
@@ -17,6 +23,13 @@ def is_grammar(term: str) -> bool:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     return all(word in ENGLISH_STOP_WORDS or word in _CLITICS for word in term.split(" "))
+
+
+def capitalises_nouns(texts: Iterable[str]) -> bool:
+    """Whether so much is German that a capital is no sign of a name."""
+    sample = " ".join(text[:300] for text in islice(texts, 2000)).lower()
+    found = _GERMAN.findall(sample)
+    return len(set(found)) > 2 and len(found) >= _GERMAN_SHARE * len(_WORD.findall(sample))
 
 
 def is_english(texts: Iterable[str]) -> bool:

@@ -30,7 +30,7 @@ TRAITS = (
     Trait("first_capital", "no capital at the start", "a capital at the start"),
     Trait("shared_words", "fewer words shared with the first text", "more words shared with the first text"),
 )
-_LETTERS = regex.compile(r"(?<![#@\w/.])\p{L}[\p{L}\p{M}]*")
+_LETTERS = regex.compile(r"[\p{Han}\p{Hiragana}]|(?<![#@\w/.])\p{L}[\p{L}\p{M}]*")
 _CONTRACTION = regex.compile(r"\p{L}['’]\p{L}")
 
 

@@ -56,6 +56,8 @@ _PATTERNS = {
     TermClass.MARKUP: regex.compile(r"</?\w"),
     TermClass.NUMBERS: regex.compile(r"\d"),
 }
+_HAN, _HIRAGANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}")
+_ADDED_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}]) | (?=[\p{Han}\p{Hiragana}])")
 _LOOSE_CLITIC = regex.compile(r" (?=['’](?:s|re|ve|ll|d|m)\b)", regex.IGNORECASE)
 _CAPITALISED = regex.compile(r"\p{Lu}[\p{L}\p{M}'’-]*\p{Ll}\p{M}*")
 _WITHIN_NAMES = frozenset(["al", "and", "da", "de", "del", "di", "do", "el", "es", "la", "of", "van", "von"])
@@ -91,7 +93,14 @@ def kind_of(words: str) -> Literal["word", "phrase", "punctuation", "markup"]:
 
 
 def length_in_words(phrase: str) -> float:
-    return sum(any(map(str.isalnum, word)) for word in phrase.split(" "))
+    """A word has about two Chinese characters, or three of hiragana, each of which a term sets apart."""
+    words = [word for word in phrase.split(" ") if any(map(str.isalnum, word))]
+    return sum(1 / 2 if _HAN.match(word) else 1 / 3 if _HIRAGANA.match(word) else 1 for word in words)
+
+
+def unspaced(phrase: str) -> str:
+    """Without the spaces that a term puts into Chinese and Japanese."""
+    return _ADDED_SPACE.sub("", phrase)
 
 
 def tidy_term(typed: str) -> str:

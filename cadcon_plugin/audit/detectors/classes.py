@@ -56,7 +56,7 @@ class Classes(Detector):
         from sklearn.linear_model import LogisticRegression
 
         holds, found = corpus.holds(term), corpus.members(term)
-        if holds.sum() < self.min_texts:
+        if holds.sum() < self.min_texts or (term is TermClass.NAMES and not corpus.shows_names):
             return None
         members = [member for member, _ in Counter(member for _, member in found).most_common(_MOST_MEMBERS)]
         number = {member: index for index, member in enumerate(members)}

@@ -18,8 +18,8 @@ class NearCues(Detector):
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
         for each in found.called("shortcut"):
             cues = [cue.term for cue in found.called("cue") if cue.label == each.label]
-            if data.embed and cues and type(each) is TermFinding and not each.user_verdict:
-                yield replace(each, nearest_cue=data.embed.nearest(each.term, cues))
+            if cues and type(each) is TermFinding and not each.user_verdict and data.meaning:
+                yield replace(each, nearest_cue=data.meaning.nearest(each.term, cues))
 
 
 @Detector.register("recheck")

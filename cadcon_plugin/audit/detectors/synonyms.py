@@ -41,7 +41,7 @@ class Synonyms(Detector):
         terms = [each for each in found if isinstance(each, TermFinding)]
         cues = {each.term for each in terms if each.survives_rewrites is False or each.holds_elsewhere}
         cues |= {term for term in said if said[term] == "cue"}
-        tree = linkage(data.embed([table.terms[at] for at in columns]), "average", "cosine")
+        tree = linkage(data.embed(corpus.as_written(table.terms[at] for at in columns)), "average", "cosine")
         levels = [fcluster(tree, 1 - alike, "distance") for alike in self.alike]
         every = dict.fromkeys(tuple(columns[numbers == number]) for numbers in levels for number in np.unique(numbers))
         groups = [list(group) for group in every if len(group) in _GROUP_SIZES]
