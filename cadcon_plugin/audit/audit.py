@@ -65,7 +65,10 @@ class Audit(Configurable):
         """
         hints = hints.for_data(examples)
         labelled = [each for each in target if each.label is not None]
-        evidence = gather_evidence(examples, labelled if len({each.label for each in labelled}) > 1 else ())
+        if len({each.label for each in labelled}) == 1:
+            messages.note("The labelled target texts all have one label, so only their words are compared.")
+            labelled = []
+        evidence = gather_evidence(examples, labelled)
         embed = Embed(hints.encoder, hints.device) if hints.encoder and hints.encoder != NO_ENCODER else None
         fields = [name for name in FIELDS if any(field_text(example, name) for example in examples)]
         findings: list[Finding] = []

@@ -49,15 +49,14 @@ def sample_by_words(examples: Sequence[Example], texts: int | None = None, words
     return sample
 
 
+def excerpt(text: str, term: str) -> str:
+    start, end = next(((words[0].start, words[-1].end) for words in occurrences(text, term)), (0, 0))
+    start, end = max(0, start - _CONTEXT), end + _CONTEXT
+    return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")
+
+
 def excerpts(examples: Iterable[Example], field: Field, term: str) -> list[dict[str, str]]:
-    """The term in its setting, from the first few examples."""
-
-    def excerpt(text: str) -> str:
-        start, end = next(((words[0].start, words[-1].end) for words in occurrences(text, term)), (0, 0))
-        start, end = max(0, start - _CONTEXT), end + _CONTEXT
-        return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")
-
-    return [{"id": each.id, "text": excerpt(field_text(each, field))} for each in islice(examples, _EXAMPLES)]
+    return [{"id": each.id, "text": excerpt(field_text(each, field), term)} for each in islice(examples, _EXAMPLES)]
 
 
 def count_in_all(
@@ -87,6 +86,10 @@ class Corpus:
     @cached_property
     def words(self) -> list[list[Word]]:
         return list(map(find_words, self.texts))
+
+    @cached_property
+    def mean_length(self) -> float:
+        return sum(map(len, self.words)) / len(self.words)
 
     def find(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
         """One pass for many terms is far quicker than a pass for each."""

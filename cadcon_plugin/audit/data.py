@@ -1,15 +1,16 @@
 """What a detector is given: the texts, what the user says of them, and the means to measure a term there."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.evidence import Evidence
-from cadcon_plugin.audit.findings import ClassFinding, Finding, TermFinding
+from cadcon_plugin.audit.findings import ClassFinding, Finding, Shift, TermFinding
 from cadcon_plugin.audit.meaning import Embed, Meaning, encoder_for
 from cadcon_plugin.audit.reasons import Verdict
+from cadcon_plugin.audit.target import measure_shift
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
@@ -61,15 +62,28 @@ class AuditData:
     def meaning(self) -> Meaning | None:
         return Meaning(self.corpus, self.embed, self.hints.label_names, self.hints.task) if self.embed else None
 
+    @cached_property
+    def _target_corpus(self) -> Corpus | None:
+        """None too if the target lacks this text of a pair."""
+        corpus = Corpus(self.target, self.corpus.field) if self.target else None
+        return corpus if corpus and any(corpus.texts) else None
+
+    def _shift(self, finding: Finding) -> Shift | None:
+        if finding.target or not (target := self._target_corpus):
+            return finding.target
+        ratio = target.mean_length / max(self.corpus.mean_length, 1)
+        return measure_shift(self.corpus.holds(finding.term), target.holds(finding.term), ratio)
+
     def finding(self, *spellings: str) -> Finding:
         """For a word or phrase as the texts write it, or for several that count as one."""
         if not (terms := sorted(set(filter(None, map(tidy_term, spellings))))):
             raise CadconError("finding() needs a word or phrase. A detector that has found none yields nothing.")
         return self.corpus.finding(OR.join(terms))
 
-    def find(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
+    def find(self, terms: Sequence[str], keep: Sequence[str] = ()) -> None:
         """Look for many terms in one pass, before they are measured. Words in `keep` are no part of a class."""
-        self.corpus.find(terms, keep)
+        for corpus in filter(None, (self.corpus, self._target_corpus)):
+            corpus.find(terms, keep)
 
     def without(self, terms: Sequence[str]) -> "AuditData":
         return replace(self, corpus=self.corpus.scrubbed(terms))
@@ -78,7 +92,7 @@ class AuditData:
         """With the signals that all findings of its type have."""
         corpus, term = self.corpus, finding.term
         if isinstance(finding, ClassFinding):
-            return replace(finding, trace=corpus.trace(corpus.holds(term)))
+            return replace(finding, trace=corpus.trace(corpus.holds(term)), target=self._shift(finding))
         if not isinstance(finding, TermFinding):
             return finding
         holds, its_class = corpus.holds(term), self.class_of(finding)
@@ -87,6 +101,7 @@ class AuditData:
             "is_tagged_word": corpus.is_tagged_word(term),
             "trace": corpus.trace(holds) if holds.mean() >= _COMMON or its_class else None,
             "nearest_cue": None,
+            "target": self._shift(finding),
         }
         is_content = finding.kind != "punctuation" and not is_grammar(term)
         if self.meaning and is_content and finding.label in corpus.labels:

@@ -37,6 +37,8 @@ def sections(findings: Record) -> Iterator[Section]:
             yield _reliance(measured)
     if cues := findings["cues"]:
         yield Section("Left out as real cues: " + ", ".join(f"{_name(cue)} ({cue['label']})" for cue in cues))
+    if findings["target_rows"]:
+        yield from _target(findings)
     yield _style(findings["style"])
 
 
@@ -69,6 +71,35 @@ def _terms(title: str, records: Sequence[Record], findings: Record) -> Section:
     return Section(title, [list(rows[0]), *(list(row.values()) for row in rows)], 3)
 
 
+def _target(findings: Record) -> Iterator[Section]:
+    rows = [
+        [
+            _name(record),
+            record["verdict"],
+            shift["change"] or "-",
+            f"{shift['training_share']:.1%}",
+            f"{shift['share']:.1%}",
+        ]
+        for record in (*findings["shortcuts"], *findings["cues"])
+        if (shift := record["target"])
+    ]
+    if rows:
+        header = ["term", "verdict", "change", "training", "other domain"]
+        yield Section(
+            f"The share of texts with each term, here and in the {findings['target_rows']:,} others", [header, *rows], 3
+        )
+    new = [
+        [shorten(each["term"], _LONGEST_TERM), each["example"], f"{each['count']:,}", f"{each['training_count']:,}"]
+        for each in findings["new_terms"]
+    ]
+    header = ["term", "example", "texts", "in training"]
+    yield (
+        Section("New in the other domain", [header, *new], 2)
+        if new
+        else Section("No common term is new in the other domain.")
+    )
+
+
 def _reliance(records: Sequence[Record]) -> Section:
     def cells(edit: Record) -> list[str]:
         if not edit["n"]:
@@ -84,17 +115,20 @@ def _reliance(records: Sequence[Record]) -> Section:
 
 
 def _style(records: Sequence[Record]) -> Section:
-    rows = [
-        [
-            record["feature"].replace("_", " "),
-            record["label"] if record["significant"] else "no label",
-            f"{record['mean']:.2f} against {record['mean_of_others']:.2f}",
-            f"{record['auc']:.2f}",
-            _p(record["p_corrected"]),
-            "-" if record["auc_of_rewrites"] is None else f"{record['auc_of_rewrites']:.2f}",
-        ]
-        for record in records
-    ]
-    header = ["feature", "higher in", "mean", "AUC", "corrected p", "AUC of rewrites"]
-    width = len(header) - all(record["auc_of_rewrites"] is None for record in records)
-    return Section("Style (an AUC of 0.5 is chance)", [row[:width] for row in (header, *rows)], 2)
+    def cells(record: Record) -> dict[str, str]:
+        row = {
+            "feature": record["feature"].replace("_", " "),
+            "higher in": record["label"] if record["significant"] else "no label",
+            "mean": f"{record['mean']:.2f} against {record['mean_of_others']:.2f}",
+            "AUC": f"{record['auc']:.2f}",
+            "corrected p": _p(record["p_corrected"]),
+        }
+        if any(each["auc_of_rewrites"] is not None for each in records):
+            row["AUC of rewrites"] = "-" if record["auc_of_rewrites"] is None else f"{record['auc_of_rewrites']:.2f}"
+        if shift := record["target"]:
+            change = ("higher: " if shift["auc"] > 0.5 else "lower: ") if shift["significant"] else ""
+            row["other domain"] = f"{change}{shift['mean']:.2f}"
+        return row
+
+    rows = list(map(cells, records))
+    return Section("Style (an AUC of 0.5 is chance)", [list(rows[0]), *(list(row.values()) for row in rows)], 2)

@@ -16,6 +16,7 @@ from cadcon_plugin.audit.detectors.terms import TermDetector
 from cadcon_plugin.audit.findings import JSON_KEYS, Finding, StyleFinding
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
+from cadcon_plugin.audit.target import find_new_terms, read_target
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.console import messages
@@ -29,13 +30,13 @@ from cadcon_plugin.evaluation.shares import share_interval
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.readers.sources import read_similar, refuse_free_text_labels, with_star_map
+from cadcon_plugin.readers.sources import refuse_free_text_labels, with_star_map
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
 
 FORMAT_VERSION = 1
 _TEXTS_SCORED = 200
-_NESTED = ("other_domain",)
+_NESTED = ("other_domain", "target")
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,15 +126,18 @@ def find_shortcuts(
         _require_two_labels(examples, data)
         labels = labels_of(examples)
         refuse_free_text_labels(labels, len(examples), name_of(data))
-        others = _other_domain(other_domain, reader_settings, labels)
+        target: list[Example] = []
+        if other_domain is not None:
+            named = other_domain if path_of(other_domain) else Named(other_domain, "the other domain")
+            target = read_target(named, reader_settings, labels)
         subject, about_model = None, {}
         if model is not None:
             numbered = run is None and path_of(model) is not None
             subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
             about_model = {"model": _score(subject, examples)}
-        suspects, evidence = audit.run(examples, hints, others, alpha)
+        suspects, evidence = audit.run(examples, hints, target, alpha)
         listed = [each for each in suspects if each.verdict != "cue"][:top]
-        if not (rewrites := count_rewrites(examples)) and not others and listed:
+        if not (rewrites := count_rewrites(examples)) and not target and listed:
             messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
         reliance, behaviour = {}, None
         if subject is not None:
@@ -146,26 +150,19 @@ def find_shortcuts(
             if save:
                 behaviour.save(run, data)
     facts = {
-        "style": compare_styles(examples, alpha),
+        "style": compare_styles(examples, alpha, target),
         "rows": len(examples),
         "labels": dict(sorted(Counter(example.label for example in examples).items())),
         "rewrites": rewrites,
-        "other_domain_rows": len(others),
+        "other_domain_rows": evidence.other.total if evidence.other else 0,
+        "target_rows": len(target),
+        "new_terms": [each._asdict() for each in find_new_terms(examples, target, top)],
         "terms": len(evidence.terms),
         "usual_survival": evidence.usual_survival(),
         "warnings": warnings,
     }
     real = [each for each in suspects if each.verdict == "cue"][:top]
     return AuditReport(listed, real, facts | about_model, reliance, behaviour)
-
-
-def _other_domain(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
-    if data is None:
-        return []
-    data = data if path_of(data) else Named(data, "the other domain")
-    examples = read_similar(data, settings, labels).examples
-    _require_two_labels(examples, data)
-    return examples
 
 
 def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cadcon_plugin.audit.reasons import Ruling, Verdict
 from cadcon_plugin.console.errors import listing
@@ -12,7 +12,7 @@ YOUR_REASON = "Your reason:"
 JSON_KEYS = (
     "term", "label", "verdict", "reason", "field", "kind", "count", "label_count", "label_share", "base_rate", "z",
     "p_value", "p_corrected", "rewrites", "survival", "other_domain", "related", "examples", "strength", "entangled",
-    "overruled",
+    "overruled", "target",
 )  # fmt: skip
 
 
@@ -27,6 +27,22 @@ class Sense(NamedTuple):
     """How near it lies to the label's name at all. An encoder puts opposites side by side, which hides "good"."""
     named: bool = False
     """Whether the labels have names to go by."""
+
+
+class Shift(NamedTuple):
+    """The share of the training texts that have a term, and of the target texts."""
+
+    training_share: float
+    share: float
+    texts: int
+    """How many target texts have it."""
+    change: Literal["vanished", "spread"] | None
+    """None unless it is clear."""
+
+    def describe(self) -> str:
+        shares = f"It is in {self.training_share:.1%} of the training texts and {self.share:.1%} of the target texts"
+        ends = {"vanished": "so it will be of little help there", "spread": "so it will weigh more there"}
+        return f"{shares}, {ends[self.change]}." if self.change else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +67,7 @@ class Finding:
     rewrites: int = 0
     survival: float | None = None
     other_domain: dict[str, Any] | None = None
+    target: Shift | None = None
     related: Sequence[str] = ()
     """Weaker terms in much the same texts, a class's most telling members, or a style's traits."""
     examples: Sequence[dict[str, str]] = ()
@@ -81,7 +98,11 @@ class Finding:
     @property
     def reason(self) -> str:
         """For people. Code reads `ruling`."""
-        parts = [self.describe(), str(self.ruling.reason) if self.ruling else ""]
+        parts = [
+            self.describe(),
+            self.target.describe() if self.target else "",
+            str(self.ruling.reason) if self.ruling else "",
+        ]
         if self.ruling and self.overruled:
             parts.insert(0, f'You said so. The audit said "{self.ruling.verdict}":')
         return " ".join(filter(None, [*parts, self.user_reason and f"{YOUR_REASON} {self.user_reason}"]))
@@ -95,7 +116,9 @@ class Finding:
 
     def to_json(self) -> dict[str, Any]:
         plain = {"term": str(self.term), "related": list(self.related), "examples": list(self.examples)}
-        return {key: getattr(self, key) for key in JSON_KEYS} | plain
+        return (
+            {key: getattr(self, key) for key in JSON_KEYS} | plain | {"target": self.target and self.target._asdict()}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

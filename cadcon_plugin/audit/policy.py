@@ -52,6 +52,7 @@ class RulePolicy(VerdictPolicy):
     marks_share: Fraction = 0.2
     marks_ratio: Positive = 4.0
     boilerplate_words: Positive = 4.0
+    use_target: bool = True
 
     def judge(self, finding: Finding) -> Ruling:
         if isinstance(finding, StyleFinding):
@@ -61,7 +62,7 @@ class RulePolicy(VerdictPolicy):
         if isinstance(finding, ClassFinding):
             ruling, is_topic = self._whole_class(finding), False
         elif isinstance(finding, TermFinding):
-            ruling = self._by_evidence(finding) or self._term(finding)
+            ruling = self._by_evidence(finding) or self._in_the_target(finding, self._term(finding))
             is_topic = self._is_topic(finding) and ruling.verdict == "unsure" and ruling.reason.rule != Rule.NEAR_CUE
         else:
             return _ruling("unsure", Rule.NOT_JUDGED)
@@ -78,6 +79,15 @@ class RulePolicy(VerdictPolicy):
         return (
             _ruling("cue", Rule.ELSEWHERE_TOO) if finding.holds_elsewhere else _ruling("shortcut", Rule.NOT_ELSEWHERE)
         )
+
+    def _in_the_target(self, finding: TermFinding, ruling: Ruling) -> Ruling:
+        """Target texts settle two doubts. They say nothing against a cue, which may just be rare there."""
+        match ruling.reason.rule, finding.target.change if finding.target and self.use_target else None:
+            case Rule.TOPIC, "vanished":
+                return _ruling("shortcut", Rule.TOPIC_GONE)
+            case Rule.WEAK, "spread":
+                return _ruling("shortcut", Rule.WEAK_BUT_SPREAD)
+        return ruling
 
     def _term(self, finding: TermFinding) -> Ruling:
         if finding.kind == "punctuation" or is_grammar(finding.term):

@@ -29,6 +29,8 @@ class Rule(StrEnum):
     LEANS = "Its meaning leans that way, but not clearly."
     WEAK = "Its meaning does not explain that, but it is too rare or weak a sign to edit texts for."
     NEEDED = "Little else in those texts shows the label, so it may be what the label rests on."
+    TOPIC_GONE = "It names what the training texts are about, and the model must do without it."
+    WEAK_BUT_SPREAD = "Its meaning does not explain its tie to the label, which would mislead a model often."
 
     ANY_MEMBER = "Another {} would not change what a text means."
     ORDINARY_MEMBERS = "Most are ordinary words, which may carry the meaning."

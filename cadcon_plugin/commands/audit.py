@@ -14,7 +14,9 @@ from cadcon_plugin.commands.generate import _pairs
     help="A Hugging Face classifier or a run: measure how much it relies on each term, and test its behaviour.",
 )
 @click.option("--model-labels", type=_pairs, metavar="ITS=FILE'S,...", help="Which of FILE's labels the model's are.")
-@click.option("--other-domain", metavar="FILE", help="A file with the same labels, in which real cues should hold.")
+@click.option(
+    "--other-domain", metavar="FILE", help="Texts that the model will meet. Any labels there show which cues hold."
+)
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, help="How many terms to list.")
 @click.option(
     "--alpha",

@@ -60,10 +60,10 @@ def test_another_domain_may_be_laid_out_otherwise_and_have_stars(cadcon):
 def test_reliance_of_a_trained_run(cadcon, config):
     cadcon_plugin.train(config | {"use_counterfactuals": False, "trainer": config["trainer"] | {"epochs": 10}}, "run")
     path = write_csv("a.csv", [row[:2] for row in review_rows(32)])
-    found = cadcon("audit", path, "--run", "run", "--rows", "10", "--json").json["shortcuts"]
+    found = cadcon("audit", path, "--model", "run", "--rows", "10", "--json").json["shortcuts"]
     assert [(each["reliance"]["removed"]["n"], each["reliance"]["planted"]["n"]) for each in found] == [(10, 10)] * 2
     assert all(each["reliance"]["planted"]["probability_change"] > 0 for each in found)
-    assert "planted: flips" in cadcon("audit", path, "--run", "run").out
+    assert "planted: flips" in cadcon("audit", path, "--model", "run").out
 
 
 def test_users_text_stays_text_on_the_terminal(cadcon):
@@ -79,7 +79,9 @@ def test_users_text_stays_text_on_the_terminal(cadcon):
         ([["a", "x"], ["b", "x"]], [], "two or more labels"),
         ([["a", number] for number in range(30)], [], "30 labels in 30 rows"),
         ([["a", "x"], ["b", "y"]], ["--other-domain", QUICKSTART], "is not one of x, y"),
-        ([["a", "x"], ["b", "y"]], ["--run", "nowhere"], "not a run folder"),
+        ([["a", "x"], ["b", "y"]], ["-o", "verdict_polcy.means=1"], 'Did you mean "verdict_policy"'),
+        ([["a", "x"], ["b", "y"]], ["-o", "verdict_policy.strong=2"], "verdict_policy.strong is 2"),
+        ([["a", "x"], ["b", "y"]], ["--config", "quickstart"], 'has neither "detectors" nor "verdict_policy"'),
     ],
 )
 def test_mistakes(cadcon, rows, arguments, message):

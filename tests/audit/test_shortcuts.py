@@ -4,9 +4,9 @@ from random import Random
 import pytest
 from scipy import stats
 
+from cadcon_plugin import Audit, Hints
+from cadcon_plugin.audit.detectors.style import compare_styles
 from cadcon_plugin.audit.evidence import gather_evidence
-from cadcon_plugin.audit.shortcuts import find_shortcuts, rank_terms
-from cadcon_plugin.audit.style import measure_style
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
@@ -28,6 +28,12 @@ def reviews(count=200, marker="western", rewrite_keeps=1.0, rewritten=True):
         rewrite = Variant(" ".join([*kept, CUE[OTHER[label]]]), label=OTHER[label], role="negative")
         examples.append(Example(" ".join(words), id=str(number), label=label, variants=(rewrite,) * rewritten))
     return examples
+
+
+def find_shortcuts(examples, top=20, other_domain=(), alpha=0.05, verdicts=("shortcut", "unsure")):
+    audit = Audit([{"type": "terms", "top": top}])
+    found = audit.run(examples, Hints(encoder="none"), other_domain, alpha).findings
+    return [each for each in found if each.verdict in verdicts]
 
 
 def terms(shortcuts):
@@ -55,7 +61,7 @@ def test_without_rewrites_cues_and_shortcuts_are_listed_alike():
 
 def test_a_shortcut_is_found_in_rewrites_that_paraphrase_freely():
     examples = reviews(600, rewrite_keeps=0.6)
-    shortcuts, cues = rank_terms(gather_evidence(examples), examples, 20, 0.05, 0.9)
+    shortcuts, cues = find_shortcuts(examples), find_shortcuts(examples, verdicts=["cue"])
     assert (terms(shortcuts), terms(cues)) == (["western"], ["awful", "great"])
 
 
@@ -109,10 +115,10 @@ def test_style_finds_the_longer_label_and_sees_that_rewrites_keep_it():
         return Example("x " * words, label=label, variants=(Variant("y " * words, label="other", role="negative"),))
 
     examples = [example(5 + number % 2, "long") for number in range(20)] + [example(5, "short")] * 20
-    length, punctuation, _ = measure_style(examples, 0.05)
+    length, *_, capital = compare_styles(examples, 0.05)
     assert (length["label"], length["mean"], length["mean_of_others"]) == ("long", 5.5, 5)
     assert (length["auc"], length["auc_of_rewrites"], length["significant"]) == (0.75, 0.75, True)
-    assert (punctuation["auc"], punctuation["significant"]) == (0.5, False)
+    assert (capital["auc"], capital["significant"]) == (0.5, False)
 
 
 def test_human_imdb_pairs_and_a_word_planted_in_them(public_data):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cadcon_plugin.audit.terms import index_terms, kind_of
-from cadcon_plugin.text.terms import occurrences, word_key
+from cadcon_plugin.audit.term_index import index_terms
+from cadcon_plugin.text.terms import kind_of, occurrences, word_key
 from cadcon_plugin.text.words import find_words
 
 PIECES = ["a", "B", "film", "Don't", "don’t", " ", " ", " ", "\n", "!", ",", "<br />", "U.S.", "3.5", "é", "😀", "ΟΣ"]

@@ -2,19 +2,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
-from cadcon_plugin import CadconError, Example, find_shortcuts
+from cadcon_plugin import Audit, CadconError, Example, Hints, Rule, RulePolicy, find_shortcuts
 from cadcon_plugin.audit.corpus import Corpus
-from cadcon_plugin.audit.judging import TermJudge
-from cadcon_plugin.audit.meaning import Sense
-from cadcon_plugin.audit.overruling import read_corrections, read_verdicts, write_verdicts
-from cadcon_plugin.audit.reasons import own_words
-from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
+from cadcon_plugin.audit.corrections import read_corrections
+from cadcon_plugin.audit.findings import Sense
 from cadcon_plugin.catalogue import catalogue_rows
-from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 
 CITIES = ["Lima", "Oslo", "Paris", "Tokyo", "Cairo", "Berlin", "Madrid", "Boston", "Dublin", "Vienna"]
@@ -23,9 +18,11 @@ FILLERS = ["honestly", "frankly", "truthfully", "sincerely", "genuinely"]
 
 
 def judged(examples, **hints):
-    suspects = judge_shortcuts(examples, Hints(**{"encoder": "none"} | hints)).suspects
-    assert all(each.reason and not own_words(each.reason) for each in suspects)
-    return {each.term: each for each in suspects}
+    return {each.term: each for each in Audit().run(examples, Hints(**{"encoder": "none"} | hints)).findings}
+
+
+def read_verdicts(shortcuts=(), cues=()):
+    return read_corrections(shortcuts, cues).verdicts
 
 
 def shortcuts(found):
@@ -53,7 +50,7 @@ def test_meaning_tells_a_planted_word_from_the_cues():
     found = judged(reviews(300, lambda text, side, rng: f"basically, {text}" if side else text), encoder=None)
     assert shortcuts(found) == {"basically"}
     assert {found[word].verdict for word in ("terrible", "wonderful", "bad")} == {"cue"}
-    assert Remedies.of(list(found.values())) == Remedies(["basically"], [], [])
+    assert not found["basically"].entangled
 
 
 @pytest.mark.hub
@@ -103,10 +100,9 @@ def test_a_word_that_follows_a_planted_opening_is_not_taken_for_a_name():
 )
 def test_a_slight_lean_explains_only_a_slight_tie(share, strength, lean, expected):
     examples = reviews(400, lambda text, side, rng: f"{text} plugh" if side and rng.random() < share else text)
-    corpus = Corpus(examples, "text")
-    suspect = replace(corpus.record("plugh", corpus.holds("plugh")), strength=strength)
-    meaning = SimpleNamespace(of=lambda *_: Sense(lean, 0, 0), names=["negative", "positive"])
-    assert TermJudge(corpus, meaning, []).judged(suspect).verdict == expected
+    finding = Corpus(examples, "text").finding("plugh")
+    finding = replace(finding, strength=strength, sense=Sense(lean, named=True), rates=(share, share / 9))
+    assert RulePolicy().judge(finding).verdict == expected
 
 
 def test_a_shortcut_in_the_second_text_of_a_pair():
@@ -127,46 +123,69 @@ def test_the_users_word_wins(capsys):
     found = judged(reviews(200, tagged), verdicts=read_verdicts(["Film", "nowhere"], ["#XQ"]))
     assert (shortcuts(found), found["#xq"].verdict) == ({"film"}, "cue")
     assert 'No text that was audited has "nowhere"' in capsys.readouterr().err
-    assert Remedies.of(list(found.values())).dealt == []
-    assert Remedies.of(list(found.values()), {"film": "shortcut"}).dealt == ["film"]
+    assert (found["#xq"].overruled, found["#xq"].ruling.verdict) == (True, "shortcut")
+    assert found["#xq"].reason.startswith('You said so. The audit said "shortcut": ')
 
 
-def test_a_missing_encoder_is_told_and_the_rest_goes_on(capsys):
+def test_an_encoder_that_cannot_be_loaded_is_an_error():
     Path("empty").mkdir()
-    assert "#xq" in shortcuts(judged(reviews(100, tagged), encoder="empty"))
-    assert "no word is judged by its meaning" in capsys.readouterr().err
+    with pytest.raises(CadconError, match="--encoder none"):
+        judged(reviews(100, tagged), encoder="empty")
 
 
-def test_the_file_of_verdicts_stays_text_and_reads_back():
-    one = judged(reviews(100, tagged))["#xq"]
-    terms = ["@user", "=", "-", "'m", "n't wait", "a | b", "(style)", ",", "<br/>"]
-    write_verdicts(Path("a.csv"), [replace(one, term=term) for term in terms])
-    assert not any(line.startswith(("@", "=", "-")) for line in Path("a.csv").read_text().splitlines())
-    assert read_verdicts(path="a.csv") == dict.fromkeys(terms, "shortcut")
+def about(frames, cues):
+    rng = Random(0)
+    return [
+        Example(rng.choice(frames).format(rng.choice(cues[row % 2])), id=str(row), label=str(row % 2))
+        for row in range(200)
+    ]
+
+
+GERMAN = ["Das war für uns eine {} und mehr nicht.", "Ich finde, es ist die reine {}.", "Was für eine {} mit dem Ding"]
+NOUNS = [["Katastrophe", "Frechheit", "Zumutung"], ["Freude", "Empfehlung", "Wohltat"]]
 
 
 @pytest.mark.parametrize(
-    ("verdict", "cell"), [("cue", "{own}"), ("cue", "{audit} {own}"), ("shortcut", "{own}\n{audit}")]
+    ("frames", "cues"),
+    [
+        (GERMAN, NOUNS),
+        ([*GERMAN, "the hotel was a real {} for us", "what a {} it was"], NOUNS),
+        (["这家店{}", "我觉得{}啊", "真是{}。"], [["大失所望", "一塌糊涂"], ["非常满意", "物超所值"]]),
+        (["料理は{}", "店が{}ね", "全部{}。"], [["つまらない", "がっかり"], ["すばらしい", "おいしい"]]),
+    ],
+    ids=["German", "German and English", "Chinese", "Japanese"],
 )
-def test_the_users_own_reason_is_kept_however_often_the_file_comes_back(verdict, cell):
-    examples, own = reviews(100, tagged), "It is a name we use. 5% of posts have it."
-    rows = [{"text": each.text, "label": each.label} for each in examples]
-    # From other rows, so that the file's own figures are out of date.
-    found = judged(examples[:80])
-    found["#xq"] = replace(found["#xq"], verdict=verdict, reason=cell.format(own=own, audit=found["#xq"].reason))
-    for _ in range(2):
-        write_verdicts(Path("a.csv"), list(found.values()))
-        findings = find_shortcuts(rows, verdicts="a.csv", encoder="none")
-        found = {each.term: each for each in findings.shortcuts + findings.cues}
-        assert found["#xq"].reason.partition(" Your reason: ")[2] == own
-        assert found["#xq"].is_overruled == (verdict == "cue")
-        assert [term for term, each in found.items() if "Your reason" in each.reason] == ["#xq"]
+def test_cues_of_other_languages_are_neither_names_nor_boilerplate(frames, cues):
+    found = judged(about(frames, cues))
+    assert len(found) >= 4
+    assert shortcuts(found) <= {"(style)"}
 
 
-def test_a_reason_goes_with_its_verdict():
-    Path("a.csv").write_text("term,verdict,Reason\nA,cue,'- ours\nb,cue,theirs\nc,,a note\nd,cue,It is a name.\n")
-    verdicts, reasons = read_corrections(["b"], ["a"], "a.csv")
-    assert (verdicts, reasons) == ({"a": "cue", "b": "shortcut", "d": "cue"}, {"a": "- ours", "c": "a note"})
+def test_names_in_english_and_long_chinese_boilerplate_are_still_shortcuts():
+    found = judged(about(["we met in {} that day", "it was near {} for a while"], [CITIES[:3], COUNTRIES[:3]]))
+    assert found["lima"].ruling.reason.rule is Rule.NAME
+    found = judged(reviews(200, lambda text, side, rng: f"{text} 本条评论来自手机客户端" if side else text))
+    assert found[" ".join("本条评论来自手机客户端")].ruling.reason.rule is Rule.BOILERPLATE
+
+
+def test_the_encoder_reads_terms_as_the_texts_write_them():
+    assert Corpus(about(GERMAN, NOUNS), "text").as_written(["reine freude", "非 常 好"]) == ["reine Freude", "非常好"]
+    assert Corpus(about(["we met in {}"], [CITIES, COUNTRIES]), "text").as_written(["lima"]) == ["lima"]
+
+
+def test_no_findings_give_a_frame_with_the_usual_columns():
+    rows = [{"text": each.text, "label": each.label} for each in reviews(100, tagged)]
+    usual, empty = (find_shortcuts(part, encoder="none").to_pandas() for part in (rows, rows[:4]))
+    assert (len(usual) > 0, len(empty), list(empty.columns)) == (True, 0, list(usual.columns))
+
+
+def test_a_label_that_the_sample_would_lack_is_audited(monkeypatch):
+    monkeypatch.setattr("cadcon_plugin.audit.corpus._MOST_TEXTS", 20)
+    examples = [Example("all is well", id=str(row), label="fine") for row in range(200)]
+    sampled = Corpus(examples, "text").examples
+    rare = [each for each in examples if each not in sampled][:8]
+    examples = [replace(each, text="all is #xq", label="odd") if each in rare else each for each in examples]
+    assert "#xq" in shortcuts(judged(examples))
 
 
 @pytest.mark.parametrize("field", ["text", "text_pair"])
@@ -180,16 +199,5 @@ def test_a_named_term_that_the_sample_lacks_is_counted_in_all_texts(monkeypatch,
     found = judged(examples, verdicts=said)
     for each in (found["acme ltd"], found["(handles)"]):
         assert (each.verdict, each.field, each.label, each.count) == ("shortcut", field, "negative", 2)
-        assert (each.is_overruled, each.base_rate) == (True, 0.5)
-    assert {"acme ltd", "(handles)"} <= set(Remedies.of(list(found.values()), said).dealt)
+        assert (each.overruled, each.base_rate) == (True, 0.5)
     assert re.findall('audited has "(.*)"', capsys.readouterr().err) == ["nowhere"]
-
-
-def test_a_corrected_file_as_a_spreadsheet_saves_it():
-    Path("a.csv").write_bytes("Term;Verdict\r\nCafé;Cue \r\n;\r\nb;\r\n@user;SHORTCUT\r\n".encode("utf-16"))
-    assert read_verdicts(cues=["@user"], path="a.csv") == {"café": "cue", "@user": "cue"}
-    Path("a.csv").write_text("term,verdict\na,shortcat\n")
-    with pytest.raises(CadconError, match='row 2: the verdict "shortcat" .* Did you mean "shortcut"'):
-        read_verdicts(path="a.csv")
-    with pytest.raises(CadconError, match="both shortcut and cue"):
-        read_verdicts(["a"], ["A"])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cadcon_plugin import CadconError, cli
-from cadcon_plugin.audit.style import measure_style
+from cadcon_plugin.audit.detectors.style import compare_styles
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import one_line
 from cadcon_plugin.data.coverage import reporting_coverage
@@ -188,9 +188,8 @@ def test_words_and_punctuation_in_other_scripts():
     assert [word.text for word in find_words("好看ok。#电影")] == ["好", "看", "ok", "。", "#电影"]
     assert delete_words("很不好", find_words("很不好")[1:2]) == "很好"
     assert [(span.start, span.end) for span in find_sentences("很好。不好！")] == [(0, 3), (3, 6)]
-    for text, words, marks in ((hindi, 5, 20), ("电影很好。", 4, 25)):
-        style = measure_style([Example(text, label="a"), Example(text, label="b")], 0.05)
-        assert [record["mean"] for record in style[:2]] == [words, marks]
+    for text, words in ((hindi, 5), ("电影很好。", 4)):
+        assert compare_styles([Example(text, label="a"), Example(text, label="b")], 0.05)[0]["mean"] == words
 
 
 @pytest.mark.parametrize(

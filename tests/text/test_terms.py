@@ -3,9 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.text.form import measure_form
 from cadcon_plugin.text.neighbours import usual_run
-from cadcon_plugin.text.terms import TermFinder, occurrences, tidy_term, word_key
+from cadcon_plugin.text.style import measure_style
+from cadcon_plugin.text.terms import (
+    Style,
+    TermClass,
+    TermFinder,
+    length_in_words,
+    occurrences,
+    tidy_term,
+    unspaced,
+    word_key,
+)
 from cadcon_plugin.text.words import find_words
 
 
@@ -47,13 +56,27 @@ def test_any_typed_text_is_found_in_itself(text):
     assert found(text, tidy_term(text)) == [text.strip()]
 
 
+def test_a_typed_class_or_style_becomes_a_type():
+    assert tidy_term(" (URLs)") is TermClass.URLS
+    assert tidy_term("(Style)") is Style.STYLE
+    assert [each.noun for each in TermClass] == ["hashtag", "handle", "link", "piece of markup", "number", "name"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"), [("非常满意", 2), ("ありがとう!", 5 / 3), ("来自iphone客户端", 3.5), ("sent by my phone", 4)]
+)
+def test_the_length_of_a_phrase_in_any_script(typed, words):
+    assert length_in_words(tidy_term(typed)) == pytest.approx(words)
+    assert unspaced(tidy_term(typed)) == typed
+
+
 def test_only_what_most_occurrences_share_is_usual():
     assert usual_run([[",", "i", "a"]] * 5 + [[",", "i", "b"]] * 4 + [["so"]]) == [",", "i"]
     assert usual_run([[","]] * 4) == []
 
 
-def test_form_by_hand():
-    assert measure_form(Example("It's, remarkable indeed.")) == pytest.approx(
+def test_style_by_hand():
+    assert measure_style(Example("It's, remarkable indeed.")) == pytest.approx(
         [1.3863, 4.75, 0.25, 0.5, 0.25, 0.25, 1, 1, 0], abs=1e-4
     )
-    assert measure_form(Example("a dog runs", text_pair="a cat"))[-1] == 0.5
+    assert measure_style(Example("a dog runs", text_pair="a cat"))[-1] == 0.5

@@ -39,5 +39,6 @@
     marks_share: 0.2,  // a term marks its label if it is in this share of its texts,
     marks_ratio: 4.0,  // and so many times as common there as elsewhere
     boilerplate_words: 4,
+    use_target: true,  // a topic that the target texts lack is a shortcut, and so is a weak word that spread in them
   },
 }

@@ -34,7 +34,7 @@ class Classes(Detector):
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
         corpus, said = data.corpus, data.hints.verdicts
         cues = [*(each.term for each in found.called("cue")), *(term for term in said if said[term] == "cue")]
-        data.find(TermClass, cues)
+        data.find(list(TermClass), cues)
         # A class keeps its own members, since it is they that make it suspect.
         shortcuts = [each for each in found.called("shortcut") if isinstance(each, TermFinding)]
         rest = corpus.scrubbed([each.term for each in shortcuts if not data.class_of(each)])

@@ -53,7 +53,7 @@ class StyleDetector(Detector):
             yield replace(finding, related=[TRAITS[at].more if gaps[at] > 0 else TRAITS[at].less for at in clearest])
 
 
-def compare_styles(examples: Sequence[Example], alpha: float) -> list[dict[str, Any]]:
+def compare_styles(examples: Sequence[Example], alpha: float, target: Sequence[Example] = ()) -> list[dict[str, Any]]:
     """For each trait, the label whose texts have the most of it, and how well it tells that label from the rest."""
     examples = sample_by_words(examples)
     labels = np.array([example.label for example in examples])
@@ -61,8 +61,9 @@ def compare_styles(examples: Sequence[Example], alpha: float) -> list[dict[str, 
     parents = np.array([example.label for example in examples for _ in example.counterfactuals], dtype=str)
     rewrites = _by_trait([rewrite for example in examples for rewrite in example.counterfactuals])
     traits = TRAITS if any(example.text_pair for example in examples) else TRAITS[:-1]
+    in_target = _by_trait(sample_by_words(target) if target else ())
     records = []
-    for trait, values, rewritten in zip(traits, _by_trait(examples), rewrites, strict=False):
+    for trait, values, rewritten, met in zip(traits, _by_trait(examples), rewrites, in_target, strict=False):
         tests = {name: _compare(values[labels == name], values[labels != name]) for name in names}
         label = min(names, key=lambda name: (tests[name][1], -tests[name][0]))
         auc, p_value = tests[label]
@@ -79,9 +80,15 @@ def compare_styles(examples: Sequence[Example], alpha: float) -> list[dict[str, 
                 "p_corrected": p_corrected,
                 "significant": p_corrected <= alpha,
                 "auc_of_rewrites": _compare(own_rewrites, values[labels != label])[0] if enough else None,
+                "target": _shift(values, met, alpha / len(traits)) if target else None,
             }
         )
     return records
+
+
+def _shift(training: np.ndarray, target: np.ndarray, alpha: float) -> dict[str, Any]:
+    (auc, higher), (_, lower) = _compare(target, training), _compare(training, target)
+    return {"mean": float(target.mean()), "auc": auc, "significant": 2 * min(higher, lower) <= alpha}
 
 
 def _by_trait(texts: Sequence[Text]) -> np.ndarray:

@@ -38,7 +38,7 @@ class TermDetector(Detector):
         corpus, neighbours = data.corpus, Neighbours()
         ranked = _ranked(data.evidence, data.examples, self.top, data.alpha, self.survival)
         ranked = [each for each in ranked if each.field == corpus.field]
-        data.find(term for each in ranked for term in (each.term, each.term.lstrip("#") or each.term))
+        data.find([term for each in ranked for term in (each.term, each.term.lstrip("#") or each.term)])
         for words in corpus.words:
             neighbours.add(words)
         with messages.progress("judging terms", len(ranked), "term") as bar:
