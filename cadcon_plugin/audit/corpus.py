@@ -175,7 +175,7 @@ class Corpus:
         holds = self.holds(term) if holds is None else holds
         by_label = np.bincount(self.targets, holds, len(self.labels)).astype(int)[:, None]
         chosen = strongest_labels(by_label, self.sizes)
-        shown = (self.examples[row] for row in np.flatnonzero(holds & (self.targets == chosen[0])))
+        shown = (self.examples[row] for row in np.flatnonzero(holds & (self.targets == chosen[0])).tolist())
         return new_finding(
             term,
             label=self.labels[chosen[0]],

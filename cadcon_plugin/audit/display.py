@@ -89,7 +89,7 @@ def _target(findings: Record) -> Iterator[Section]:
             f"The share of texts with each term, here and in the {findings['target_rows']:,} others", [header, *rows], 3
         )
     new = [
-        [shorten(each["term"], _LONGEST_TERM), each["example"], f"{each['count']:,}", f"{each['training_count']:,}"]
+        [shorten(each["term"], _LONGEST_TERM), each["example"], f"{each['texts']:,}", f"{each['training_texts']:,}"]
         for each in findings["new_terms"]
     ]
     header = ["term", "example", "texts", "in training"]

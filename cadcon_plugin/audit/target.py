@@ -28,10 +28,10 @@ _NEW_RATE, _FEWEST_TEXTS = 10, 3
 
 class NewTerm(NamedTuple):
     term: str
-    count: int
-    """Of target texts."""
+    texts: int
+    """How many target texts have it."""
     share: float
-    training_count: int
+    training_texts: int
     example: str
 
 

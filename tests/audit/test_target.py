@@ -102,7 +102,7 @@ def test_the_other_domain_may_have_no_labels_or_some(audit, header, labelled):
         assert each["target"] == {"training_share": share, "share": 0, "texts": 0, "change": "vanished"}
         assert "0.0% of the target texts, so it will be of little help there." in each["reason"]
     assert found["bad"]["target"]["change"] is None
-    assert [(each["term"], each["count"]) for each in result.json["new_terms"]] == [("online", 100)]
+    assert [(each["term"], each["texts"]) for each in result.json["new_terms"]] == [("online", 100)]
     assert result.json["style"][0]["target"]["significant"]
 
 
