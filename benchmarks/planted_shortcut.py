@@ -11,10 +11,8 @@ import argparse
 from pathlib import Path
 from random import Random
 
-from cadcon_plugin.audit.shortcuts import find_shortcuts
+from cadcon_plugin import find_shortcuts
 from cadcon_plugin.catalogue import catalogue_rows
-from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.storage.files import write_json_lines
 from cadcon_plugin.sweeps.sweep import sweep
 
@@ -44,7 +42,7 @@ def main() -> None:
     folder = arguments.folder
 
     train = write_planted(folder / "train.jsonl", "train", 240, AS_IN_TRAINING)
-    for rank, shortcut in enumerate(find_shortcuts(read_examples(AutoReader(), train), top=3), 1):
+    for rank, shortcut in enumerate(find_shortcuts(train, top=3, encoder="none").shortcuts, 1):
         print(f"{rank}. {shortcut.term} ({shortcut.label}): z {shortcut.z:.1f}, {shortcut.verdict}", flush=True)
 
     tni = {"type": "tni", "non_causal_tags": ["ADP", "CONJ", "DET", "PRON", "PRT"]}

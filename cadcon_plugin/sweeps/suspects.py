@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from cadcon_plugin.audit.audit import Audit
+from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.audit.detectors.terms import TermDetector
+from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.reliance import Suspect, measure_reliance
-from cadcon_plugin.audit.shortcuts import find_shortcuts
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
@@ -41,7 +44,8 @@ def find_suspects(plan: SweepPlan) -> list[dict[str, Any]]:
         raise errors[0]
     if any(example.label is None for example in train):
         return []
-    found = find_shortcuts(train, plan.sweep.shortcuts)
+    findings = Audit([TermDetector(top=plan.sweep.shortcuts)]).run(train, Hints(encoder=NO_ENCODER)).findings
+    found = [each for each in findings if each.verdict != "cue"]
     terms = listing((f'"{shortcut.term}"' for shortcut in found), 20)
     messages.say(f"Suspected shortcuts: {terms or 'none, so no reliance is measured'}.")
     return [{"term": each.term, "label": each.label, "field": each.field} for each in found]

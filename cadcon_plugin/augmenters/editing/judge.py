@@ -19,7 +19,6 @@ from cadcon_plugin.data.example import Example, Text, fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.encoder.pretrained import loading
-from cadcon_plugin.encoder.retrieval import SentenceEncoder
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.classifier import Classifier
@@ -104,8 +103,6 @@ class FileJudge:
 
     def _find_shortcuts(self) -> tuple[list[str], list[str]]:
         messages.say("Looking for shortcuts, which must not pass for the label.")
-        # The audit would go on without an encoder that fails to load, and its poorer answer would be cached.
-        SentenceEncoder(self.backbone, "cpu")
         finder = ShortcutFinder.from_config({"type": "audit", "encoder": None if self._is_default else self.backbone})
         return finder.find(self.examples, self.context.device.partition(":")[0])
 

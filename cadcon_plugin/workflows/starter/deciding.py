@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cadcon_plugin.audit.audit import Audit
+from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
-from cadcon_plugin.audit.verdicts import Hints, judge_shortcuts
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, count_rewrites
@@ -68,7 +69,7 @@ def propose(
 
 def _without_rewrites(train: Sequence[Example]) -> list[Recipe]:
     """`init` downloads nothing, so the audit has no encoder, and goes by kinds and style."""
-    remedies = Remedies.of(judge_shortcuts(train, Hints(encoder=NO_ENCODER)).suspects)
+    remedies = Remedies.of(Audit().run(train, Hints(encoder=NO_ENCODER)).findings)
     if not remedies.terms:
         messages.note(
             "No shortcut shows by its kind or style, so the sweep has only methods that need no terms. `cadcon audit` "
