@@ -102,7 +102,7 @@ def open_subject(model: Any, device: Device = "auto") -> Subject:
         subject: Subject = run.model
         return subject
     if isinstance(model, str | os.PathLike):
-        from cadcon_plugin.models.saved import load_classifier
+        from cadcon_plugin.models.loading import load_classifier
 
         loaded = load_classifier(os.fspath(model), device)
         kind = loaded.network.config.problem_type  # type: ignore[union-attr]

@@ -20,7 +20,7 @@ class Judge:
     """`model` is a cadcon run or a Hugging Face sequence classifier. What it says of a text is cached."""
 
     def __init__(self, model: str, device: Device) -> None:
-        from cadcon_plugin.models.saved import load_classifier
+        from cadcon_plugin.models.loading import load_classifier
 
         self.name = model
         self.model = load_classifier(model, device)

@@ -18,7 +18,7 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
-from cadcon_plugin.models.saved import load_saved
+from cadcon_plugin.models.loading import load_saved
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.storage.run_files import read_record
 

@@ -9,7 +9,7 @@ import numpy as np
 from cadcon_plugin.data.example import Text
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.encoder.graph import Graph
+from cadcon_plugin.encoder.onnx_graph import Graph
 from cadcon_plugin.encoder.saved_tokenizer import SavedTokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.answers import decide, predict_labels

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.encoder.graph import Graph
+from cadcon_plugin.encoder.onnx_graph import Graph
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, import_extra
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.encoder.graph import GRAPH
-from cadcon_plugin.encoder.plain import first_states, input_states, is_plain
+from cadcon_plugin.encoder.onnx_graph import GRAPH
+from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
 from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.storage.files import read_json, write_json, writing

@@ -24,10 +24,10 @@ from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.head import fitted_head, head_of
+from cadcon_plugin.training.head_fitting import fitted_head, head_of
 from cadcon_plugin.training.interrupts import deferred_interrupts
 from cadcon_plugin.training.progress import Progress
-from cadcon_plugin.training.sampling import sampled_backward
+from cadcon_plugin.training.sampled_gradients import sampled_backward
 from cadcon_plugin.training.trainer import Trainer
 
 EpochData = Callable[[int], Sequence[Example]]

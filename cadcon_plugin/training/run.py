@@ -66,7 +66,7 @@ class Run(Shown):
     @cached_property
     def model(self) -> "Model":
         from cadcon_plugin.models.adjusted_model import Adjusted
-        from cadcon_plugin.models.saved import load_saved
+        from cadcon_plugin.models.loading import load_saved
 
         model = load_saved(self.path, self._device)
         return Adjusted(model, Adjustment.of(self.path, model)) if (self.path / ADJUSTMENT).exists() else model
@@ -111,7 +111,7 @@ class Run(Shown):
             return lambda examples: list(map(laid.apply, exported.predict(examples)))
 
         from cadcon_plugin.models.adjusted_model import Adjusted
-        from cadcon_plugin.models.relevance import can_trace, trace
+        from cadcon_plugin.models.word_attribution import can_trace, trace
 
         model = self.model
         if threshold is not None:

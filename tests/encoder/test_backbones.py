@@ -11,7 +11,7 @@ import cadcon_plugin
 from cadcon_plugin import CadconError, Example, Model, Span
 from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.models.saved import load_classifier
+from cadcon_plugin.models.loading import load_classifier
 from tests.support import json_lines, tiny_tokenizer
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}

@@ -9,16 +9,16 @@ from torch import nn
 import cadcon_plugin
 from cadcon_plugin import Batch, Example, Model, Variant
 from cadcon_plugin.hardware import devices
-from cadcon_plugin.training import sampling
+from cadcon_plugin.training import sampled_gradients
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.sampling import sampled_backward
+from cadcon_plugin.training.sampled_gradients import sampled_backward
 from cadcon_plugin.training.trainer import Trainer
 from tests.support import ROOT, json_lines
 
 
 @pytest.fixture(autouse=True)
 def _small_layers_are_sampled(monkeypatch):
-    monkeypatch.setattr(sampling, "_FEWEST_ROWS", 2)
+    monkeypatch.setattr(sampled_gradients, "_FEWEST_ROWS", 2)
     torch.manual_seed(0)
 
 

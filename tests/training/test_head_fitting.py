@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Example, Model, Variant
-from cadcon_plugin.training import head
-from cadcon_plugin.training.head import fitted_head, head_of
+from cadcon_plugin.training import head_fitting
+from cadcon_plugin.training.head_fitting import fitted_head, head_of
 from cadcon_plugin.training.trainer import Trainer
 from tests.support import write_csv
 
@@ -74,7 +74,7 @@ def test_rewrites_teach_the_head_and_positives_do_not(tiny):
 
 
 def test_a_large_file_is_sampled(tiny, monkeypatch):
-    monkeypatch.setattr(head, "_MOST_ORIGINALS", 10)
+    monkeypatch.setattr(head_fitting, "_MOST_ORIGINALS", 10)
     model, read = started(tiny("bert")), []
     encode = model.encode
     monkeypatch.setattr(model, "encode", lambda texts: read.extend(texts) or encode(texts))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from cadcon_plugin import Example, Model
 from cadcon_plugin.encoder.forward import padded_inputs
-from cadcon_plugin.encoder.plain import first_states, input_states
-from cadcon_plugin.models.relevance import _by_word, trace
+from cadcon_plugin.encoder.padded_bert import first_states, input_states
+from cadcon_plugin.models.word_attribution import _by_word, trace
 from cadcon_plugin.text.words import find_words
 from tests.trained import trained_run
 

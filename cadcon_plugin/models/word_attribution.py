@@ -9,7 +9,7 @@ import torch
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches, padded_inputs
-from cadcon_plugin.encoder.plain import first_states, input_states, is_plain
+from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens, fit_lengths
 from cadcon_plugin.evaluation.explanation import Explained, WordWeight
 from cadcon_plugin.models.base import Model
