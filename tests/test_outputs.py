@@ -107,7 +107,7 @@ def test_a_full_disk_is_told_with_the_users_path_and_leaves_the_old_file(cadcon,
 
     Path("out.md").write_text("before")
     monkeypatch.setattr(storage, "sync", full)
-    assert "error: out.md could not be written: No space left" in cadcon("report", run, "--output", "out.md").err
+    assert "error: out.md could not be written: No space left" in cadcon("report", run, "--output", "out.md", "-f").err
     assert Path("out.md").read_text() == "before"
     assert not list(Path().glob(".partial*"))
 

@@ -25,7 +25,10 @@ class Subject(Protocol):
 
 
 class Estimated:
-    """Anything with `predict_proba(texts)` and `classes_`. A pair of texts is given to it as a tuple."""
+    """Anything with `predict_proba(texts)` and `classes_`. Its `predict`, if it has one, gives the answers.
+
+    A pair of texts is given to it as a tuple.
+    """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -37,9 +40,10 @@ class Estimated:
         inputs = [each.text if each.text_pair is None else (each.text, each.text_pair) for each in texts]
         try:
             rows = np.asarray(self.estimator.predict_proba(inputs), dtype=float)
+            answers = np.ravel(self.estimator.predict(inputs)) if hasattr(self.estimator, "predict") else None
         except (ValueError, TypeError, AttributeError, KeyError) as error:
             raise CadconError(
-                f"The model's predict_proba failed on a list of texts: {error}\n"
+                f"The model failed on a list of texts: {error}\n"
                 "Give the whole pipeline, from raw text to probabilities."
             ) from error
         if rows.shape != (len(texts), len(self.labels)) or not np.isfinite(rows).all():
@@ -47,21 +51,31 @@ class Estimated:
                 f"The model's predict_proba gave the shape {rows.shape} for {len(texts):,} texts and "
                 f"{len(self.labels)} classes_. It must give a finite number for each text and class."
             )
+        labels = [self.labels[row.argmax()] for row in rows] if answers is None else self._named(answers, len(texts))
         return [
             Prediction(
                 id=text.id,
                 text=text.text,
                 text_pair=text.text_pair,
-                label=self.labels[row.argmax()],
+                label=label,
                 probabilities=dict(zip(self.labels, row.tolist(), strict=True)),
             )
-            for text, row in zip(texts, rows, strict=True)
+            for text, label, row in zip(texts, labels, rows, strict=True)
         ]
+
+    def _named(self, answers: np.ndarray, count: int) -> list[str]:
+        names = dict(zip(self.estimator.classes_, self.labels, strict=True))
+        if len(answers) != count or not all(answer in names for answer in answers):
+            raise CadconError(
+                f"The model's predict gave {listing(answers.tolist())} for {count:,} texts. It must give one of its "
+                f"classes_, {listing(self.labels)}, for each."
+            )
+        return [names[answer] for answer in answers]
 
 
 @dataclass(frozen=True)
 class Renamed:
-    """Labels that get one name pool their probability."""
+    """The answer stays the model's own. Labels that get one name pool their probability."""
 
     model: Subject
     names: Mapping[str, str]
@@ -77,9 +91,7 @@ class Renamed:
         chances = dict.fromkeys(self.labels, 0.0)
         for label, chance in (prediction.probabilities or {}).items():
             chances[self.names[label]] += chance
-        pooled = len(chances) < len(self.names)
-        label = max(chances, key=chances.__getitem__) if pooled else self.names[prediction.label or ""]
-        return replace(prediction, label=label, probabilities=chances)
+        return replace(prediction, label=self.names[prediction.label or ""], probabilities=chances)
 
 
 def as_run(model: Any, device: Device, required: bool = False) -> Any:
@@ -105,7 +117,8 @@ def open_subject(model: Any, device: Device = "auto") -> Subject:
         from cadcon_plugin.models.loading import load_classifier
 
         loaded = load_classifier(os.fspath(model), device)
-        kind = loaded.network.config.problem_type  # type: ignore[union-attr]
+        config = getattr(getattr(loaded.unwrapped(), "network", None), "config", None)
+        kind = getattr(config, "problem_type", None)
         if len(loaded.labels) < 2 or kind in ("regression", "multi_label_classification"):
             raise CadconError(f'"{model}" gives scores, not one label for each text. Audit a single-label classifier.')
         return loaded

@@ -13,6 +13,7 @@ from cadcon_plugin.storage.files import file_times
 from cadcon_plugin.storage.memo import Memo
 
 HYPOTHESIS = "This text is {label}."
+_VERSION = 2
 _CHUNK = 256
 
 
@@ -24,24 +25,24 @@ class Judge:
 
         self.name = model
         self.model = load_classifier(model, device)
-        self._memo = Memo("judgements", [model, file_times(model, "**/*")])
+        self._memo = Memo("judgements", [_VERSION, model, file_times(model, "**/*")])
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
         """The data's label for each text, or None where the model chose one that the data lacks."""
         raise NotImplementedError
 
-    def _probabilities(self, examples: Sequence[Example]) -> list[Mapping[str, float]]:
-        encoder = getattr(self.model, "encoder", None)
+    def _answers(self, examples: Sequence[Example]) -> list[tuple[str, Mapping[str, float]]]:
+        """The model's own answer for each, and its probabilities."""
+        encoder = getattr(self.model.unwrapped(), "encoder", None)
         if encoder and (cut := sum(tokens.truncated for tokens in encoder.encode(examples))):
             messages.warn(f"{self.name} read only the first {encoder.max_length} tokens of {counted(cut, 'text')}.")
         texts = [[example.text, example.text_pair] for example in examples]
-        rows: list[Mapping[str, float]] = self._memo.get(texts, self._predict, "checking labels", _CHUNK)
+        rows: list[Any] = self._memo.get(texts, self._predict, "checking labels", _CHUNK)
         return rows
 
     def _predict(self, texts: list[Any]) -> list[Any]:
-        return [
-            each.probabilities for each in self.model.predict([Example(text, text_pair=pair) for text, pair in texts])
-        ]
+        predictions = self.model.predict([Example(text, text_pair=pair) for text, pair in texts])
+        return [(each.label, each.probabilities) for each in predictions]
 
 
 class ClassifierJudge(Judge):
@@ -58,8 +59,8 @@ class ClassifierJudge(Judge):
             )
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
-        rows = self._probabilities([Example(text.text, text_pair=text.text_pair) for text in texts])
-        return [self.meanings[max(row, key=row.__getitem__)] for row in rows]
+        answers = self._answers([Example(text.text, text_pair=text.text_pair) for text in texts])
+        return [self.meanings[label] for label, _ in answers]
 
 
 class EntailmentJudge(Judge):
@@ -76,6 +77,6 @@ class EntailmentJudge(Judge):
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
         labels = list(self.hypotheses)
         pairs = [Example(whole(text), text_pair=self.hypotheses[label]) for text in texts for label in labels]
-        scores = [row[self.entailment] for row in self._probabilities(pairs)]
+        scores = [row[self.entailment] for _, row in self._answers(pairs)]
         rows = (scores[start : start + len(labels)] for start in range(0, len(scores), len(labels)))
         return [labels[row.index(max(row))] for row in rows]

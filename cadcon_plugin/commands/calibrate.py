@@ -25,7 +25,6 @@ def command(
 
     Fits one temperature on validation data, and keeps it with the run.
     """
-    from cadcon_plugin.training.calibration import calibrate
     from cadcon_plugin.training.run import Run
 
-    _using.show(calibrate(Run(run, device), validation, tests, reader_settings), as_table)
+    _using.show(Run(run, device).calibrate(validation, None, reader_settings, tests=tests), as_table)

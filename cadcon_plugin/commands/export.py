@@ -12,9 +12,9 @@ from cadcon_plugin.commands import _options
 @click.option(
     "--precision",
     type=click.Choice(["int8", "fp32"]),
-    default="int8",
+    default="fp32",
     show_default=True,
-    help="int8 is smaller and faster, and fp32 gives the run's own answers.",
+    help="fp32 gives the run's own answers. int8 is smaller and faster, and changes a few.",
 )
 @_options.include_package
 def command(run: Path, output: Path, precision: Any) -> None:

@@ -28,6 +28,7 @@ from cadcon_plugin.commands import _options
     multiple=True,
     help="Also write a .html, .md, .tex, .csv or .txt file. May repeat.",
 )
+@click.option("-f", "--force", is_flag=True, help="Replace an --output that is not an unchanged file of cadcon's.")
 @_options.include_package
 def command(
     folders: tuple[Path, ...],
@@ -36,6 +37,7 @@ def command(
     every_run: bool,
     format_name: Any,
     outputs: tuple[Path, ...],
+    force: bool,
 ) -> None:
     """Compare methods, with spread and intervals.
 
@@ -45,6 +47,7 @@ def command(
     from cadcon_plugin.console import messages
     from cadcon_plugin.reports.report import Report, format_of, write_report
     from cadcon_plugin.reports.results import runs_below
+    from cadcon_plugin.storage.written import check_replaceable, remember_written
     from cadcon_plugin.tables.outputs import STDOUT, check_output
 
     for output in outputs:
@@ -54,8 +57,10 @@ def command(
     check_output(STDOUT, runs)
     for output in outputs:
         check_output(output, runs)
+        check_replaceable(output, force)
     click.echo(report.render(format_name, every_run, shutil.get_terminal_size((120, 24)).columns), nl=False)
     for output in outputs:
         write_report(report, output, every_run)
+        remember_written(output)
     if format_name == "text" and not outputs:
         messages.say("\nFor a page with plots and examples, add --output report.html")

@@ -36,12 +36,13 @@ def command(
     if (precision is not None) + (recall is not None) + reset != 1:
         raise click.UsageError("Give one of --precision, --recall and --reset.")
 
-    from cadcon_plugin.training import calibration
     from cadcon_plugin.training.run import Run
 
     opened = Run(run, device)
     if reset:
-        calibration.reset(opened)
+        opened.reset()
         return
-    choice = calibration.choose_threshold(opened, validation, tests, reader_settings, precision, recall, positive_label)
+    choice = opened.choose_threshold(
+        validation, None, reader_settings, tests=tests, precision=precision, recall=recall, label=positive_label
+    )
     _using.show(choice, as_table)

@@ -10,6 +10,7 @@ from torch import nn
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import listing
 from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.pretrained import load_network, loading
 
 AUTO_CLASS = "AutoModelForSequenceClassification"
@@ -20,7 +21,7 @@ def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
     from transformers import AutoConfig
 
     with loading(backbone):
-        config = AutoConfig.from_pretrained(backbone, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(backbone, trust_remote_code=False, revision=pinned_revision(backbone))
     if not any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
         return load_network(AUTO_CLASS, backbone, new_head=True, **_label_settings(labels))
     network = load_network(AUTO_CLASS, backbone, new_head=True)

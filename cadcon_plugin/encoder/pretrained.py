@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
+from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.offline import offline_if_need_be
 from cadcon_plugin.storage.run_files import file_damage
 
@@ -47,12 +48,13 @@ def loading(name: str | Path) -> Iterator[None]:
         ) from error
 
 
-def load_tokenizer(name: str | Path, **options: Any) -> Any:
+def load_tokenizer(name: str | Path, needs_offsets: bool = True, **options: Any) -> Any:
     from transformers import AutoTokenizer
 
     with loading(name):
+        options["revision"] = options.get("revision") or pinned_revision(name)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
-    if not hasattr(tokenizer, "backend_tokenizer"):
+    if needs_offsets and not hasattr(tokenizer, "backend_tokenizer"):
         raise CadconError(f'The tokenizer of "{name}" gives no character offsets. Use a model with a tokenizer.json.')
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise CadconError(f'"{name}" has no tokenizer files. Save the tokenizer beside the model.')
@@ -66,6 +68,7 @@ def load_network(auto_class: str, name: str | Path, new_head: bool = False, **op
     if not Path(name).is_dir():
         messages.say_once(f"Loading {name}")
     with loading(name):
+        options["revision"] = options.get("revision") or pinned_revision(name)
         network, report = getattr(transformers, auto_class).from_pretrained(
             name,
             **{"dtype": torch.float32, "ignore_mismatched_sizes": new_head, "trust_remote_code": False} | options,
@@ -101,6 +104,12 @@ def readable_length(network: Any, wanted: int) -> int:
 def longest_input(network: Any) -> int:
     """The length at which a pretrained encoder scores texts."""
     return readable_length(network, 512)
+
+
+def own_length(network: Any, tokenizer: Any) -> int:
+    """The length at which a tuned classifier is meant to read. A tokenizer that states none has a huge number."""
+    stated: int = tokenizer.model_max_length
+    return readable_length(network, stated) if stated < 1 << 30 else longest_input(network)
 
 
 def check_max_length(network: Any, max_length: int | None, name: str) -> int:

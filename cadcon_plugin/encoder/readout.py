@@ -57,9 +57,13 @@ def without_padding(network: Any, tokens: Sequence[Tokens], word_vectors: Tensor
 
 def _head_at_the_end(network: Any) -> Callable[[Tensor], Tensor] | None:
     """Their stock forwards find a text's end only for some ways of padding, so the head is applied here."""
-    if network.config.model_type == "xlnet" and network.config.summary_type == "last":
+    if _is_read_last(network.config):
         return lambda vectors: network.logits_proj(network.sequence_summary(vectors[:, None]))
     return getattr(network, "classification_head" if network.config.is_encoder_decoder else "score", None)
+
+
+def _is_read_last(config: Any) -> bool:
+    return bool(config.model_type == "xlnet" and config.summary_type == "last")
 
 
 def _last_read(config: Any, ids: Sequence[int]) -> int:
@@ -70,7 +74,12 @@ def _last_read(config: Any, ids: Sequence[int]) -> int:
 
 
 def give_padding(network: Any, tokenizer: Any) -> None:
-    """Decoders often have no padding token, without which transformers takes no batch from the saved model."""
+    """So that a text gets the same answer from the saved model in a batch as alone.
+
+    Padding on the left would shift positions, but XLNet reads the last one. Decoders often have no padding token.
+    """
+    side = "left" if _is_read_last(network.config) else "right"
+    tokenizer.padding_side = tokenizer.init_kwargs["padding_side"] = side
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if getattr(config := network.config.get_text_config(), "pad_token_id", None) is None:

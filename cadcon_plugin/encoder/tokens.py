@@ -1,12 +1,14 @@
 """From texts to token ids: masking by character range, truncation and special tokens."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tokenizers import Tokenizer
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Range, Text, Variant
+
+T = TypeVar("T")
 
 
 class Tokens(NamedTuple):
@@ -18,11 +20,15 @@ class Tokens(NamedTuple):
 
 
 class TextEncoder:
-    """Gives the ids that the tokenizer would, except that special tokens typed in a text stay text."""
+    """Gives the ids that the tokenizer would, except that special tokens typed in a text stay text.
 
-    def __init__(self, tokenizer: Any, max_length: int) -> None:
+    With `keeps_end`, `encode` cuts a long text at its start, as a tokenizer does whose truncation_side is left.
+    """
+
+    def __init__(self, tokenizer: Any, max_length: int, keeps_end: bool = False) -> None:
         self.tokenizer = tokenizer
         self.max_length = max_length
+        self.keeps_end = keeps_end
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.backend.no_truncation()
         self.backend.no_padding()
@@ -49,9 +55,12 @@ class TextEncoder:
         encoded = []
         for parts in self.pieces(texts):
             lengths = fit_lengths([len(part) for part in parts], self.room(len(parts)))
-            tokens = self.frame([part[:length] for part, length in zip(parts, lengths, strict=True)])
+            tokens = self.frame([self.cut(part, length) for part, length in zip(parts, lengths, strict=True)])
             encoded.append(tokens._replace(truncated=sum(lengths) < sum(map(len, parts))))
         return encoded
+
+    def cut(self, items: list[T], length: int) -> list[T]:
+        return items[max(0, len(items) - length) :] if self.keeps_end else items[:length]
 
     def frame(self, parts: Sequence[list[int]]) -> Tokens:
         """Put the special tokens around the ids of a text or a pair."""
@@ -87,6 +96,26 @@ class TextEncoder:
         if token is None:
             raise CadconError(f"An augmenter asks for the {kind} token, and this backbone has none. Use another.")
         return token
+
+
+class PythonTextEncoder(TextEncoder):
+    """For a tokenizer that is written in Python, as BERTweet's is. It has no offsets, so only `encode` works."""
+
+    def __init__(self, tokenizer: Any, max_length: int, keeps_end: bool = False) -> None:
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+        self.keeps_end = keeps_end
+
+    def encode(self, texts: Sequence[Text]) -> list[Tokens]:
+        encoded = []
+        for text in texts:
+            parts = (text.text, text.text_pair or None)
+            own = self.tokenizer(*parts, verbose=False)
+            if truncated := len(own["input_ids"]) > self.max_length:
+                own = self.tokenizer(*parts, truncation=True, max_length=self.max_length)
+            ids = own["input_ids"]
+            encoded.append(Tokens(ids, own.get("token_type_ids", [0] * len(ids)), truncated=truncated))
+        return encoded
 
 
 def mask_ranges(ids: Sequence[int], offsets: Sequence[Range], ranges: Sequence[Range], replacement: int) -> list[int]:

@@ -52,7 +52,7 @@ Stretch = list[tuple[str, Word]]
 def explain(
     predict: Predict, examples: Sequence[Example], predictions: Sequence[Prediction], window: int | None = None
 ) -> list[Explained]:
-    """The model reads at most `window` words."""
+    """The model reads at most `window` words: the first, or the last if that is negative."""
     parts = (slice(start, start + _TEXTS_AT_A_TIME) for start in range(0, len(examples), _TEXTS_AT_A_TIME))
     return [each for part in parts for each in _explain(predict, examples[part], predictions[part], window)]
 
@@ -81,7 +81,8 @@ def _explain(
 
 def _words(example: Example, window: int | None) -> Stretch:
     texts = {"text": example.text, "text_pair": example.text_pair or ""}
-    return [(name, word) for name, text in texts.items() for word in find_words(text)[:window]]
+    read = slice(window, None) if window and window < 0 else slice(window)
+    return [(name, word) for name, text in texts.items() for word in find_words(text)[read]]
 
 
 def _stretches(words: Stretch) -> list[Stretch]:

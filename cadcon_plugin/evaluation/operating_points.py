@@ -7,7 +7,7 @@ import numpy as np
 
 from cadcon_plugin.evaluation.shares import share_interval
 
-Goal = Literal["precision", "recall"]
+Goal = Literal["precision", "recall", "f1"]
 
 TEMPERATURES = (0.05, 20.0)
 _BINS = 10
@@ -47,21 +47,26 @@ def calibration_scores(probabilities: np.ndarray, gold: np.ndarray) -> dict[str,
     return {"loss": float(loss), "calibration_error": float(np.abs(gaps).sum() / len(gold))}
 
 
-def threshold_for(goal: Goal, wanted: float, gold: np.ndarray, chances: np.ndarray) -> float | None:
-    """Of the thresholds that reach `wanted`, the best in the other measure, halfway to the next chance below it."""
-    from sklearn.metrics import precision_recall_curve
+def threshold_for(goal: Goal, gold: np.ndarray, chances: np.ndarray, wanted: float = 0) -> float | None:
+    """The best threshold, halfway between two of the chances, or None if none gives the precision or recall `wanted`.
 
+    Of those that give it, the best in the other measure is taken. Of those with the highest F1, the nearest to 0.5.
+    """
     if not gold.any():
         return None
-    precision, recall, levels = precision_recall_curve(gold, chances)
-    own, other = (precision, recall) if goal == "precision" else (recall, precision)
-    reaching = [at for at in range(len(levels)) if own[at] >= wanted]
-    if not reaching:
-        return None
-    best = max(reaching, key=lambda at: (other[at], own[at]))
-    below = levels[best - 1] if best else 0.0
-    halfway = (below + levels[best]) / 2
-    return float(halfway if halfway > below else levels[best])
+    levels, level_of = np.unique(chances, return_inverse=True)
+    flagged, hits = (np.bincount(level_of, weights)[::-1].cumsum()[::-1] for weights in (None, gold))
+    below = np.concatenate([np.zeros(1, levels.dtype), levels[:-1]])
+    # Between neighbouring floats there is no halfway.
+    halfway = np.where((below + levels) / 2 > below, (below + levels) / 2, levels)
+    precision, recall = hits / flagged, hits / gold.sum()
+    first, then = {
+        "precision": (recall, precision),
+        "recall": (precision, recall),
+        "f1": (2 * hits / (flagged + gold.sum()), -abs(halfway - 0.5)),
+    }[goal]
+    allowed = [at for at in range(len(levels)) if goal == "f1" or then[at] >= wanted]
+    return float(halfway[max(allowed, key=lambda at: (first[at], then[at]))]) if allowed else None
 
 
 def detection_scores(gold: np.ndarray, flagged: np.ndarray) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
 """A temperature and a threshold, chosen after training, laid over any classifier. Importing this loads no torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,12 +12,12 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.operating_points import tempered
 from cadcon_plugin.models.answers import decide
 from cadcon_plugin.models.settings_file import FORMAT_VERSION, read_settings
+from cadcon_plugin.storage.run_files import ADJUSTMENT as ADJUSTMENT
+from cadcon_plugin.storage.run_files import DECISION
 
 if TYPE_CHECKING:
     from cadcon_plugin.models.base import Model
     from cadcon_plugin.models.exported import Exported
-
-ADJUSTMENT = "model/decision.json"
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Adjustment:
     threshold: float | None = None
 
     @classmethod
-    def of(cls, run: Path, model: "Model | Exported") -> "Adjustment":
-        """The one kept with a run, or else the label and threshold that its model was trained with."""
-        path = run / ADJUSTMENT
+    def of(cls, folder: Path, model: "Model | Exported") -> "Adjustment":
+        """The one kept in a model's folder, or else the label and threshold that the model was trained with."""
+        path = folder / DECISION
         if not path.exists():
             decision = getattr(model.unwrapped(), "decision", None)
             return cls(1.0, decision.positive_label, decision.threshold) if decision else cls()
@@ -52,6 +53,13 @@ class Adjustment:
             return replace(self, temperature=temperature)
         moved = tempered(np.array([self.threshold, 1 - self.threshold]), temperature / self.temperature)
         return replace(self, temperature=temperature, threshold=float(moved[0]) if self.threshold else 0.0)
+
+    def support(self, chances: Mapping[str, float]) -> dict[str, float]:
+        """Scores of which the highest is the answer. With two labels and a threshold of 0.5, the probabilities."""
+        if self.threshold is None or self.label is None:
+            return dict(chances)
+        rival = max(chance for label, chance in chances.items() if label != self.label)
+        return {**chances, self.label: rival + 2 * (chances[self.label] - self.threshold)}
 
     def apply(self, prediction: Prediction) -> Prediction:
         chances = dict(prediction.probabilities or {})

@@ -14,7 +14,7 @@ class Adjusted(ModelWrapper):
     """For prediction only. It is no registered model: a run has the adjustment beside its model."""
 
     def __init__(self, model: Model, adjustment: Adjustment) -> None:
-        super().__init__(model.model if isinstance(model, Adjusted) else model, weight=0)
+        super().__init__(as_trained(model), weight=0)
         self.adjustment = adjustment
 
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
@@ -27,3 +27,7 @@ class Adjusted(ModelWrapper):
         own = metrics.get("per_label", {}).get(self.adjustment.label, {})
         detection = {name: own[name] for name in ("precision", "recall", "f1") if name in own}
         return metrics | detection | {"threshold": self.adjustment.threshold}
+
+
+def as_trained(model: Model) -> Model:
+    return model.model if isinstance(model, Adjusted) else model

@@ -20,12 +20,12 @@ from cadcon_plugin.encoder.pretrained import (
     set_dropout,
 )
 from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
-from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.encoder.tokens import PythonTextEncoder, TextEncoder, Tokens
 from cadcon_plugin.encoder.vector_cache import VectorCache
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
-from cadcon_plugin.models.settings_file import CLASSIFIER_RULES, read_settings, write_settings
+from cadcon_plugin.models.settings_file import ClassifierRules, read_rules, write_rules
 from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
@@ -93,7 +93,8 @@ class Classifier(TextClassifier):
         self.warn_of_truncation(examples, max_length)
 
     def use_tokenizer(self, tokenizer: Any, max_length: int) -> None:
-        self.encoder = TextEncoder(tokenizer, max_length)
+        kind = TextEncoder if hasattr(tokenizer, "backend_tokenizer") else PythonTextEncoder
+        self.encoder = kind(tokenizer, max_length, keeps_end=tokenizer.truncation_side == "left")
         if isinstance(self.network, nn.Module):
             self._padding_matters = padding_matters(self.network, self.encoder, self.backbone)
 
@@ -105,26 +106,21 @@ class Classifier(TextClassifier):
 
     def save(self, folder: Path) -> None:
         save_pretrained(folder, self.network, self.encoder.tokenizer)
-        if self._has_rules():
-            rules = {"positive_label": self.decision.positive_label, "threshold": self.decision.threshold}
-            write_settings(folder / CLASSIFIER_RULES, **rules, clean=list(self.clean))
+        decision = self.decision
+        rules = ClassifierRules(decision.positive_label, decision.threshold, self.clean, self.encoder.keeps_end)
+        write_rules(folder, rules)
 
     def load(self, folder: Path) -> None:
         self.network, self._frozen_vectors = self._load_network(folder), None
-        tokenizer = load_tokenizer(folder)
+        rules = read_rules(folder, required=bool(self.clean) or self.decision.threshold is not None)
+        tokenizer = load_tokenizer(folder, truncation_side="left" if rules.keeps_end else "right")
         self.use_tokenizer(tokenizer, tokenizer.model_max_length)
-        threshold = None
-        if self._has_rules():
-            threshold, self.clean = read_settings(folder / CLASSIFIER_RULES, "threshold", "clean")
-        self.decision.start(self.labels, threshold)
+        self.clean = rules.clean
+        self.decision.start(self.labels, rules.threshold)
         add_cleaning(self.encoder.backend, self.clean)
 
     def _load_network(self, folder: Path) -> Any:
         return load_network(AUTO_CLASS, folder, use_safetensors=True)
-
-    def _has_rules(self) -> bool:
-        """Whether prediction needs more than transformers saves."""
-        return bool(self.clean) or self.decision.threshold is not None
 
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         return self.encoder.encode(texts)

@@ -14,6 +14,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
+from cadcon_plugin.evaluation.operating_points import threshold_for
 from cadcon_plugin.models.answers import decide
 from cadcon_plugin.models.base import Model
 
@@ -55,7 +56,8 @@ class Decision(nn.Module):
             messages.warn(f'No validation text has the label "{self.positive_label}", so the threshold is not tuned.')
             return
         chances = [(each.probabilities or {})[self.positive_label or ""] for each in predict(validation)]
-        self.tuned.fill_(best_threshold(gold, chances))
+        # In the buffer's precision, so that the threshold is not rounded onto one of the chances.
+        self.tuned.fill_(threshold_for("f1", np.array(gold), np.array(chances, dtype=np.float32)) or 0.0)
 
     def decide(self, probabilities: Mapping[str, float]) -> str:
         return decide(probabilities, self.positive_label, self.threshold)
@@ -89,15 +91,3 @@ def label_weights(
     find = label_finder(labels)
     named = {find(label, "The model's class_weights"): weight for label, weight in class_weights.items()}
     return [named.get(label, 1.0) for label in labels]
-
-
-def best_threshold(gold: Sequence[bool], chances: Sequence[float]) -> float:
-    """The threshold with the highest F1, halfway between two of the chances. Of equals, the one nearest 0.5."""
-    levels, level_of = np.unique(np.asarray(chances, dtype=np.float32), return_inverse=True)
-    taken = np.bincount(level_of)[::-1].cumsum()[::-1]
-    right = np.bincount(level_of, weights=gold)[::-1].cumsum()[::-1]
-    f1 = 2 * right / (taken + sum(gold))
-    below = np.concatenate([np.zeros(1, np.float32), levels[:-1]])
-    # Between neighbouring floats there is no halfway.
-    halfway = np.where((below + levels) / 2 > below, (below + levels) / 2, levels)
-    return float(min(halfway[f1 == f1.max()], key=lambda threshold: abs(threshold - 0.5)))

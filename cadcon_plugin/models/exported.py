@@ -13,7 +13,7 @@ from cadcon_plugin.encoder.onnx_graph import Graph
 from cadcon_plugin.encoder.saved_tokenizer import SavedTokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.answers import decide, predict_labels
-from cadcon_plugin.models.settings_file import CLASSIFIER_RULES, read_settings
+from cadcon_plugin.models.settings_file import read_rules
 from cadcon_plugin.storage.run_files import require_whole_model
 from cadcon_plugin.text.cleaning import add_cleaning
 
@@ -44,11 +44,10 @@ class Exported:
         self.graph = Graph(folder)
         self.labels = self.graph.labels
         tokenizer = SavedTokenizer(folder)
-        self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
-        if has_rules:
-            tuned, clean = read_settings(folder / CLASSIFIER_RULES, "threshold", "clean")
-            threshold = tuned if threshold == "tuned" else threshold
-            add_cleaning(self.encoder.backend, clean)
+        rules = read_rules(folder, required=has_rules)
+        self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length, rules.keeps_end)
+        add_cleaning(self.encoder.backend, rules.clean)
+        threshold = rules.threshold if threshold == "tuned" else threshold
         if positive is not None:
             positive = label_finder(self.labels)(positive, "The model's positive_label")
         self.decision = _Rule(positive, threshold)

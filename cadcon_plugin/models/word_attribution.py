@@ -60,7 +60,7 @@ def _by_word(encoder: TextEncoder, example: Example, shares: list[float]) -> Ite
     for (field, text), spans, length in zip(texts.items(), offsets, lengths, strict=True):
         words = find_words(text)
         starts, ends, weights = [word.start for word in words], [word.end for word in words], [0.0] * len(words)
-        for (start, end), share in zip(spans[:length], own, strict=False):
+        for (start, end), share in zip(encoder.cut(spans, length), own, strict=False):
             covered = range(bisect_right(ends, start), bisect_left(starts, end))
             for index in covered:
                 weights[index] += share / len(covered)

@@ -19,12 +19,23 @@ RECORD = "run.json"
 CONFIG = "config.json"
 METRICS = "metrics.json"
 TRAINED_TEXTS = "trained_on.txt"
+DECISION = "decision.json"
+ADJUSTMENT = f"model/{DECISION}"
+CARD = "model/README.md"
 FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", TRAINED_TEXTS, CONFIG)
 """What every run writes besides its record, which lists the rest."""
 
 
 def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file()
+
+
+def run_of(path: Path) -> Path | None:
+    """The run that `path` is, or whose model/ it is."""
+    if is_run(path):
+        return path
+    whole = path.resolve()
+    return whole.parent if whole.name == "model" and is_run(whole.parent) else None
 
 
 def is_finished(folder: Path) -> bool:
@@ -45,8 +56,8 @@ def require_finished(folder: Path) -> None:
 
 
 def require_whole_model(run: Path, is_export: bool) -> None:
-    if not (run / "model").is_dir():
-        raise CadconError(f"{run} has no model folder. Restore it, or train again with --force.")
+    if not has_model(run):
+        raise CadconError(f"{run} has no model. Restore it, or train again with --recover.")
     if damage := find_damage(run):
         retrain = f"train the run again: {shlex.join(['cadcon-train', str(run / CONFIG), '-s', str(run), '--recover'])}"
         raise CadconError(f"{damage}. Restore it, or {'export the run again.' if is_export else retrain}")
@@ -77,11 +88,20 @@ def paths_named_in(config: Any, starts: Iterable[Path] = (Path(),), key: str = "
             yield from (path for path in paths if os.path.isfile(path) or (may_be_folder and os.path.isdir(path)))
 
 
+def model_files(folder: Path) -> list[Path]:
+    """Those that training saved, and that predictions need."""
+    others = (folder / CARD, folder / ADJUSTMENT)
+    return [path for path in own_files(folder) if path.is_relative_to(folder / "model") and path not in others]
+
+
+def has_model(folder: Path) -> bool:
+    """A sweep may have removed it as a whole."""
+    return any(path.exists() for path in model_files(folder))
+
+
 def find_damage(folder: Path) -> str | None:
-    """What is wrong with a finished run's metrics or model. A sweep may have removed the model as a whole."""
-    model, paths = folder / "model", [folder / METRICS]
-    if model.is_dir():
-        paths += [path for path in own_files(folder) if path.is_relative_to(model) and path.suffix != ".md"]
+    """What is wrong with a finished run's metrics or, if it has one, its model."""
+    paths = [folder / METRICS, *(model_files(folder) if has_model(folder) else ())]
     return next(filter(None, map(file_damage, paths)), None)
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shutil
 import sys
 import traceback
 from collections.abc import Iterator
@@ -17,7 +16,8 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.hardware.allocator import keep_freed_memory, return_freed_memory
 from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
 from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import CONFIG, find_damage, is_finished
+from cadcon_plugin.storage.ownership import run_files
+from cadcon_plugin.storage.run_files import CONFIG, find_damage, has_model, is_finished
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +38,11 @@ class RunJob:
     def is_done(self) -> bool:
         if not is_finished(self.folder) or find_damage(self.folder):
             return False
-        return not self.needs_reliance and (self.keep_model or not (self.folder / "model").exists())
+        return not self.needs_reliance and (self.keep_model or not has_model(self.folder))
 
     @property
     def needs_reliance(self) -> bool:
-        if not (self.suspects and (self.folder / "model").exists()):
+        if not (self.suspects and has_model(self.folder)):
             return False
         return not (self.folder / RELIANCE).exists() or read_json(self.folder / RELIANCE)["suspects"] != self.suspects
 
@@ -88,6 +88,7 @@ def perform(job: RunJob) -> RunOutcome:
 def _complete(job: RunJob) -> None:
     from cadcon_plugin.sweeps.suspects import record_reliance
     from cadcon_plugin.training.pipeline import train
+    from cadcon_plugin.training.run_folder import RunFolder
 
     for package in job.packages:
         include_package(package)
@@ -95,8 +96,8 @@ def _complete(job: RunJob) -> None:
     run = train(job.config, job.folder, recover=recover, force=not recover)
     if job.needs_reliance:
         record_reliance(run, job.suspects)
-    if not job.keep_model and (job.folder / "model").exists():
-        shutil.rmtree(job.folder / "model")
+    if not job.keep_model:
+        RunFolder(job.folder).remove(name for name in run_files(job.folder) if name.startswith("model/"))
 
 
 def _release_memory() -> None:

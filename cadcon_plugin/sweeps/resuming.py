@@ -8,7 +8,7 @@ from typing import Any
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.storage.run_files import CONFIG, is_finished, is_run
-from cadcon_plugin.training.datasets import Datasets, load_datasets
+from cadcon_plugin.training.datasets import Datasets, earlier_runs, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.run_folder import RunChanged, RunFolder
 
@@ -18,7 +18,8 @@ def data_key(experiment: Experiment) -> str:
     ignored = {"model", "trainer", "augmenters"}
     if experiment.validation_data_path is not None and not experiment.shots:
         ignored.add("seed")
-    return digest({key: value for key, value in experiment.to_config().items() if key not in ignored})
+    settings = {key: value for key, value in experiment.to_config().items() if key not in ignored}
+    return digest(settings, list(map(str, earlier_runs(experiment))))
 
 
 def load_quietly(experiment: Experiment) -> Datasets:

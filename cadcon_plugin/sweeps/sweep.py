@@ -1,5 +1,6 @@
 """Running a sweep: each method's grid on the first seed, and then its best setting on the other seeds."""
 
+import json
 import os
 import signal
 from collections import deque
@@ -22,7 +23,7 @@ from cadcon_plugin.reports.sweep_folder import (
     run_name,
     validation_score,
 )
-from cadcon_plugin.storage.files import read_json, write_json
+from cadcon_plugin.storage.files import digest, read_json, write_json
 from cadcon_plugin.storage.run_files import CONFIG, METRICS, is_finished, is_run
 from cadcon_plugin.sweeps.config import GridPoint, SweepPlan
 from cadcon_plugin.sweeps.jobs import RunJob, RunOutcome
@@ -58,7 +59,12 @@ def sweep(
     if folder.is_file() or is_run(folder):
         raise CadconError(f"{folder} is a file or holds a single run. Give the sweep a folder of its own.")
     if (folder / MANIFEST).exists():
-        read_manifest(folder)
+        manifest = read_manifest(folder)
+        if manifest.pop("sha256", None) not in (None, digest(manifest)):
+            raise CadconError(
+                f"{folder / MANIFEST} has been changed since the sweep wrote it, and would be written again. "
+                "Put the change in the sweep's config, and move this file away."
+            )
     # A scheduler's SIGTERM stops the runs as Ctrl-C does, with a checkpoint.
     with RunFolder(folder).locked(), handling(signal.default_int_handler, signal.SIGTERM):
         return _Sweeping(plan, folder, tuple(include_packages), force).run()
@@ -137,6 +143,8 @@ class _Sweeping:
                 f"The config or data of {counted(len(refusals), 'run')} has changed. {refusals[0]}\n"
                 "Undo that, use another folder, or pass --force to train those runs again and keep the others."
             )
+        for name in stale:
+            RunFolder(self.folder / name).check_replaceable({})
         return stale
 
     def _add(self, setting: GridPoint, seed: int) -> None:
@@ -219,4 +227,5 @@ class _Sweeping:
             for method, settings in self.plan.settings.items()
         ]
         manifest = {"seeds": self.seeds, "baseline": self.plan.sweep.baseline, "methods": methods}
-        write_json(self.folder / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
+        manifest = json.loads(json.dumps({"format_version": FORMAT_VERSION, **manifest}))
+        write_json(self.folder / MANIFEST, manifest | {"sha256": digest(manifest)})

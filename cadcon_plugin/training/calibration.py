@@ -1,40 +1,43 @@
 """Calibrating a finished run and choosing its threshold. Validation data chooses, and other data only shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.data.checks import count_shared_texts
-from cadcon_plugin.data.example import Example, fingerprint
+from cadcon_plugin.data.example import Example
 from cadcon_plugin.evaluation import operating_points as points
-from cadcon_plugin.evaluation.evaluate import predict_all
+from cadcon_plugin.evaluation.evaluate import Predict, predict_all
 from cadcon_plugin.evaluation.shares import show_share
-from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
-from cadcon_plugin.models.adjusted_model import Adjusted
-from cadcon_plugin.storage.files import write_json
-from cadcon_plugin.storage.run_files import RECORD, read_record
-from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
+from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.tables.showing import Section, Shown
-from cadcon_plugin.training.datasets import load_datasets
-from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.trained_texts import warn_if_trained_on
 
-if TYPE_CHECKING:
-    from cadcon_plugin.training.run import Run
-
-Settings = Mapping[str, Any] | None
 Answers = tuple[np.ndarray, np.ndarray]
 """The model's probabilities as it was trained, and the number of each gold label."""
 
 FOLDS = 5
 _FEW = 30
 _CROSS_VALIDATED = "validation, cross-validated"
+
+
+class Evidence(NamedTuple):
+    labels: Sequence[str]
+    chosen_on: Answers
+    held_out: dict[str, Answers]
+
+    @classmethod
+    def of(
+        cls, predict: Predict, labels: Sequence[str], validation: list[Example], tests: Mapping[str, list[Example]]
+    ) -> "Evidence":
+        def answers(name: str, examples: list[Example]) -> Answers:
+            chances = [each.probabilities or {} for each in predict_all(predict, examples, name)]
+            gold = [labels.index(example.label or "") for example in examples]
+            return np.array([[each[label] for label in labels] for each in chances]), np.array(gold)
+
+        return cls(labels, answers("validation", validation), {name: answers(name, own) for name, own in tests.items()})
 
 
 class _Choice(Shown, dict[str, Any]):
@@ -65,9 +68,8 @@ class ThresholdChoice(_Choice):
         yield Section(title, [["set", "n", "flagged", "precision", "recall"], *rows])
 
 
-def calibrate(run: "Run", validation: Data, tests: Sequence[Data], settings: Settings) -> Calibration:
-    run.require_classifier("Probabilities")
-    chosen_on, held_out = _answers(run, validation, tests, settings)
+def calibrate(evidence: Evidence, before: Adjustment) -> tuple[Calibration, Adjustment]:
+    labels, chosen_on, held_out = evidence
     if len(chosen_on[1]) < _FEW:
         messages.warn(f"{counted(len(chosen_on[1]), 'validation text')} are too few to calibrate on. Give more.")
     temperature = points.fit_temperature(*chosen_on)
@@ -83,39 +85,36 @@ def calibrate(run: "Run", validation: Data, tests: Sequence[Data], settings: Set
         for fold in _folds(gold):
             after[fold] = points.tempered(chances[fold], points.fit_temperature(chances[~fold], gold[~fold]))
         shown = {_CROSS_VALIDATED: scores(chosen_on, after)}
-    adjustment = Adjustment.of(run.path, run.model).at_temperature(temperature)
+    adjustment = before.at_temperature(temperature)
     if adjustment.threshold is not None:
-        more = " With over two labels a few answers may change, so choose it again." * (len(run.model.labels) > 2)
+        more = " With over two labels a few answers may change, so choose it again." * (len(labels) > 2)
         messages.note(f"The threshold moves with the probabilities, to {adjustment.threshold:.4g}.{more}")
-    _keep(run, adjustment)
     own = scores(chosen_on, points.tempered(chosen_on[0], temperature))
-    return Calibration(temperature=temperature, validation=own, held_out=shown)
+    return Calibration(temperature=temperature, validation=own, held_out=shown), adjustment
 
 
-def choose_threshold(
-    run: "Run",
-    validation: Data,
-    tests: Sequence[Data],
-    settings: Settings,
-    precision: float | None,
-    recall: float | None,
-    label: str | None,
-) -> ThresholdChoice:
+def threshold_goal(precision: float | None, recall: float | None) -> tuple[points.Goal, float]:
     if (precision is None) == (recall is None):
         raise CadconError("A threshold can aim for a precision or for a recall. Give one of the two.")
     goal: points.Goal = "recall" if precision is None else "precision"
     wanted = precision or recall or 0
     if not 0 < wanted <= 1:
         raise CadconError(f"The wanted {goal} is {wanted}. Give a fraction, such as 0.9.")
-    adjustment = run.with_threshold(0.5, label)
-    number = run.model.labels.index(adjustment.label)
+    return goal, wanted
+
+
+def choose_threshold(
+    evidence: Evidence, adjustment: Adjustment, goal: points.Goal, wanted: float
+) -> tuple[ThresholdChoice, Adjustment]:
+    """For the adjustment's label, at its temperature."""
+    labels, chosen_on, held_out = evidence
+    number = labels.index(adjustment.label)
 
     def of_label(answers: Answers) -> Answers:
         return answers[1] == number, points.tempered(answers[0], adjustment.temperature)[:, number]
 
-    chosen_on, held_out = _answers(run, validation, tests, settings)
     gold, chances = of_label(chosen_on)
-    if (threshold := points.threshold_for(goal, wanted, gold, chances)) is None:
+    if (threshold := points.threshold_for(goal, gold, chances, wanted)) is None:
         raise CadconError(
             f'No threshold gives "{adjustment.label}" a {goal} of {wanted:.1%} on the validation data, where '
             f"{gold.sum():,} of {counted(len(gold), 'text')} have that label. Ask for less, or give other data."
@@ -128,69 +127,19 @@ def choose_threshold(
     if not shown:
         flagged = np.zeros_like(gold)
         for fold in _folds(gold):
-            level = points.threshold_for(goal, wanted, gold[~fold], chances[~fold])
+            level = points.threshold_for(goal, gold[~fold], chances[~fold], wanted)
             flagged[fold] = False if level is None else chances[fold] >= level
         shown = {_CROSS_VALIDATED: points.detection_scores(gold, flagged)}
     for name, scores in shown.items():
         if (interval := scores[f"{goal}_interval"]) and interval[1] < wanted:
             messages.warn(f"On {name}, the {goal} is {scores[goal]:.1%}: clearly less than the {wanted:.1%} wanted.")
-    _keep(run, replace(adjustment, threshold=threshold))
-    return ThresholdChoice(
+    choice = ThresholdChoice(
         label=adjustment.label, threshold=threshold, wanted={goal: wanted}, validation=own, held_out=shown
     )
-
-
-def reset(run: "Run") -> None:
-    """Back to the run as it was trained."""
-    if run.metrics.get("measured_before_export"):
-        raise CadconError(f"{run.path} is an export, whose graph holds its temperature. Reset its source, and export.")
-    record = read_record(run.path)
-    write_json(run.path / RECORD, record | {"files": [name for name in record["files"] if name != ADJUSTMENT]})
-    (run.path / ADJUSTMENT).unlink(missing_ok=True)
-
-
-def _keep(run: "Run", adjustment: Adjustment) -> None:
-    run.keep(ADJUSTMENT, adjustment.to_json())
-    run.model = Adjusted(run.model, adjustment)
+    return choice, replace(adjustment, threshold=threshold)
 
 
 def _folds(gold: np.ndarray) -> Iterator[np.ndarray]:
     """Each label's rows are dealt out in turn."""
     turns = np.argsort(np.argsort(gold, kind="stable")) % FOLDS
     return (turns == fold for fold in range(FOLDS))
-
-
-def _answers(
-    run: "Run", validation: Data, tests: Sequence[Data], settings: Settings
-) -> tuple[Answers, dict[str, Answers]]:
-    model = run.model.model if isinstance(run.model, Adjusted) else run.model
-    labels = list(model.labels)
-
-    def answers(name: str, examples: list[Example]) -> Answers:
-        chances = [each.probabilities or {} for each in predict_all(model.predict, examples, name)]
-        gold = [labels.index(example.label or "") for example in examples]
-        return np.array([[each[label] for label in labels] for each in chances]), np.array(gold)
-
-    chosen_on, held_out = _own_data(run) if validation is None else (run.read(validation, settings), {})
-    if tests:
-        named = [test if path_of(test) else Named(test, "test") for test in tests]
-        held_out = {name_of(test): run.read(test, settings) for test in named}
-    if validation is not None:
-        warn_if_trained_on(run.path, chosen_on, name_of(validation))
-    for name, examples in held_out.items():
-        if shared := count_shared_texts(chosen_on, examples):
-            messages.warn(f"{name} shares {counted(shared, 'text')} with the validation data, which flatters it.")
-    return answers("validation", chosen_on), {name: answers(name, examples) for name, examples in held_out.items()}
-
-
-def _own_data(run: "Run") -> tuple[list[Example], dict[str, list[Example]]]:
-    record, fix = read_record(run.path), "Give labelled rows that it did not train on, with --validation."
-    started_in = Path(record.get("working_dir", ""))
-    try:
-        with messages.muted(), chdir(started_in if started_in.is_dir() else "."):
-            data = load_datasets(Experiment.from_config(run.config, str(run.path)))
-    except CadconError as error:
-        raise CadconError(f"The data of {run.path} cannot be read again: {error}\n{fix}") from None
-    if fingerprint(data.validation) != record["data"]["validation"]["sha256"]:
-        raise CadconError(f"The validation data of {run.path} has changed since training. {fix}")
-    return data.validation, data.tests

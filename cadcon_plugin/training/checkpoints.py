@@ -28,7 +28,7 @@ class Checkpoints:
         self.folder = folder
 
     def _saved(self) -> list[Path]:
-        return sorted(self.folder.glob("step-*"))
+        return sorted(self.folder.glob("step-" + "[0-9]" * 9))
 
     def save(self, step: int, checkpoint: Checkpoint) -> None:
         partial, final = self.folder / "partial", self.folder / f"step-{step:09d}"

@@ -1,16 +1,21 @@
 """Reading the training, validation and test data of an experiment, and checking them against one another."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import chdir, suppress
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_of
-from cadcon_plugin.data.checks import check_training, count_shared_texts, warn_of_one_label
+from cadcon_plugin.data.checks import check_training, count_shared_texts, text_key, warn_of_one_label
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_record, run_of
 from cadcon_plugin.training.experiment import Experiment
 
 
@@ -19,6 +24,8 @@ class Datasets:
     train: list[Example]
     validation: list[Example]
     tests: dict[str, list[Example]]
+    tests_as_read: dict[str, list[Example]] = field(default_factory=dict, repr=False)
+    """With the rows that were left out of `tests` because they could have helped a choice."""
 
     @classmethod
     def checked(
@@ -27,11 +34,16 @@ class Datasets:
         validation: list[Example],
         tests: Mapping[str, list[Example]] = {},
         source: str = "the data",
+        pool: Sequence[Example] = (),
     ) -> "Datasets":
-        """After the checks that need all parts together. `read_examples` has checked each by itself."""
+        """After the checks that need all parts together. `read_examples` has checked each by itself.
+
+        `pool` is what the validation data was drawn from.
+        """
         check_training(train, source)
         warn_of_one_label(validation, "validation")
-        data = cls(train, validation, dict(tests))
+        apart = {name: held_apart(examples, f"test.{name}", validation, pool) for name, examples in tests.items()}
+        data = cls(train, validation, apart, dict(tests))
         for name, examples in data.held_out().items():
             if count := count_shared_texts(train, examples):
                 shared = counted(count, "text")
@@ -43,8 +55,29 @@ class Datasets:
 
     def summary(self) -> dict[str, Any]:
         """Sizes and hashes, by which a run knows its data again."""
-        parts = {"train": self.train} | self.held_out()
+        parts = {"train": self.train} | replace(self, tests=self.tests | self.tests_as_read).held_out()
         return {name: {"n": len(examples), "sha256": fingerprint(examples)} for name, examples in parts.items()}
+
+
+def held_apart(
+    test: list[Example], name: str, validation: Sequence[Example], pool: Sequence[Example] = ()
+) -> list[Example]:
+    """The test rows that cannot have helped a choice.
+
+    Those of the whole `pool` go, so that every seed is tested on the same rows, unless that is most of the test.
+    """
+    kept = _lacking(test, set(text_hashes([*validation, *pool])))
+    if 2 * len(kept) <= len(test):
+        kept = _lacking(test, set(text_hashes(validation)))
+    if test and not kept:
+        raise CadconError(
+            f"Every row of {name} is also in the validation data, which makes the choices, so none is left to test "
+            "them on. Give other rows for the test, or none."
+        )
+    if len(kept) < len(test):
+        left_out = f"{len(test) - len(kept):,} of {counted(len(test), 'row')}"
+        messages.warn(f"{name}: left out {left_out} that the validation data, or the file it is drawn from, has too.")
+    return kept
 
 
 def load_datasets(experiment: Experiment) -> Datasets:
@@ -64,10 +97,12 @@ def load_datasets(experiment: Experiment) -> Datasets:
         return align_labels(examples, labels) if labels else examples
 
     if experiment.validation_data_path is not None:
-        validation = read_held_out(experiment.validation_data_path, experiment.validation_dataset_reader)
+        pool = read_held_out(experiment.validation_data_path, experiment.validation_dataset_reader)
+        runs = _may_have_trained_on(pool, experiment)
+        validation = _new_to(runs, pool) if runs else pool
     else:
-        fraction = 0.5 if experiment.shots else experiment.validation_fraction
-        train, validation = split_by_group(train, fraction, experiment.seed)
+        pool = train
+        train, validation = _split(train, experiment)
     if experiment.train_sample:
         train = _with_every_label(fixed_sample(train, experiment.train_sample), train)
     if experiment.shots:
@@ -84,7 +119,87 @@ def load_datasets(experiment: Experiment) -> Datasets:
         name: fixed_sample(read_held_out(test.path, test.dataset_reader), test.sample, test.balanced)
         for name, test in experiment.test_sets.items()
     }
-    return Datasets.checked(train, validation, tests, experiment.train_data_path)
+    return Datasets.checked(train, validation, tests, experiment.train_data_path, pool)
+
+
+def read_again(run: Path, tests: bool = True) -> Datasets:
+    """What a finished run's config reads now, from where the run was started."""
+    config = read_json(run / CONFIG) | ({} if tests else {"test_sets": {}})
+    if "train_data_path" not in config:
+        raise CadconError("An export does not record where its data was.")
+    experiment = Experiment.from_config(config, str(run / CONFIG))
+    started_in = Path(read_record(run).get("working_dir", ""))
+    with messages.muted(), chdir(started_in if started_in.is_dir() else "."):
+        return load_datasets(experiment)
+
+
+def text_hashes(examples: Iterable[Example]) -> list[str]:
+    keys = (text_key(text).encode(errors="surrogatepass") for example in examples for text in example.texts)
+    return [sha256(key).hexdigest()[:16] for key in keys]
+
+
+def trained_hashes(runs: Iterable[Path]) -> set[str]:
+    """Of the texts that finished runs trained on."""
+    return {each for run in runs for each in _trained_hashes(run)}
+
+
+def _trained_hashes(run: Path) -> list[str]:
+    if (run / TRAINED_TEXTS).exists():
+        return (run / TRAINED_TEXTS).read_text().split()
+    with suppress(CadconError, OSError, KeyError):
+        # Anything but a file on this machine could be a download.
+        if Path(read_json(run / CONFIG)["train_data_path"]).expanduser().exists():
+            train = read_again(run, tests=False).train
+            if fingerprint(train) == read_record(run)["data"]["train"]["sha256"]:
+                return text_hashes(train)
+    messages.note(f"The training data of {run} is not recorded, or has moved or changed, so its texts are not counted.")
+    return []
+
+
+def earlier_runs(experiment: Experiment) -> list[Path]:
+    """The finished runs that the model starts from: its backbone, or an ensemble's members."""
+    model = experiment.model.unwrapped()
+    runs = (run_of(Path(name)) for name in (getattr(model, "backbone", ""), *getattr(model, "runs", ())) if name)
+    return [run for run in runs if run and is_finished(run)]
+
+
+def _split(examples: list[Example], experiment: Experiment) -> tuple[list[Example], list[Example]]:
+    fraction = 0.5 if experiment.shots else experiment.validation_fraction
+    train, validation = split_by_group(examples, fraction, experiment.seed)
+    if not (runs := _may_have_trained_on(validation, experiment)):
+        return train, validation
+    new = _new_to(runs, examples)
+    if set(map(id, validation)) <= set(map(id, new)):
+        return train, validation
+    if len(new) > len(validation):
+        new = split_by_group(new, len(validation) / len(new), experiment.seed)[1]
+    held_out = set(map(id, new))
+    return [example for example in examples if id(example) not in held_out], new
+
+
+def _may_have_trained_on(validation: list[Example], experiment: Experiment) -> list[Path]:
+    """The earlier runs, unless each of them held out these very rows."""
+    runs = earlier_runs(experiment)
+    held_out = (read_record(run).get("data", {}).get("validation", {}).get("sha256") for run in runs)
+    return runs if any(each != fingerprint(validation) for each in held_out) else []
+
+
+def _new_to(runs: Sequence[Path], examples: list[Example]) -> list[Example]:
+    unseen = set(map(id, _lacking(examples, trained_hashes(runs))))
+    seen_groups = {example.group for example in examples if id(example) not in unseen} - {None}
+    new = [example for example in examples if id(example) in unseen and example.group not in seen_groups]
+    if not new:
+        raise CadconError(
+            f"Every row that could validate this run was trained on by {listing(runs)}. Add new rows, or set "
+            "validation_data_path to rows that no earlier run trained on."
+        )
+    if len(new) < len(examples):
+        messages.note(f"Validation draws only on the {counted(len(new), 'row')} that {listing(runs)} did not train on.")
+    return new
+
+
+def _lacking(examples: Sequence[Example], hashes: set[str]) -> list[Example]:
+    return [example for example in examples if hashes.isdisjoint(text_hashes([example]))]
 
 
 def _with_every_label(sample: list[Example], whole: Sequence[Example]) -> list[Example]:

@@ -1,7 +1,6 @@
 """Exporting a run's classifier to ONNX, as a run folder of its own whose model/ other runtimes open too."""
 
 import logging
-import shutil
 import tempfile
 import warnings
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from cadcon_plugin.console import messages
@@ -16,16 +16,25 @@ from cadcon_plugin.console.errors import CadconError, import_extra
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.onnx_graph import GRAPH
 from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
-from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
+from cadcon_plugin.encoder.pretrained import save_pretrained
+from cadcon_plugin.encoder.readout import give_padding
+from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.storage.files import read_json, write_json, writing
-from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, read_record
+from cadcon_plugin.models.settings_file import read_rules, write_rules
+from cadcon_plugin.storage import ownership
+from cadcon_plugin.storage.files import read_json, write_json, write_text, writing
+from cadcon_plugin.storage.run_files import ADJUSTMENT, CARD, CONFIG, METRICS, RECORD, read_record
+from cadcon_plugin.training.model_card import export_card, without_paths
 from cadcon_plugin.training.run import Run
 
 NumberFormat = Literal["int8", "fp32"]
 
+# They picked and checked the training rows, and say nothing of other files.
+_TRAINING_READER_SETTINGS = ("where", "label_file", "checks")
 
-def export(source: Path, target: Path, precision: NumberFormat = "int8") -> None:
+
+def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None:
+    """Only what prediction needs is written, with the scores, so the folder can be given to a stranger."""
     for module in ("onnx", "onnxscript", "onnxruntime"):
         import_extra(module, "onnx")
     if target.exists() and (target.is_file() or any(target.iterdir())):
@@ -36,37 +45,76 @@ def export(source: Path, target: Path, precision: NumberFormat = "int8") -> None
     model = run.model.unwrapped()
     if type(model) is not Classifier:
         raise CadconError(f'Only a "classifier", wrapped or not, can be exported, and {source} holds {model.title()}.')
-    adjustment = Adjustment.of(source, model)
+    adjustment = Adjustment.of(source / "model", model)
     function = _Logits(model, adjustment.temperature).eval()
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
     with writing(target), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         folder = Path(scratch, "run")
-        shutil.copytree(source / "model", folder / "model", ignore=shutil.ignore_patterns("*.safetensors", "README.md"))
+        _write_tokenizer(model, function.input_names, folder / "model")
         _write_graph(function, precision, Path(scratch), folder / "model" / GRAPH)
-        # So that what the tokenizer gives is what the graph takes.
-        tokenizer = folder / "model" / "tokenizer_config.json"
-        write_json(tokenizer, read_json(tokenizer) | {"model_input_names": function.input_names})
-        if (folder / ADJUSTMENT).exists():
+        write_json(folder / "model" / CONFIG, _shareable(read_json(source / "model" / CONFIG)))
+        write_rules(folder / "model", read_rules(source / "model", required=False)._replace(clean=()))
+        if (source / ADJUSTMENT).exists():
             write_json(folder / ADJUSTMENT, replace(adjustment, temperature=1.0).to_json())
-        files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("model/*"))
-        write_json(folder / CONFIG, run.config | {"model": model.to_config() | {"type": "onnx_classifier"}})
-        write_json(folder / RECORD, read_record(source) | {"files": files, "plugins": []})
+        write_text(folder / CARD, export_card(source, model, run.metrics, adjustment, precision))
+        write_json(folder / CONFIG, _config(run.config, model))
         write_json(folder / METRICS, run.metrics | {"measured_before_export": True})
+        record = {key: value for key, value in read_record(source).items() if key in ("format_version", "versions")}
+        write_json(folder / RECORD, record | {"plugins": []})
+        ownership.seal(folder, CONFIG, METRICS, *(f"model/{path.name}" for path in (folder / "model").iterdir()))
         if target.exists():
             target.rmdir()
         folder.rename(target)
     if adjustment.threshold is not None:
-        messages.warn(
-            f'cadcon applies the threshold, but a graph cannot. In any other runtime, answer "{adjustment.label}" when '
-            f"its share of the softmax is at least {adjustment.threshold!r}."
+        messages.note(
+            f'The graph gives logits. As the model card says, answer "{adjustment.label}" when its share of the '
+            f"softmax is at least {adjustment.threshold!r}. cadcon does so itself."
         )
+        if precision == "int8":
+            messages.warn(
+                "int8 moves the probabilities under the threshold. Choose it again for the export, with "
+                f"`cadcon threshold {target} --validation FILE` and your --precision or --recall."
+            )
+
+
+def _config(config: dict[str, Any], model: Classifier) -> dict[str, Any]:
+    """What predict, evaluate and report read."""
+    reader = {key: value for key, value in config["dataset_reader"].items() if key not in _TRAINING_READER_SETTINGS}
+    return {
+        "model": without_paths(model.to_config()) | {"type": "onnx_classifier", "clean": []},
+        "seed": config["seed"],
+        "dataset_reader": reader,
+        "test_sets": {name: {"kind": test["kind"]} for name, test in config["test_sets"].items()},
+    }
+
+
+def _write_tokenizer(model: Classifier, input_names: list[str], folder: Path) -> None:
+    """One that cleans, cuts and pads a text for the graph in any runtime as cadcon does."""
+    tokenizer = model.encoder.tokenizer
+    give_padding(model.network, tokenizer)
+    save_pretrained(folder, tokenizer)
+    backend = Tokenizer.from_str(model.encoder.backend.to_str())
+    backend.enable_truncation(model.encoder.max_length, direction=tokenizer.truncation_side)
+    backend.enable_padding(
+        direction=tokenizer.padding_side, pad_id=tokenizer.pad_token_id, pad_token=tokenizer.pad_token
+    )
+    backend.save(str(folder / "tokenizer.json"))
+    settings = _shareable(read_json(folder / "tokenizer_config.json")) | {"model_input_names": input_names}
     if model.clean:
-        messages.warn("cadcon cleans each text as in training, but any other runtime gets the texts as they are.")
+        # A family's own class would build its usual normalizer in place of the file's.
+        settings["tokenizer_class"] = "PreTrainedTokenizerFast"
+    write_json(folder / "tokenizer_config.json", settings)
+
+
+def _shareable(settings: dict[str, Any]) -> dict[str, Any]:
+    """Without what transformers remembers of where its files were."""
+    return {key: value for key, value in settings.items() if not key.endswith(("_file", "_path", "_dir"))}
 
 
 def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, path: Path) -> None:
     import onnx
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
     from onnxruntime.quantization import quantize_dynamic
 
     model, names = function.model, function.input_names
@@ -90,6 +138,8 @@ def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, pa
                 verbose=False,
             )
             assert program is not None
+            # Each node has the stack trace that made it.
+            ClearMetadataAndDocStringPass()(program.model)
             if precision == "fp32":
                 program.save(path)
                 return
@@ -108,7 +158,7 @@ def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, pa
 
 
 class _Logits(nn.Module):
-    """Of a batch that is padded on the right."""
+    """Of a batch that is padded as `give_padding` says."""
 
     def __init__(self, model: Classifier, temperature: float = 1.0) -> None:
         super().__init__()

@@ -10,11 +10,20 @@ from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import count_rewrites
-from cadcon_plugin.storage.files import write_json
-from cadcon_plugin.storage.run_files import CONFIG, find_damage, is_finished, is_run
+from cadcon_plugin.encoder.hub_files import pinned_revisions
+from cadcon_plugin.storage import ownership
+from cadcon_plugin.storage.run_files import (
+    CONFIG,
+    TRAINED_TEXTS,
+    find_damage,
+    has_model,
+    is_finished,
+    is_run,
+    read_record,
+)
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.cluster import Cluster
-from cadcon_plugin.training.datasets import Datasets, load_datasets
+from cadcon_plugin.training.datasets import Datasets, earlier_runs, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitting
 from cadcon_plugin.training.given_data import GivenData
@@ -56,9 +65,10 @@ def train(
     experiment = given.experiment(path, source)
     check_trackers(experiment.trackers)
     cluster = Cluster.for_trainer(experiment.trainer)
-    folder = RunFolder(cluster.from_first(lambda: path))
+    folder = RunFolder(cluster.from_first(lambda: path), Path(source).resolve() == (path / CONFIG).resolve())
     cluster.from_first(lambda: folder.check_free(recover, force))
-    cluster.from_first(lambda: folder.check_unused(given.tables))
+    predictions = [f"predictions/{name}.jsonl" for name in experiment.test_sets]
+    cluster.from_first(lambda: folder.check_unused([*given.tables, *predictions]))
     cluster.from_first(lambda: folder.check_inputs_survive(experiment.to_config()))
     with messages.quiet(quiet), ExitStack() as stack:
         data = load_datasets(experiment)
@@ -67,10 +77,23 @@ def train(
         if cluster.is_first:
             stack.enter_context(folder.locked())
         resuming = recover and cluster.from_first(lambda: _check_recoverable(folder, experiment, data))
-        if resuming and cluster.from_first(lambda: is_finished(folder.path)):
+        finished = resuming and cluster.from_first(lambda: is_finished(folder.path))
+        if finished and not cluster.from_first(lambda: _needs_repair(folder.path)):
             messages.say(f"The run in {folder.path} has already finished.")
         else:
-            _train_into(folder, Fitting(experiment, data, cluster), resuming, given)
+            if not resuming:
+                cluster.from_first(lambda: folder.check_replaceable(experiment.to_config()))
+            known: dict[str, str] = cluster.from_first(
+                lambda: read_record(folder.path).get("revisions", {}) if resuming else {}
+            )
+            revisions = stack.enter_context(pinned_revisions(known))
+            fitting = Fitting(experiment, data, cluster)
+            if cluster.is_first and not resuming:
+                folder.start(experiment.to_config(), data.summary(), _plugin_modules(experiment), revisions)
+            if finished:
+                _repair(folder, fitting)
+            else:
+                _train_into(folder, fitting, given)
         if cluster.is_first:
             folder.checkpoints.remove()
     return cluster.from_first(lambda: Run(folder.path, experiment.trainer.device))
@@ -93,24 +116,29 @@ def _check_recoverable(folder: RunFolder, experiment: Experiment, data: Datasets
         messages.note(f"{folder.path} holds no run to recover, so training starts from the beginning.")
         return False
     folder.check_same(experiment, data.summary())
-    if is_finished(folder.path):
-        damage = find_damage(folder.path) if (folder.path / "model").is_dir() else f"{folder.path} has no model"
-        if damage:
-            messages.warn(f"{damage}, so the run is trained again.")
-            return False
     return True
 
 
-def _train_into(folder: RunFolder, fitting: Fitting, resuming: bool, given: GivenData) -> None:
+def _needs_repair(run: Path) -> bool:
+    if damage := find_damage(run) if has_model(run) else f"{run} has no model":
+        messages.warn(f"{damage}, so the run is trained again.")
+    return bool(damage)
+
+
+def _repair(folder: RunFolder, fitting: Fitting) -> None:
+    fitted = fitting.finish(fitting.loop(folder.checkpoints))
+    if fitting.cluster.is_first:
+        folder.repair(fitted, model_card(fitting.experiment, fitted.metrics))
+
+
+def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
     """Only the first process writes."""
     experiment, writes = fitting.experiment, fitting.cluster.is_first
-    if writes and not resuming:
-        folder.start(experiment.to_config(), fitting.data.summary(), _plugin_modules(experiment))
     if writes:
-        folder.claim(*given.tables)
-        write_trained_texts(folder.path, fitting.data.train)
+        folder.claim(*given.tables, TRAINED_TEXTS, "log.jsonl")
+        write_trained_texts(folder.path, fitting.data.train, earlier_runs(experiment))
         given.store(folder.path)
-        write_json(folder.path / "augmenters.json", fitting.augmentation.report())
+        ownership.keep_json(folder.path, "augmenters.json", fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")
     loop = fitting.loop(folder.checkpoints)
     with ExitStack() as stack:

@@ -21,7 +21,7 @@ from cadcon_plugin.evaluation.outcomes import Predictions, Scored
 from cadcon_plugin.evaluation.slices import find_slices, score_slices
 from cadcon_plugin.evaluation.summary import score_rows
 from cadcon_plugin.hardware.devices import Device, pick_device
-from cadcon_plugin.models.adjusted import ADJUSTMENT, Adjustment
+from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.exported import Exported
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
@@ -30,16 +30,17 @@ from cadcon_plugin.readers.slicing import Values, read_with_values
 from cadcon_plugin.readers.sources import first_readable
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.readers.unlabelled import as_examples, is_table, predict_filled, table_texts
-from cadcon_plugin.storage.files import read_json, write_json
-from cadcon_plugin.storage.run_files import CONFIG, METRICS, require_finished
+from cadcon_plugin.storage import ownership
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import ADJUSTMENT, CONFIG, METRICS, require_finished
 from cadcon_plugin.tables.columns import MissingColumn
-from cadcon_plugin.tables.memory import Data, name_of, path_of
+from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
+from cadcon_plugin.training import calibration
 
 # What needs torch is imported where it is used, so that an export predicts without it.
 if TYPE_CHECKING:
     from cadcon_plugin.models.base import Model
-    from cadcon_plugin.training.calibration import Calibration, ThresholdChoice
 
 Settings = Mapping[str, Any] | None
 
@@ -65,11 +66,9 @@ class Run(Shown):
 
     @cached_property
     def model(self) -> "Model":
-        from cadcon_plugin.models.adjusted_model import Adjusted
-        from cadcon_plugin.models.loading import load_saved
+        from cadcon_plugin.models.loading import load_run
 
-        model = load_saved(self.path, self._device)
-        return Adjusted(model, Adjustment.of(self.path, model)) if (self.path / ADJUSTMENT).exists() else model
+        return load_run(self.path, self._device)
 
     @property
     def labels(self) -> Sequence[str]:
@@ -82,6 +81,9 @@ class Run(Shown):
 
     def _lightest(self) -> "Model | Exported":
         return self.model if "model" in vars(self) else self._exported or self.model
+
+    def _adjustment(self) -> Adjustment:
+        return Adjustment.of(self.path / "model", self._lightest())
 
     def predict(
         self,
@@ -107,7 +109,7 @@ class Run(Shown):
         if threshold is None and label is not None:
             raise CadconError("The label says which probability a threshold applies to. Give --threshold too.")
         if not explain and isinstance(exported := self._lightest(), Exported):
-            laid = Adjustment.of(self.path, exported) if threshold is None else self.with_threshold(threshold, label)
+            laid = self._adjustment() if threshold is None else self.with_threshold(threshold, label)
             return lambda examples: list(map(laid.apply, exported.predict(examples)))
 
         from cadcon_plugin.models.adjusted_model import Adjusted
@@ -120,10 +122,11 @@ class Run(Shown):
             return model.predict
         self.require_classifier("Explanations")
         if can_trace(inner := model.unwrapped()):
-            temperature = Adjustment.of(self.path, inner).temperature
+            temperature = self._adjustment().temperature
             return lambda examples: list(trace(inner, examples, model.predict(examples), temperature))
         messages.say_once("This kind of model is explained by deleting each word in turn, which is slow.")
-        window = getattr(getattr(inner, "encoder", None), "max_length", None)
+        encoder = getattr(inner, "encoder", None)
+        window = encoder and encoder.max_length * (-1 if encoder.keeps_end else 1)
         # Outside the caller's count of cut texts, which the edited ones would swell.
         outside = copy_context()
         return lambda texts: list(outside.run(explanation.explain, model.predict, texts, model.predict(texts), window))
@@ -150,11 +153,18 @@ class Run(Shown):
             self.keep_result(SLICES, path, sliced["slices"])
         return Scored(evaluation.metrics | sliced)
 
-    def calibrate(self, validation: Data = None, test: Data = None, dataset_reader: Settings = None) -> "Calibration":
-        """Fit a temperature on validation data, by default the run's own, and keep it with the run."""
-        from cadcon_plugin.training.calibration import calibrate
+    def calibrate(
+        self, validation: Data = None, test: Data = None, dataset_reader: Settings = None, *, tests: Sequence[Data] = ()
+    ) -> calibration.Calibration:
+        """Fit a temperature on validation data, by default the run's own, and keep it with the run.
 
-        return calibrate(self, validation, [] if test is None else [test], dataset_reader)
+        `test`, or several `tests`, only show the result.
+        """
+        self.require_classifier("Probabilities")
+        evidence = self._evidence(validation, [test, *tests], dataset_reader)
+        result, adjustment = calibration.calibrate(evidence, self._adjustment())
+        self._adjust(adjustment)
+        return result
 
     def choose_threshold(
         self,
@@ -162,15 +172,45 @@ class Run(Shown):
         test: Data = None,
         dataset_reader: Settings = None,
         *,
+        tests: Sequence[Data] = (),
         precision: float | None = None,
         recall: float | None = None,
         label: str | None = None,
-    ) -> "ThresholdChoice":
+    ) -> calibration.ThresholdChoice:
         """Find where `label` has the wanted precision or recall on validation data, and keep that with the run."""
-        from cadcon_plugin.training.calibration import choose_threshold
+        goal, start = calibration.threshold_goal(precision, recall), self.with_threshold(0.5, label)
+        evidence = self._evidence(validation, [test, *tests], dataset_reader)
+        result, adjustment = calibration.choose_threshold(evidence, start, *goal)
+        self._adjust(adjustment)
+        return result
 
-        tests = [] if test is None else [test]
-        return choose_threshold(self, validation, tests, dataset_reader, precision, recall, label)
+    def reset(self) -> None:
+        """Forget the threshold and the temperature that were chosen after training."""
+        if self.metrics.get("measured_before_export"):
+            raise CadconError(
+                f"{self.path} is an export, whose graph holds its temperature. Reset its source, and export."
+            )
+        ownership.require_ours(self.path, [ADJUSTMENT])
+        ownership.remove(self.path, ADJUSTMENT)
+        vars(self).pop("model", None)
+
+    def _adjust(self, adjustment: Adjustment) -> None:
+        from cadcon_plugin.models.adjusted_model import Adjusted
+
+        ownership.keep_json(self.path, ADJUSTMENT, adjustment.to_json())
+        self.model = Adjusted(self.model, adjustment)
+
+    def _evidence(self, validation: Data, tests: Sequence[Data], settings: Settings) -> calibration.Evidence:
+        from cadcon_plugin.models.adjusted_model import as_trained
+        from cadcon_plugin.training.datasets import held_apart
+        from cadcon_plugin.training.trained_texts import own_held_out, warn_if_trained_on
+
+        chosen_on, shown = own_held_out(self.path) if validation is None else (self.read(validation, settings), {})
+        if named := [test if path_of(test) else Named(test, "test") for test in tests if test is not None]:
+            shown = {name_of(test): held_apart(self.read(test, settings), name_of(test), chosen_on) for test in named}
+        if validation is not None:
+            warn_if_trained_on(self.path, chosen_on, name_of(validation))
+        return calibration.Evidence.of(as_trained(self.model).predict, self.labels, chosen_on, shown)
 
     def read(self, path: Data, dataset_reader: Settings = None) -> list[Example]:
         """The examples of labelled data, with their labels spelt as the model spells them."""
@@ -220,7 +260,7 @@ class Run(Shown):
         self.require_classifier("Thresholds")
         if not 0 <= threshold <= 1:
             raise CadconError(f"The threshold is {threshold}. Give a probability, from 0 to 1.")
-        kept, labels = Adjustment.of(self.path, self._lightest()), self.labels
+        kept, labels = self._adjustment(), self.labels
         if label is None and kept.label is None:
             raise CadconError(
                 f"{self.path} has no positive label, so say which of {listing(labels, 20)} the threshold is for, "
@@ -229,18 +269,11 @@ class Run(Shown):
         found = kept.label if label is None else label_finder(labels)(label, "--positive-label")
         return replace(kept, label=found, threshold=threshold)
 
-    def keep(self, name: str, content: Any) -> None:
-        """Add a JSON file to the run, which training again with --force then knows to remove."""
-        from cadcon_plugin.training.run_folder import RunFolder
-
-        write_json(self.path / name, content)
-        RunFolder(self.path).claim(name)
-
     def keep_result(self, name: str, data: Data, parts: Mapping[str, Any]) -> None:
         """Lay `parts` over what the file `name` holds for this data, which it knows by its file name."""
         sets = read_kept(self.path, name)
         title = name_of(data) if name_of(data).startswith(CATALOGUE_PREFIX) else Path(name_of(data)).name
-        self.keep(name, kept_record(sets | {title: sets.get(title, {}) | dict(parts)}))
+        ownership.keep_json(self.path, name, kept_record(sets | {title: sets.get(title, {}) | dict(parts)}))
         messages.say(f"Kept in {self.path / name}, for `cadcon report`.")
 
     def records(self) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
@@ -16,15 +16,19 @@ from filelock import FileLock, Timeout
 
 import cadcon_plugin
 from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.models.base import Model
+from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import json_line, read_json, sync, write_json, write_json_lines, write_text, writing
 from cadcon_plugin.storage.run_files import (
+    ADJUSTMENT,
+    CARD,
     CONFIG,
     FIXED_FILES,
     FORMAT_VERSION,
     METRICS,
     RECORD,
+    file_damage,
     is_finished,
     is_run,
     own_files,
@@ -57,8 +61,11 @@ class RunChanged(CadconError):
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    """With `from_own_config`, the new run is made from the folder's config.json, so no edit of that is lost."""
+
+    def __init__(self, path: Path, from_own_config: bool = False) -> None:
         self.path = path
+        self.from_own_config = from_own_config
         self.checkpoints = Checkpoints(path / "checkpoints")
 
     def check_free(self, recover: bool, force: bool) -> None:
@@ -83,7 +90,8 @@ class RunFolder:
 
     def check_inputs_survive(self, config: dict[str, Any]) -> None:
         """A run may not replace what it reads, such as the model that is its backbone."""
-        replaced = [path.resolve() for path in own_files(self.path) if is_run(self.path) and path.exists()]
+        paths = (self.path / name for name in ownership.run_files(self.path) if is_run(self.path))
+        replaced = [path.resolve() for path in paths if path.exists()]
         for path in paths_named_in(config):
             if any(path.resolve() in (file, file.parent) for file in replaced if self._is_result(file)):
                 raise CadconError(
@@ -111,30 +119,46 @@ class RunFolder:
                 (self.path / ".lock").unlink()
             lock.release()
 
-    def start(self, config: dict[str, Any], data: dict[str, Any], plugins: list[str]) -> None:
-        kept = self._clear(config) if is_run(self.path) else []
+    def check_replaceable(self, config: dict[str, Any]) -> None:
+        """Raise if a new run would lose something of the user's. A threshold of theirs would apply to its model."""
+        if is_run(self.path):
+            names = {*self._replaced(config), ADJUSTMENT, CARD} - ({CONFIG} if self.from_own_config else set())
+            ownership.require_ours(self.path, sorted(names))
+
+    def _replaced(self, config: dict[str, Any]) -> list[str]:
+        """What the run wrote, but for copies of data that `config` reads."""
+        read = {path.resolve() for path in paths_named_in(config) if not self._is_result(path.resolve())}
+        return [name for name in ownership.run_files(self.path) if (self.path / name).resolve() not in read]
+
+    def start(
+        self, config: dict[str, Any], data: dict[str, Any], plugins: list[str], revisions: Mapping[str, str] = {}
+    ) -> None:
+        """`revisions` has the commit of each Hub model that the run loaded."""
+        kept = self._clear(config) if is_run(self.path) else {"files": []}
         versions = {"python": platform.python_version(), "cadcon": cadcon_plugin.__version__}
         for package in _PACKAGES:
             with suppress(metadata.PackageNotFoundError):
                 versions[package] = metadata.version(package)
         record = {"format_version": FORMAT_VERSION, "versions": versions, "data": data, "plugins": plugins}
-        write_json(self.path / RECORD, record | {"files": kept, "working_dir": os.getcwd()})
-        write_json(self.path / CONFIG, config)
+        write_json(self.path / RECORD, record | kept | {"revisions": dict(revisions), "working_dir": os.getcwd()})
+        ownership.keep_json(self.path, CONFIG, config)
 
-    def _clear(self, config: dict[str, Any]) -> list[str]:
-        """Remove what a run wrote, and nothing else. Its copies of data stay, and are named, if `config` reads them."""
-        read, kept = {path.resolve() for path in paths_named_in(config)}, []
-        for path in own_files(self.path):
-            if path.resolve() in read and not self._is_result(path.resolve()):
-                kept.append(path.relative_to(self.path).as_posix())
-            elif path != self.path / RECORD:
-                path.unlink(missing_ok=True)
+    def _clear(self, config: dict[str, Any]) -> dict[str, Any]:
+        """Remove what a run wrote, and give the record of the files that stay."""
+        self.check_replaceable(config)
+        if self.from_own_config:
+            (self.path / CONFIG).unlink(missing_ok=True)
+        self.remove(self._replaced(config))
         self.checkpoints.remove()
-        for name in (*_FOLDERS, DATA):
-            for folder in sorted((self.path / name).glob("**"), reverse=True):
-                with suppress(OSError):
-                    folder.rmdir()
-        return kept
+        return {key: read_record(self.path)[key] for key in ("files", "sha256")}
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Those of the user's stay. So does a folder that is not left empty."""
+        names = list(names)
+        ownership.remove(self.path, *names)
+        for folder in sorted({parent for name in names for parent in Path(name).parents[:-1]}, reverse=True):
+            with suppress(OSError):
+                (self.path / folder).rmdir()
 
     def has_work(self) -> bool:
         """Whether starting afresh would lose any training."""
@@ -161,9 +185,17 @@ class RunFolder:
             raise RunChanged(f"{self.path} cannot be recovered: {'; '.join(changes[:8])}.")
 
     def claim(self, *names: str) -> None:
-        """Record files as the run's own before they are written, so that --force knows them from the user's."""
-        record = read_record(self.path)
-        write_json(self.path / RECORD, record | {"files": sorted({*record["files"], *names})})
+        """Before writing files. It raises if one of them is the user's."""
+        ownership.claim(self.path, *names)
+
+    def seal(self) -> None:
+        """After writing: record the hash of each of the run's files that has none, by which a change is known."""
+        sealed = self._sealed()
+        names = (name for name in ownership.run_files(self.path) if name not in sealed)
+        ownership.seal(self.path, *(name for name in names if (self.path / name).is_file()))
+
+    def _sealed(self) -> set[str]:
+        return set(read_record(self.path).get("sha256", ()))
 
     @contextmanager
     def log(self, steps_done: int) -> Iterator[Log]:
@@ -180,24 +212,46 @@ class RunFolder:
             yield write
 
     def finish(self, fitted: Fitted, card: str) -> None:
-        with writing(self.path / "model", _ON_FULL_DISK):
-            self._save_model(fitted.model)
-        self.claim("model/README.md", *(f"predictions/{name}.jsonl" for name in fitted.tests))
-        for name, evaluation in fitted.tests.items():
-            write_json_lines(self.path / "predictions" / f"{name}.jsonl", evaluation.records())
-        write_text(self.path / "model" / "README.md", card)
-        write_json(self.path / METRICS, fitted.metrics)
+        staged = self._stage(fitted, card)
+        self._publish(list(staged), staged)
+        self.seal()
 
-    def _save_model(self, model: Model) -> None:
+    def repair(self, fitted: Fitted, card: str) -> None:
+        """Mend a finished run from the same training done again. No file goes, and none of the user's is replaced."""
+        staged = self._stage(fitted, card)
+        names = [name for name in staged if file_damage(self.path / name)]
+        if METRICS in names or read_json(self.path / METRICS)["epochs"] != fitted.metrics["epochs"]:
+            # Without its hash, nothing tells whether the user has written in the card.
+            names = [name for name in staged if name != CARD or CARD in (*names, *self._sealed())]
+            messages.warn(
+                f"The new model in {self.path} may not be quite the old one, so its scores are written again. "
+                "A threshold, a calibration or a report there is still of the old one."
+            )
+        theirs = ownership.users_files(self.path, names)
+        names = [name for name in names if name not in theirs]
+        self._publish(names, staged)
+        ownership.seal(self.path, *names)
+
+    def _stage(self, fitted: Fitted, card: str) -> dict[str, Path]:
+        """The run's results by name, written aside. The metrics, which finish a run, come last."""
         staging = self.checkpoints.folder / "partial"
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir(parents=True)
-        model.save(staging)
-        files = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
-        self.claim(*(f"model/{file.as_posix()}" for file in files))
-        for file in files:
-            # safetensors makes its files private, whatever the umask.
-            shutil.copymode(self.path / RECORD, staging / file)
-            sync(staging / file)
-            (self.path / "model" / file).parent.mkdir(parents=True, exist_ok=True)
-            (staging / file).replace(self.path / "model" / file)
+        with writing(self.path / "model", _ON_FULL_DISK):
+            shutil.rmtree(staging, ignore_errors=True)
+            (staging / "model").mkdir(parents=True)
+            fitted.model.save(staging / "model")
+        for name, evaluation in fitted.tests.items():
+            write_json_lines(staging / "predictions" / f"{name}.jsonl", evaluation.records())
+        write_text(staging / CARD, card)
+        files = [path for path in staging.rglob("*") if path.is_file()]
+        write_json(staging / METRICS, fitted.metrics)
+        return {path.relative_to(staging).as_posix(): path for path in (*files, staging / METRICS)}
+
+    def _publish(self, names: list[str], staged: Mapping[str, Path]) -> None:
+        self.claim(*names)
+        for name in names:
+            with writing(self.path / name, _ON_FULL_DISK):
+                # safetensors makes its files private, whatever the umask.
+                shutil.copymode(self.path / RECORD, staged[name])
+                sync(staged[name])
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                staged[name].replace(self.path / name)

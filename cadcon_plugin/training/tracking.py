@@ -9,6 +9,7 @@ from typing import Any
 
 from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.training.loop import Log
 from cadcon_plugin.training.run_folder import RunFolder
@@ -31,8 +32,8 @@ def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) ->
         for tracker in trackers:
             tracker.log(_named_for(tracker, numbers), step=record["step"])
 
-    def claim_files() -> None:
-        folder.claim(*(f"tensorboard/{file.name}" for file in folder.path.glob("tensorboard/events.*")))
+    def event_files() -> set[str]:
+        return {f"tensorboard/{file.name}" for file in folder.path.glob("tensorboard/events.*")}
 
     with ExitStack() as stack:
         for name in names:
@@ -43,10 +44,11 @@ def tracking(names: Sequence[str], folder: RunFolder, config: dict[str, Any]) ->
                 "mlflow": {"experiment_name": "cadcon", "run_name": folder.path.name},
                 "wandb": {"run_name": "cadcon", "name": folder.path.name},
             }
+            before = event_files()
             tracker = LOGGER_TYPE_TO_CLASS[name](**arguments[name])
             tracker.start()
             stack.callback(tracker.finish)
-            claim_files()
+            ownership.adopt(folder.path, *(event_files() - before))
             if name != "tensorboard":
                 settings = {key: str(value) for key, value in flatten(config).items()}
                 tracker.store_init_configuration(_named_for(tracker, settings))

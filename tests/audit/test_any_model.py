@@ -49,7 +49,7 @@ def test_reliance_of_a_known_rule_with_labels_mapped():
     assert "worse than guessing" in "".join(swapped.to_json()["warnings"])
 
 
-def test_labels_with_one_name_pool_their_probability():
+def test_labels_with_one_name_pool_their_probability_and_keep_the_models_answer():
     class Stars:
         classes_ = (1, 4, 5)
 
@@ -58,7 +58,7 @@ def test_labels_with_one_name_pool_their_probability():
 
     model = with_labels(Estimated(Stars()), ["bad", "good"], {1: "bad", 4: "good", 5: "good"}, numbered=False)
     [prediction] = model.predict([Example("a")])
-    assert (prediction.label, prediction.probabilities) == ("good", {"bad": 0.4, "good": 0.6})
+    assert (prediction.label, prediction.probabilities) == ("bad", {"bad": 0.4, "good": 0.6})
 
 
 @pytest.mark.parametrize(

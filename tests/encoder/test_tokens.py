@@ -16,10 +16,11 @@ words = st.lists(st.sampled_from(["the", "film", "Ã©", "zq", "good,", "\n", "ðŸ˜
 
 
 @both
-@given(words, st.none() | words, st.integers(8, 24))
-def test_ids_and_truncation_equal_the_tokenizer(byte_level, text, pair, max_length):
+@given(words, st.none() | words, st.integers(8, 24), st.sampled_from(["left", "right"]))
+def test_ids_and_truncation_equal_the_tokenizer(byte_level, text, pair, max_length, side):
     tokenizer = tokenizer_of(byte_level)
-    [tokens] = TextEncoder(tokenizer, max_length).encode([Example(text, text_pair=pair)])
+    tokenizer.truncation_side = side
+    [tokens] = TextEncoder(tokenizer, max_length, keeps_end=side == "left").encode([Example(text, text_pair=pair)])
     whole = tokenizer(text, pair)
     assert tokens.truncated == (len(whole["input_ids"]) > max_length)
     expected = tokenizer(text, pair, truncation=True, max_length=max_length)

@@ -1,6 +1,7 @@
 import math
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -10,7 +11,8 @@ from sklearn.metrics import f1_score
 import cadcon_plugin
 from cadcon_plugin import Batch, CadconError, Example, Model, Output, Prediction, Variant
 from cadcon_plugin.evaluation.metrics import classification_metrics
-from cadcon_plugin.models.decision import Decision, best_threshold
+from cadcon_plugin.evaluation.operating_points import threshold_for
+from cadcon_plugin.models.decision import Decision
 from cadcon_plugin.models.ensemble import Ensemble
 from cadcon_plugin.training.experiment import Experiment
 from tests.span_support import detection_config
@@ -42,11 +44,11 @@ def test_no_threshold_beats_the_tuned_one(rows):
         right = sum(own and chance >= threshold for own, chance in zip(gold, chances, strict=True))
         return 2 * right / (sum(gold) + sum(chance >= threshold for chance in chances))
 
-    assert f1(best_threshold(gold, chances)) == max(map(f1, chances))
+    assert f1(threshold_for("f1", np.array(gold), np.array(chances, np.float32))) == max(map(f1, chances))
 
 
 def test_a_threshold_lies_between_the_classes_and_decides():
-    assert best_threshold([False, False, True], [0.0, 0.125, 0.375]) == 0.25
+    assert threshold_for("f1", np.array([False, False, True]), np.array([0.0, 0.125, 0.375])) == 0.25
     assert Decision("a", 0.2).decide({"a": 0.2, "b": 0.3, "c": 0.5}) == "a"
     assert Decision("c", 0.6).decide({"a": 0.2, "b": 0.3, "c": 0.5}) == "b"
 
@@ -92,7 +94,7 @@ def test_cleaning_is_saved_and_keeps_masks_in_place(tiny, tmp_path, family):
     assert masked == plain.encode([Variant("the film", masked=((4, 8),))])
 
 
-def test_a_tuned_threshold_and_an_ensemble_load_as_they_were_scored(tiny, tmp_path, capsys):
+def test_a_tuned_threshold_and_an_ensemble_load_as_they_were_scored(tiny, tmp_path):
     config = detection_config(tmp_path, tiny("bert"), threshold="tuned")
     first = cadcon_plugin.train(config, "first")
     assert first.metrics["validation_metric"] == "f1"
@@ -102,7 +104,7 @@ def test_a_tuned_threshold_and_an_ensemble_load_as_they_were_scored(tiny, tmp_pa
     expected = f1_score([each.label for each in examples], [each.label for each in own], pos_label="counterfactual")
     assert first.evaluate(config["train_data_path"])["f1"] == pytest.approx(expected)
 
-    second = cadcon_plugin.train(detection_config(tmp_path, tiny("roberta"), clean=CLEAN), "second", {"seed": 1})
+    second = cadcon_plugin.train(detection_config(tmp_path, tiny("roberta"), clean=CLEAN), "second")
     pairs = zip(own, second.predict(examples), strict=True)
     means = [(one.probabilities["other"] + other.probabilities["other"]) / 2 for one, other in pairs]
     model = {"type": "ensemble", "runs": ["first", "second"], "positive_label": "counterfactual", "threshold": "tuned"}
@@ -110,11 +112,7 @@ def test_a_tuned_threshold_and_an_ensemble_load_as_they_were_scored(tiny, tmp_pa
         cadcon_plugin.train(config | {"model": model}, "trained")
     with pytest.raises(CadconError, match="first has the labels counterfactual, other, and the training data has a, b"):
         Model.from_config(model).initialize(EXAMPLES)
-    capsys.readouterr()
     cadcon_plugin.train(config | {"model": model, "trainer": {"epochs": 0, "device": "cpu"}}, "vote")
-    warnings = capsys.readouterr().err
-    assert "second was trained on other rows" in warnings
-    assert "first was trained" not in warnings
     shutil.rmtree("first")
     vote = cadcon_plugin.load("vote")
     assert [each.probabilities["other"] for each in vote.predict(examples)] == pytest.approx(means, abs=1e-5)
@@ -127,7 +125,7 @@ def test_a_tuned_threshold_and_an_ensemble_load_as_they_were_scored(tiny, tmp_pa
 )
 def test_voting(voting, chances, expected):
     ballots = [Prediction(id="", text="", label="ab"[a < 0.5], probabilities={"a": a, "b": 1 - a}) for a in chances]
-    assert Ensemble(["x", "y"], voting).vote(ballots).label == expected
+    assert Ensemble(["x"] * len(ballots), voting).vote(ballots).label == expected
 
 
 def test_the_shipped_configs_build_and_read_the_tasks_own_file(tmp_path):

@@ -46,7 +46,7 @@ def test_the_threshold_is_the_best_of_all_that_reach_the_goal(rows, goal, wanted
         return (hits / gold.sum(), hits / (chances >= level).sum())[:: 1 if goal == "precision" else -1]
 
     reaching = [each for each in map(other_and_own, chances if gold.any() else []) if each[1] >= wanted]
-    found = threshold_for(goal, wanted, gold, chances)
+    found = threshold_for(goal, gold, chances, wanted)
     assert (None if found is None else other_and_own(found)) == max(reaching, default=None)
 
 

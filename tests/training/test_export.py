@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,9 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from huggingface_hub import metadata_load
 from scipy.special import softmax
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, pipeline
 
 import cadcon_plugin
 from cadcon_plugin import Example, Model
@@ -17,6 +19,12 @@ from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.training.export import _Logits
 from tests.support import json_lines
 from tests.trained import trained_run
+
+
+def private_parts(export, *more):
+    marks = [str(Path.cwd().parent), sys.prefix, str(Path(cadcon_plugin.__file__).parent), '.py"', ".csv", *more]
+    files = (path for path in Path(export).rglob("*") if path.is_file())
+    return [(path.name, mark) for path in files for mark in marks if mark.encode() in path.read_bytes()]
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "electra", "modernbert", "mpnet"])
@@ -36,7 +44,7 @@ def test_plain_onnxruntime_gives_the_calibrated_probabilities_for_any_batch(cadc
     run = trained_run(tiny)
     run.calibrate()
     threshold = run.choose_threshold(recall=0.9, label="positive")["threshold"]
-    result = cadcon("export", "run", "--output", "full", "--precision", "fp32")
+    result = cadcon("export", "run", "--output", "full")
     assert f'answer "positive" when its share of the softmax is at least {threshold}' in result.err
 
     session = onnxruntime.InferenceSession("full/model/model.onnx")
@@ -57,10 +65,54 @@ def test_plain_onnxruntime_gives_the_calibrated_probabilities_for_any_batch(cadc
 
     texts = ["good", ("the cast", "was awful"), "an awful \N{SNOWMAN} " * 60]
     light, whole = cadcon_plugin.Run("full"), cadcon_plugin.load("full")
-    whole.calibrate()
+    whole.calibrate(run.config["validation_data_path"])
     for given in (None, 0, 1):
         assert light.predict(texts, threshold=given) == whole.predict(texts, threshold=given)
     assert "model" not in vars(light)
+
+
+@pytest.mark.parametrize("clean", [[], ["hashtags"]])
+def test_a_tokenizers_own_settings_give_one_answer_and_a_stranger_gets_no_more(cadcon, config, tiny, clean):
+    backbone = Path(shutil.copytree(tiny("bert"), "own")).absolute()
+    settings = json.loads((backbone / "tokenizer_config.json").read_text())
+    sides = {"padding_side": "left", "truncation_side": "left"}
+    (backbone / "tokenizer_config.json").write_text(json.dumps(settings | sides))
+    (backbone / "README.md").write_text("---\nbase_model: some/base\nlicense: mit\n---\n")
+    config["model"] |= {"backbone": str(backbone), "max_length": 12, "clean": clean}
+    config["dataset_reader"] = {"where": {"label": ["positive", "negative", "acme"]}}
+    run = cadcon_plugin.train(config, "run", "trainer.epochs=1")
+    Path("run/model/notes.txt").write_text("acme")
+    texts = ["#good film", "an awful story , " * 9 + "and a good cast", "the film was awful and long"]
+    expected = [[*each.probabilities.values()] for each in run.predict(texts)]
+
+    assert cadcon("export", "run", "--output", "out").status == 0
+
+    inputs = AutoTokenizer.from_pretrained("out/model")(texts, padding=True, truncation=True, return_tensors="np")
+    [logits] = onnxruntime.InferenceSession("out/model/model.onnx").run(None, dict(inputs))
+    np.testing.assert_allclose(softmax(logits, 1), expected, atol=1e-5)
+    for opened in (cadcon_plugin.Run("out"), cadcon_plugin.load("out")):
+        np.testing.assert_allclose(
+            [[*each.probabilities.values()] for each in opened.predict(texts)], expected, atol=1e-5
+        )
+    if not clean:
+        answers = pipeline("text-classification", "run/model", device="cpu", top_k=None)(
+            texts, truncation=True, batch_size=3
+        )
+        theirs = [[each["score"] for each in sorted(own, key=lambda each: each["label"])] for own in answers]
+        np.testing.assert_allclose(theirs, expected, atol=1e-5)
+    for opened in (run, cadcon_plugin.load("out")):
+        [explained] = opened.predict(texts[1], explain=True)
+        assert min(word.start for word in explained.explanation) > len(texts[1]) / 2
+    assert private_parts("out", "acme") == []
+    card = metadata_load("out/model/README.md")
+    assert [card[key] for key in ("base_model", "license", "pipeline_tag")] == [
+        "some/base",
+        "mit",
+        "text-classification",
+    ]
+    assert str(backbone) not in Path("run/model/README.md").read_text()
+    assert "--validation" in cadcon("calibrate", "out").err
+    assert cadcon("report", "out").status == 0
 
 
 def test_an_export_with_the_earlier_single_input_still_loads(tiny):
@@ -89,9 +141,10 @@ def test_an_exported_run_predicts_nearly_alike_with_its_threshold(cadcon, cadcon
     texts = ["bad", "the film was #very good", "an awful story " * 30]
     Path("texts.txt").write_text("\n".join(texts))
 
-    assert cadcon("export", "run", "--output", "small").status == 0
+    assert cadcon("export", "run", "--output", "small", "--precision", "int8").status == 0
 
     assert not list(Path("small").rglob("*.safetensors"))
+    assert private_parts("small", tiny("roberta")) == []
     command = [sys.executable, "-X", "importtime", "-m", "cadcon_plugin", "predict", "small", "texts.txt"]
     cold = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in cold.stderr.splitlines()}

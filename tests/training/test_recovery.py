@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 import cadcon_plugin
 from cadcon_plugin import CadconError
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.training import checkpoints, loop, sampling
+from cadcon_plugin.training import checkpoints, loop, sampled_gradients
 from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.training.run_folder import RunFolder
 from tests.support import json_lines, review_rows, write_csv
@@ -78,7 +78,7 @@ def test_ctrl_c_loses_no_step(config3, monkeypatch, capsys, step):
     config3["trainer"]["weight_averaging"] = 0.5 if step == 6 else None
     config3["trainer"]["fast"] = step == 7
     config3["trainer"]["fit_head"] = step in (6, 8)
-    monkeypatch.setattr(sampling, "_FEWEST_ROWS", 2)
+    monkeypatch.setattr(sampled_gradients, "_FEWEST_ROWS", 2)
     interrupt(config3, monkeypatch, step)
     cadcon_plugin.train(config3, "broken", recover=True)
     assert f"Recovered at step {step}" in capsys.readouterr().err
