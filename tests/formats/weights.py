@@ -17,3 +17,16 @@ def write_weights(folder):
     }
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     tiny_tokenizer(byte_level=False).backend_tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def write_graph(path, text, shapes):
+    """`text` is an ONNX graph that takes each of its weights, those named in `shapes`, as an input."""
+    import numpy as np
+    import onnx
+
+    model = onnx.parser.parse_model(text)
+    for name, shape in shapes.items():
+        values = np.sin(np.arange(np.prod(shape)) ** 1.5 + len(name)).reshape(shape) / 2
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype(np.float32), name))
+        model.graph.input.remove(next(each for each in model.graph.input if each.name == name))
+    onnx.save(model, path)
