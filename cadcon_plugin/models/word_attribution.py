@@ -9,7 +9,7 @@ import torch
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches, padded_inputs
-from cadcon_plugin.encoder.plain import first_states, input_states, is_plain
+from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens, fit_lengths
 from cadcon_plugin.evaluation.explanation import Explained, WordWeight
 from cadcon_plugin.models.base import Model
@@ -60,7 +60,7 @@ def _by_word(encoder: TextEncoder, example: Example, shares: list[float]) -> Ite
     for (field, text), spans, length in zip(texts.items(), offsets, lengths, strict=True):
         words = find_words(text)
         starts, ends, weights = [word.start for word in words], [word.end for word in words], [0.0] * len(words)
-        for (start, end), share in zip(spans[:length], own, strict=False):
+        for (start, end), share in zip(encoder.cut(spans, length), own, strict=False):
             covered = range(bisect_right(ends, start), bisect_left(starts, end))
             for index in covered:
                 weights[index] += share / len(covered)
