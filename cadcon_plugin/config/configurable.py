@@ -1,6 +1,7 @@
 """Building an object from settings, with its constructor's signature as the schema."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -10,12 +11,17 @@ from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import PydanticCustomError, core_schema, to_jsonable_python
 
+from cadcon_plugin.config.numbers import plain_number
 from cadcon_plugin.config.secrets import HIDDEN, is_secret
-from cadcon_plugin.console.errors import CadconError, did_you_mean, listing, shorten
+from cadcon_plugin.console.errors import CadconError, did_you_mean, flag_of, listing, shorten
 
 REQUIRED = inspect.Parameter.empty
 Place = tuple[str | int, ...]
 Problem = tuple[Place, str]
+OPTIONS = "options"
+"""The source of settings that are a command's flags, or a function's keywords."""
+# In a constructor's own message: its first word, and words joined by underscores. Quoted values are passed over.
+_KEY = re.compile(r"""(?<=^: )\w+|"[^"]*"|'[^']*'|(?<![\w./-])[a-z]+(?:_[a-z]+)+(?![\w/-]|\.\w)""")
 
 
 class Setting(NamedTuple):
@@ -52,8 +58,7 @@ class Configurable:
         try:
             return cls._build(config)
         except ValidationError as error:
-            problems = _problems(error, config)
-            lines = [f"{source}{': ' if place else ''}{_dotted(place)}{text}" for place, text in problems]
+            lines = [_worded(source, place, text) for place, text in _problems(error, config)]
             raise CadconError("\n".join(lines)) from None
 
     def to_config(self) -> dict[str, Any]:
@@ -114,7 +119,7 @@ class Configurable:
                 values[name] = None
             else:
                 try:
-                    values[name] = _adapter(settings[name].annotation).validate_python(value)
+                    values[name] = _adapter(settings[name].annotation).validate_python(plain_number(value))
                 except ValidationError as error:
                     problems += [((name, *place), text) for place, text in _problems(error, value)]
         for name, setting in settings.items():
@@ -184,8 +189,18 @@ def _within(config: Any, location: Place) -> Iterator[str | int]:
             yield part
 
 
-def _dotted(place: Place) -> str:
-    return ".".join(map(str, place))
+def _worded(source: str, place: Place, text: str) -> str:
+    """A setting that came through a flag is called by that flag."""
+
+    def flag(key: str) -> str | None:
+        return flag_of(key, if_given=source != OPTIONS)
+
+    keys = [part for part in place if isinstance(part, str)]
+    if text.startswith(": ") and (flagged := _KEY.sub(lambda word: flag(word[0]) or word[0], text)) != text:
+        return flagged.removeprefix(": ")
+    if keys and (own := flag(keys[-1])):
+        return own + text
+    return f"{source}{': ' if place else ''}{'.'.join(map(str, place))}{text}"
 
 
 def plain(value: Any) -> Any:
@@ -197,4 +212,4 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(plain, value))
-    return str(value) if isinstance(value, PurePath) else to_jsonable_python(value)
+    return str(value) if isinstance(value, PurePath) else to_jsonable_python(plain_number(value))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.config.numbers import plain_number
 from cadcon_plugin.console.errors import CadconError, did_you_mean, shorten
 
 MAX_SECONDS = 10
@@ -109,7 +110,7 @@ def _merge(old: Any, new: Any) -> Any:
             if str(key).endswith("dataset_reader") and isinstance(merged.get(key), str) and isinstance(value, Mapping):
                 merged[key] = {"type": merged[key]}
         return merged | {key: _merge(merged.get(key), value) for key, value in new.items()}
-    return [_merge(None, item) for item in new] if isinstance(new, list | tuple) else new
+    return [_merge(None, item) for item in new] if isinstance(new, list | tuple) else plain_number(new)
 
 
 def _parse_value(text: str) -> Any:

@@ -9,6 +9,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import click
+
 settings_with_flags: ContextVar[frozenset[str]] = ContextVar("settings_with_flags", default=frozenset())
 # Part of the spelling of Persian and Indic words, and of emoji.
 _JOINERS = "\u200c\u200d"
@@ -56,9 +58,25 @@ def one_line(text: str) -> str:
     return "".join(map(shown, text))
 
 
+def flag_of(setting: str, if_given: bool = False) -> str | None:
+    """The running command's flag for a setting. With `if_given`, only one that the user typed."""
+    context = click.get_current_context(silent=True)
+    for option in context.command.params if context else ():
+        if context and isinstance(option, click.Option) and option.name == setting:
+            typed = context.get_parameter_source(setting) is click.core.ParameterSource.COMMANDLINE
+            return max(option.opts, key=len) if typed or not if_given else None
+    # Click's context does not reach the thread that reads stdin.
+    return flag_words(setting, None)[0] if setting in settings_with_flags.get() and not if_given else None
+
+
+def setting_name(setting: str) -> str:
+    """What a message calls a setting: its flag if the running command has one, and else its key or keyword."""
+    return flag_of(setting) or setting
+
+
 def how_to_set(setting: str, value: Any = None) -> str:
     """A reader's setting as the user can give it: as a flag if the running command has one."""
-    if setting not in settings_with_flags.get():
+    if flag_of(setting) is None:
         written = "" if value is None else f": {json.dumps(value, ensure_ascii=False)}"
         return f"the reader's `{setting}{written}`"
     return shlex.join(flag_words(setting, value))
