@@ -13,6 +13,7 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.span_metrics import gold_spans
 from cadcon_plugin.readers.spans import TASK_NAMES, TASK_OFFSETS
 from cadcon_plugin.storage.files import atomic_path, json_line
+from cadcon_plugin.tables.formulas import escape_formula
 from cadcon_plugin.text.words import find_words
 
 
@@ -32,9 +33,7 @@ def _write_semeval(examples: Sequence[Example], file: TextIO) -> None:
                 f"{listing(others)}. Export to conll or jsonl."
             )
         offsets = [(span.start, span.end - 1) if span else (-1, -1) for span in map(spans.get, TASK_NAMES)]
-        # A spreadsheet would run such an id as a formula.
-        guard = "'" if example.id.startswith(("=", "+", "-", "@")) else ""
-        writer.writerow([guard + example.id, *offsets[0], *offsets[1]])
+        writer.writerow([escape_formula(example.id), *offsets[0], *offsets[1]])
 
 
 def _write_conll(examples: Sequence[Example], file: TextIO) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from cadcon_plugin.console.errors import CadconError, did_you_mean, how_to_set, listing, settings_with_flags
+from cadcon_plugin.console.errors import CadconError, did_you_mean, flag_of, how_to_set, listing
 from cadcon_plugin.tables.nested import nested_paths
 from cadcon_plugin.tables.table import Table
 
@@ -46,10 +46,12 @@ def find_column(table: Table, setting: str, named: str | None, required: bool = 
     """The column that the user `named` for a setting or, if they named none, the one with a usual name."""
     if not named and setting in table.usual:
         return table.usual[setting]
-    keys = [column_key(column) for column in table.columns]
+    # A frame's index may say which row this is, but it is no text or label unless the user says so.
+    candidates = [column for column in table.columns if named or setting == "id" or column not in table.from_index]
+    keys = [column_key(column) for column in candidates]
     for name in [named] if named else USUAL_NAMES.get(setting, (setting,)):
         wanted = column_key(name)
-        matches = [column for column, key in zip(table.columns, keys, strict=True) if key == wanted]
+        matches = [column for column, key in zip(candidates, keys, strict=True) if key == wanted]
         if named and matches.count(named) == 1:
             return named
         if len(matches) > 1:
@@ -61,7 +63,7 @@ def find_column(table: Table, setting: str, named: str | None, required: bool = 
     paths = []
     with suppress(CadconError):
         paths = [path for row in table.peek(1) for path in nested_paths(row.cells) if path not in table.columns]
-    columns = listing((f'"{column}"' for column in table.columns), 30)
+    columns = listing((f'"{column}"' + " (the index)" * (column in table.from_index) for column in table.columns), 30)
     columns += f". Its nested fields: {listing(paths, 20)}" if paths else ""
     if named:
         hint = did_you_mean(named, [*table.columns, *paths])
@@ -71,7 +73,7 @@ def find_column(table: Table, setting: str, named: str | None, required: bool = 
         f"{table.name}: no column has a usual name for the {setting}. Its columns: {columns}. Name one with "
         f"{how_to_set(setting)}. If the file has no header, name its columns in order with {how_to_set('columns')}."
         + elsewhere
-        * (len(table.columns) == 1 and (setting == "label" or "label_file" in settings_with_flags.get()))
+        * (len(table.columns) == 1 and (setting == "label" or flag_of("label_file") is not None))
     )
 
 

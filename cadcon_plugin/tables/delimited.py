@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
+from cadcon_plugin.tables.formulas import unescape_formula
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from cadcon_plugin.tables.stray_quotes import StrayQuotes
@@ -89,7 +90,7 @@ def _quoted_records(name: str, lines: Iterator[str], delimiter: str, spaced: boo
             if line_end != "\n" and reader.line_num > first_line:
                 # A line break in a cell takes the form of the file's own line ends; it was typed as one character.
                 cells = [cell.replace(line_end, "\n") for cell in cells]
-            yield number, cells
+            yield number, list(map(unescape_formula, cells))
             first_line = reader.line_num + 1
     except csv.Error as error:
         place = f"{name}, row {number + 1}" + (f" (line {first_line})" if first_line != number + 1 else "")

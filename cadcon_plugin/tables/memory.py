@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cadcon_plugin.console.errors import CadconError, listing, shorten
@@ -43,7 +44,8 @@ def table_in_memory(data: Data, columns: Sequence[str] | None = None, plain_text
         data = data.collect()
     if hasattr(data, "itertuples"):
         frame = data.reset_index() if set(data.index.names).isdisjoint([None, *data.columns]) else data
-        return _from_tuples(name, frame.columns, frame.itertuples(index=False, name=None))
+        table = _from_tuples(name, frame.columns, frame.itertuples(index=False, name=None))
+        return replace(table, from_index=table.columns[: len(frame.columns) - len(data.columns)])
     if hasattr(data, "iter_rows"):
         return _from_tuples(name, data.columns, data.iter_rows())
     if isinstance(data, Mapping):

@@ -4,11 +4,12 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.run_files import files_read_by, is_run, own_files
+from cadcon_plugin.storage.written import check_replaceable, remember_written
 from cadcon_plugin.tables.lines import label_file_beside
 
 STDOUT = "-"
@@ -34,6 +35,16 @@ def check_output(output: str | os.PathLike[str] | None, inputs: Iterable[object]
         holds_it = output != STDOUT and os.path.isdir(path) and Path(output).resolve().is_relative_to(path.resolve())
         if holds_it or (status and os.path.samestat(status, target)):
             raise CadconError(f"{name} is {reader}, and would be lost. Write to another file.")
+
+
+@contextmanager
+def replacing(output: Path | None, force: bool) -> Iterator[None]:
+    """Around the work that writes `output`. Without `force`, it may replace only what we wrote there, unchanged."""
+    if output is not None:
+        check_replaceable(output, force)
+    yield
+    if output is not None:
+        remember_written(output)
 
 
 def _check_writable(output: Path) -> None:

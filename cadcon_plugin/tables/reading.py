@@ -42,7 +42,9 @@ class Layout:
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
-            raise CadconError(f'"{self.encoding}" is no known encoding. Try utf-8, utf-16 or cp1252.') from None
+            raise CadconError(
+                f'encoding "{self.encoding}" is no known encoding. Try utf-8, utf-16 or cp1252.'
+            ) from None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from cadcon_plugin.console.errors import CadconError, counted, one_line, shorten
 from cadcon_plugin.console.templates import load_template
@@ -30,6 +30,13 @@ def sections_as_text(sections: Iterable[Section], width: int = 200) -> str:
 class Shown:
     """Define `records`, and `sections` if the first of those are not the best view."""
 
+    _frame_index: Any = None
+
+    def indexed_like(self, data: Any) -> Self:
+        """For a result with a record for each row of `data`: if that is of pandas, `to_pandas` has its index."""
+        self._frame_index = data.index if hasattr(data, "iloc") else None
+        return self
+
     def records(self) -> Iterable[Mapping[str, Any]]:
         """The rows of `to_pandas`."""
         raise NotImplementedError
@@ -48,10 +55,21 @@ class Shown:
             import pandas
         except ImportError as error:
             raise CadconError("to_pandas needs pandas. Run: pip install pandas") from error
-        return pandas.DataFrame(list(self.records()))
+        frame = pandas.DataFrame(list(self.records()))
+        if (index := self._frame_index) is None:
+            return frame
+        if len(index) != len(frame):
+            raise CadconError(f"This result has {counted(len(frame), 'row')} now, and its frame had {len(index):,}.")
+        # A column with the name of the index would make that name ambiguous to pandas.
+        repeats = [name for name in index.names if name in frame and _same(frame[name], index.get_level_values(name))]
+        return frame.drop(columns=repeats).set_axis(index)
 
     def _repr_html_(self) -> str:
         return load_template(__package__, "sections.html", one_line=one_line).render(sections=self.sections())
+
+
+def _same(first: Iterable[Any], second: Iterable[Any]) -> bool:
+    return list(map(str, first)) == list(map(str, second))
 
 
 def _cell(value: Any) -> str:

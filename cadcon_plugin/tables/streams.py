@@ -17,7 +17,7 @@ import chardet
 import fsspec
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, did_you_mean, how_to_set, listing
+from cadcon_plugin.console.errors import CadconError, counted, did_you_mean, how_to_set, listing, one_line
 from cadcon_plugin.tables.limits import (
     MAX_LINE_CHARACTERS,
     MAX_WHOLE_BYTES,
@@ -30,8 +30,7 @@ STDIN = "-"
 _BROKEN = re.compile("[\udc80-\udcff]+")
 _SAMPLE_BYTES = 100_000
 _BROKEN_FIRST = re.compile("[\x00-\x7f]*+[\udc80-\udcff]")
-# On a few accents chardet picks among these at random, and would garble an English file's "£5" or "naïve".
-_LIKE_WINDOWS_1252 = ["cp1250", "cp1254", "cp1257", "cp1258", "iso8859-2", "iso8859-9", "iso8859-13", "iso8859-15"]
+_CLEAR_LEAD = 2
 
 
 @contextmanager
@@ -115,11 +114,33 @@ def detect_encoding(name: str, stream: io.BufferedReader) -> str:
     text = sample.decode(errors="surrogateescape")
     whole = len(_BROKEN.sub("", text)) - len(text.encode("ascii", "ignore"))
     if _BROKEN_FIRST.match(text) and 2 * whole < len(sample) - len(sample.decode(errors="ignore").encode()):
-        options: Any = {"encoding_era": chardet.EncodingEra.MODERN_WEB, "exclude_encodings": _LIKE_WINDOWS_1252}
-        found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True, **options)
-        encoding = found["encoding"] or "cp1252"
+        encoding = _legacy_encoding(name, sample)
         messages.note(f"{name} is not UTF-8, so it is read as {encoding}. For another, use {how_to_set('encoding')}.")
     return encoding
+
+
+def _legacy_encoding(name: str, sample: bytes) -> str:
+    """chardet's guess, if it is the commonest encoding or well ahead of any that would give other characters."""
+    readings: dict[str, tuple[str, float]] = {}
+    options: Any = {"encoding_era": chardet.EncodingEra.MODERN_WEB, "prefer_superset": True, "ignore_threshold": True}
+    for guess in chardet.detect_all(sample, max_bytes=len(sample), **options):
+        if encoding := guess["encoding"]:
+            readings.setdefault(sample.decode(encoding, "replace"), (encoding, guess["confidence"]))
+    ranked = [(text, *rest) for text, rest in readings.items()][:3]
+    if ranked and ranked[0][0] == sample.decode("cp1252", "replace"):
+        return "cp1252"
+    if ranked and all(ranked[0][2] > _CLEAR_LEAD * confidence for *_, confidence in ranked[1:]):
+        return ranked[0][1]
+    shown = "".join(f' In {encoding} it has "{_first_odd_words(text)}".' for text, encoding, _ in ranked)
+    raise CadconError(
+        f"{name} is not UTF-8, and which encoding it has is not clear.{shown} Save the file as UTF-8, or name its "
+        f"encoding with {how_to_set('encoding')}."
+    )
+
+
+def _first_odd_words(text: str) -> str:
+    start = next((index for index, character in enumerate(text) if not character.isascii()), 0)
+    return one_line(text[max(0, start - 10) : start + 30]).strip()
 
 
 def decode_lines(

@@ -1,6 +1,6 @@
 """A table as a stream of rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -25,6 +25,8 @@ class Table:
     """The column for a setting that the user leaves out, where the form of the file tells it."""
     agreed: Mapping[int, Any] | None = None
     """Where the labels come from annotators' answers: the label cell of each row that stands for its text."""
+    from_index: Sequence[str] = ()
+    """The columns that are the named levels of a pandas index."""
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))

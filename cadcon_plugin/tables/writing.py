@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,9 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, listing
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.storage.files import atomic_path
+from cadcon_plugin.tables.formulas import escape_formula
 from cadcon_plugin.tables.table import Table, TypedNumber, cell_text
 
 Records = Iterable[Mapping[str, Any]]
@@ -28,7 +29,6 @@ _PARQUET_BATCH = 4096
 # XML has no form for most control characters, and reads a carriage return as a line feed.
 _NOT_IN_XLSX = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
-_FORMULA = re.compile(r"\s*(=|[+\-@].*[(|!])")
 
 
 def table_format(path: Path) -> str:
@@ -63,22 +63,9 @@ def _checked_records(path: Path, table: Table) -> Iterator[Mapping[str, Any]]:
 
 def write_table(path: Path, table: Table) -> None:
     """In the format of the extension, in UTF-8 and in constant memory. A crash leaves the old file or the new one."""
-    extension, formulas = table_format(path), 0
-
-    def counting_formulas() -> Iterator[Mapping[str, Any]]:
-        nonlocal formulas
-        for record in _checked_records(path, table):
-            formulas += sum(isinstance(value, str) and bool(_FORMULA.match(value)) for value in record.values())
-            yield record
-
+    write = _WRITERS[table_format(path)]
     with atomic_path(path) as temporary:
-        _WRITERS[extension](temporary, table.columns, counting_formulas())
-    # Any escape would become part of the text for every program but a spreadsheet.
-    if formulas and extension in (".csv", ".tsv"):
-        messages.warn(
-            f"{path} has {counted(formulas, 'cell')} that a spreadsheet may run as a formula. "
-            "To open it in one, write .xlsx, where they stay text."
-        )
+        write(temporary, table.columns, _checked_records(path, table))
 
 
 def _text(value: Any, place: str = "", column: str = "") -> str:
@@ -103,7 +90,7 @@ def _write_delimited(path: Path, columns: Sequence[str], records: Records, delim
         for cells in chain([columns], ([_text(record.get(column)) for column in columns] for record in records)):
             # A line break and a separator in one cell could pass for two rows between stray quotes.
             unclear = any("\r" in cell or ("\n" in cell and delimiter in cell) for cell in cells)
-            (quoted if unclear else plain).writerow(cells)
+            (quoted if unclear else plain).writerow(map(escape_formula, cells))
 
 
 def _write_json_lines(path: Path, columns: Sequence[str], records: Records) -> None:
@@ -165,10 +152,15 @@ def _write_workbook(path: Path, columns: Sequence[str], records: Records) -> Non
     worksheet = workbook.create_sheet()
 
     def cell(value: Any) -> Any:
-        exact_number = isinstance(value, int | float) and abs(value) < 1e15 and f"{value:.15g}" == _text(value)
+        if isinstance(value, float) and math.isfinite(value) and repr(float(value)) == _text(value):
+            # openpyxl would round away the seventeenth digit.
+            number = WriteOnlyCell(worksheet, _text(value))
+            number.data_type = "n"
+            return number
+        exact_number = type(value) is int and abs(value) < 1e15
         local_time = isinstance(value, datetime | time) and value.tzinfo is None
         if exact_number or local_time or value is None or type(value) in (bool, date):
-            return float(value) if isinstance(value, TypedNumber) else value
+            return value
         text = WriteOnlyCell(worksheet, _LIKE_AN_ESCAPE.sub("_x005F_", _text(value)))
         # openpyxl would take "=SUM(A1)" for a formula and "#N/A" for an error.
         text.data_type, text.number_format = "s", "@"

@@ -1,3 +1,4 @@
+import csv
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from cadcon_plugin.tables.table import Row, Table, TypedNumber, cell_text
 from cadcon_plugin.tables.writing import write_table
 
 FORMATS = ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
-PIECES = [*",;\t\n\"' =<&é😀\x85\u2028\ufeff", "_x000D_", "_x005F_", "#N/A", "007", "1.50", "NA", "SUM(A1)"]
+PIECES = [*",;\t\n\"' =+-@<&é😀\x85\u2028\ufeff", "_x000D_", "_x005F_", "#N/A", "007", "1.50", "NA", "SUM(A1)"]
 
 
 def write(path, values):
@@ -51,11 +52,38 @@ def test_other_values_keep_their_spelling(extension, values, texts):
     assert read(f"out.{extension}") == texts
 
 
-def test_a_formula_is_text_in_a_workbook_and_a_warning_in_a_csv(capsys):
-    write("out.xlsx", ["=SUM(A1)"])
-    assert [cell.data_type for cell in openpyxl.load_workbook("out.xlsx").active[2]] == ["n", "s"]
-    write("out.csv", ["=SUM(A1)", "@user hello", "-1", "+cmd|x"])
-    assert "2 cells that a spreadsheet may run" in capsys.readouterr().err
+FORMULAS = ["=SUM(A1)", "+1+1", "-2+3", "- dull", "@SUM(A1)", "\t=1", " =1", "+cmd|x"]
+HARMLESS = ["@user hello", "-1", "+0.5", "-1e-05", "-", "'tis", "'quoted'", "a=b"]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_a_formula_is_text_in_a_spreadsheet_and_reads_back_the_same(name, delimiter, capsys):
+    texts = [*FORMULAS, "'=1", "''=1", *HARMLESS]
+    write(name, texts)
+    with open(name, newline="") as file:
+        cells = [row[1] for row in csv.reader(file, delimiter=delimiter)]
+    assert cells == ["text", *(f"'{text}" for text in FORMULAS), "''=1", "'''=1", *HARMLESS]
+    assert (read(name), capsys.readouterr().err) == (texts, "")
+
+
+def test_a_header_is_text_too():
+    write_table(Path("out.csv"), Table("in", ["text", "=A1"], iter([Row(2, {"text": "a", "=A1": "b"})])))
+    assert Path("out.csv").read_text() == "text,'=A1\na,b\n"
+    with open_table("out.csv") as table:
+        assert table.columns == ["text", "=A1"]
+
+
+def test_a_users_own_apostrophes_stay():
+    texts = ["'tis", "'@user hi'", "'-1", "''", "=SUM(A1)"]
+    Path("own.csv").write_text("id,text\n" + "".join(f"1,{text}\n" for text in texts))
+    assert read("own.csv") == texts
+
+
+def test_a_workbook_has_formulas_as_text_and_floats_as_numbers():
+    values = ["=SUM(A1)", "0.5", 0.9999998807907104, 0.1 + 0.2, 1.2345678901234567e-08, 1.0, TypedNumber("0.25")]
+    write("out.xlsx", values)
+    cells = openpyxl.load_workbook("out.xlsx").active["B"][1:]
+    assert [(cell.data_type, cell.value) for cell in cells] == list(zip("ssnnnnn", values, strict=True))
 
 
 @pytest.mark.parametrize("value", ["a\rb", "\x07", "x" * 40_000, b"bytes"], ids=["return", "bell", "long", "bytes"])
