@@ -10,6 +10,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, shorten
 from cadcon_plugin.data.example import Example, Variant, as_example
 from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.data.targets import renamed
 from cadcon_plugin.storage.files import seed_from
 
 
@@ -66,6 +67,8 @@ class Augmentation:
             for variant in new:
                 identifier = f"{examples[index].id}/{len(variants[index]) + 1}"
                 attached = self._attach(variant, source, identifier, augmenter)
+                if source is not examples[index] and source.weight != 1:
+                    attached = replace(attached, weight=attached.weight * source.weight)
                 if _is_copy(attached, source):
                     copies += 1
                 else:
@@ -86,23 +89,24 @@ class Augmentation:
             raise CadconError(f"{place()}: got {shorten(repr(variant))}. An augmenter must yield Variant objects.")
         if not variant.text.strip():
             raise CadconError(f"{place()}: the variant is empty. An augmenter with nothing to add should yield none.")
-        label = variant.label
-        if label is None and variant.role != "negative":
-            label = source.label
-        elif label is not None and label != source.label:
-            label = self.find_label(label, place())
+        target = variant.target
+        # An augmenter that passes its source's label on knows nothing of distributions, and means no change.
+        if variant.role != "negative" and target in (None, frozenset([source.label])):
+            target = source.target
+        elif target is not None and target != source.target:
+            target = renamed(target, lambda label: self.find_label(label, place()))
         return replace(
             variant,
             id=identifier,
             parent=source.id,
-            label=label,
+            target=target,
             role=augmenter.role or variant.role,
             text_pair=source.text_pair if variant.text_pair is None else variant.text_pair,
         )
 
 
 def _is_copy(variant: Variant, source: Example) -> bool:
-    same = (variant.text, variant.text_pair, variant.label) == (source.text, source.text_pair, source.label)
+    same = (variant.text, variant.text_pair, variant.target) == (source.text, source.text_pair, source.target)
     return same and variant.role == "extra" and not (variant.masked or variant.masked_pair)
 
 

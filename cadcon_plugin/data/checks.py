@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import as_number, labels_of
+from cadcon_plugin.data.labels import as_number, count_labels, labels_of
 
 MAX_LABELS = 2000
 _MOST_GRADES = 12
@@ -15,7 +15,7 @@ _MANY_LABELS = 20
 
 def check_examples(examples: Sequence[Example], source: str, held_out: bool = False, exact: bool = False) -> None:
     """For all labelled data, as it is read. With `exact`, numbers are taken for classes, however many."""
-    counts = Counter(text.label for example in examples for text in example.texts if text.label is not None)
+    counts = count_labels(examples)
     if not exact:
         _refuse_scores(counts, source)
     if len(counts) > MAX_LABELS:
@@ -47,17 +47,17 @@ def _refuse_scores(counts: Counter[str], source: str) -> None:
         bins = how_to_set("label_map", {f"..{middle}": "low", f"{middle}..": "high"})
         raise CadconError(
             f"{source}: the labels look like scores, and hardly classes: {len(numbers):,} labels in "
-            f"{counted(counts.total(), 'row')}, from {numbers[0]:g} to {numbers[-1]:g}. Bin them by range, as with "
-            f"{bins}. If the column is the wrong one, name another with {how_to_set('label')}; if each number is a "
-            f"class, use {how_to_set('exact_labels', True)}."
+            f"{counted(counts.total(), 'row')}, from {numbers[0]:g} to {numbers[-1]:g}. Bin a continuous scale by "
+            f"range, as with {bins}. If the column is the wrong one, name another with {how_to_set('label')}; if "
+            f"each number is a class, use {how_to_set('exact_labels', True)}."
         )
 
 
 def check_training(examples: Sequence[Example], source: str) -> None:
     if len(labels := labels_of(examples)) == 1:
         raise CadconError(
-            f'{source}: every example has the label "{labels[0]}", and a classifier needs two or more. '
-            "Check the label column, and any map or filter of labels."
+            f'{source}: every example has the label "{labels[0]}", which is one class, and a classifier needs two or '
+            "more. Check the label column, and any map or filter of labels."
         )
 
 

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set, listing, not_one_of
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.targets import renamed
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?", re.IGNORECASE)
@@ -32,14 +34,19 @@ def as_number(label: str) -> float | None:
     return float(label.replace(",", ".")) if _NUMBER.fullmatch(label.strip()) else None
 
 
+def count_labels(examples: Iterable[Example]) -> Counter[str]:
+    """How many of the examples and their variants have each label in their target."""
+    return Counter(label for example in examples for text in example.texts for label in text.target or ())
+
+
 def labels_of(examples: Iterable[Example]) -> list[str]:
     """The labels of the examples and their variants, in the order that a model numbers them."""
-    return sorted({text.label for ex in examples for text in ex.texts if text.label is not None})
+    return sorted(count_labels(examples))
 
 
 def unify_spellings(examples: Sequence[Example], source: str) -> list[Example]:
     """Give each label its commonest spelling, and tell the user where that joins several."""
-    spellings = Counter(text.label for ex in examples for text in ex.texts if text.label is not None)
+    spellings = count_labels(examples)
     by_key: defaultdict[str, list[str]] = defaultdict(list)
     for spelling, _ in spellings.most_common():
         by_key[label_key(spelling)].append(spelling)
@@ -52,12 +59,14 @@ def unify_spellings(examples: Sequence[Example], source: str) -> list[Example]:
 
 
 def _relabel(example: Example, change: Callable[[str, str], str]) -> Example:
-    def changed(label: str | None) -> str | None:
-        return None if label is None else change(label, example.place or f"example {example.id}")
+    place = example.place or f"example {example.id}"
 
-    variants = tuple(replace(variant, label=changed(variant.label)) for variant in example.variants)
-    label = changed(example.label)
-    return replace(example, label=label, variants=variants) if variants or label != example.label else example
+    def changed(text: Any) -> Any:
+        target = text.target and renamed(text.target, lambda label: change(label, place))
+        return text if target == text.target else replace(text, target=target)
+
+    result: Example = changed(example)
+    return replace(result, variants=tuple(map(changed, example.variants))) if example.variants else result
 
 
 def label_finder(labels: Sequence[str]) -> Callable[[str, str], str]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.console.errors import CadconError, counted, flag_of
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.storage.files import digest
 
@@ -25,7 +25,7 @@ def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> t
     if not held_out:
         raise CadconError(
             f"{counted(len(examples), 'training example')} leave none to hold out for validation. "
-            "Add examples, or set validation_data_path."
+            f"Add examples, or set {flag_of('validation') or 'validation_data_path'}."
         )
     return (
         [example for index, example in enumerate(examples) if index not in held_out],

@@ -1,13 +1,15 @@
 """What passes between the trainer and a model in one step."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from cadcon_plugin.console.errors import CadconError, listing, shorten
 from cadcon_plugin.data.example import Example, Text, Variant
+from cadcon_plugin.data.targets import Target
 
 NO_LABEL = -100
 
@@ -22,7 +24,7 @@ class Batch:
     roles: list[str]
     """`original`, or how the row stands to its original: `extra`, `positive` or `negative`."""
     labels: list[str | None]
-    """None for a row that gets no cross-entropy."""
+    """None for a row that gets no cross-entropy, or has a set of several. Of a distribution, the likeliest."""
 
     @classmethod
     def of(cls, examples: Iterable[Example], uses: Callable[[Variant], bool] = lambda variant: True) -> "Batch":
@@ -41,6 +43,28 @@ class Batch:
         self.roles.append(role)
         self.labels.append(label)
 
+    @property
+    def row_targets(self) -> list[Target | None]:
+        """None for a row that gets no cross-entropy."""
+        return [None if isinstance(text, Variant) and text.role == "positive" else text.target for text in self.texts]
+
+    @property
+    def weights(self) -> list[float]:
+        """A variant's is its own times its original's."""
+        rows = zip(self.texts, self.originals, strict=True)
+        return [text.weight * (self.texts[row].weight if isinstance(text, Variant) else 1) for text, row in rows]
+
+    def distributions(self, labels: Sequence[str], device: torch.device) -> Tensor:
+        """(rows, labels): the probability that each row's target gives each label, and zeros if it has none."""
+        numbers = {label: number for number, label in enumerate(labels)}
+        shares = torch.zeros(len(self.texts), len(labels))
+        for row, (text, target) in enumerate(zip(self.texts, self.row_targets, strict=True)):
+            if target is not None:
+                refuse_label_set(text, f'"{shorten(text.text)}"', "this loss")
+                for label in target:
+                    shares[row, numbers[label]] = target[label] if isinstance(target, Mapping) else 1
+        return shares.to(device)
+
     def targets(self, labels: Sequence[str], device: torch.device) -> Tensor:
         """The number of each row's label, or `NO_LABEL`."""
         numbers = {label: number for number, label in enumerate(labels)}
@@ -57,6 +81,14 @@ class Batch:
             for positive in rows.get((original, "positive"), ())
             for negative in rows.get((original, "negative"), ())
         ]
+
+
+def refuse_label_set(text: Text, place: str, learner: str) -> None:
+    if text.target is not None and text.label is None:
+        raise CadconError(
+            f"{place} has a set of {len(text.target)} labels ({listing(sorted(text.target))}), and {learner} gives a "
+            "text one label. Train one label against the rest, or give probabilities that add up to 1."
+        )
 
 
 def _role_toward(example: Example, variant: Variant) -> str:

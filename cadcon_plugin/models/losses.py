@@ -12,6 +12,16 @@ Distance = Literal["euclidean", "cosine"]
 Hinge = Literal["triplet", "batch"]
 
 
+def cross_entropy(logits: Tensor, shares: Tensor, weights: Tensor, label_weights: Tensor | None = None) -> Tensor:
+    """The mean over the rows of weight × -sum(share × log softmax). `shares` is (rows, labels), and 0 with no target.
+
+    `label_weights` count as in torch: they scale the shares, whose sum divides the loss. The rows' `weights` stay out
+    of that sum, or else a batch of heavy rows would count no more than one of light rows.
+    """
+    shares = shares if label_weights is None else shares * label_weights
+    return -(weights[:, None] * shares * logits.log_softmax(1)).sum() / shares.sum()
+
+
 def triplet_loss(
     vectors: Tensor, triplets: Tensor, margin: float = 1.0, distance: Distance = "euclidean", hinge: Hinge = "triplet"
 ) -> Tensor:

@@ -1,6 +1,8 @@
 """What every model that gives a text one label has in common."""
 
 from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,14 +11,15 @@ from torch.nn import functional
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.coverage import Coverage
-from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.example import Example, Text, Variant
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
 from cadcon_plugin.models.answers import CHUNK, count_coverage, predict_labels
-from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output
+from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output, refuse_label_set
 from cadcon_plugin.models.decision import LabelModel
+from cadcon_plugin.models.losses import cross_entropy
 
 
 class TextClassifier(LabelModel):
@@ -25,6 +28,9 @@ class TextClassifier(LabelModel):
     encoder: TextEncoder
     label_weights: Sequence[float] | None = None
     """The weight of each label in the cross-entropy."""
+    mean_weight = 1.0
+    """Of the training examples. It divides theirs, so that only the ratios matter."""
+    _unseen_rewrites: frozenset[tuple[str, str | None, str | None]] = frozenset()
 
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         raise NotImplementedError
@@ -38,11 +44,31 @@ class TextClassifier(LabelModel):
 
     def loss(self, batch: Batch, output: Output) -> Loss:
         assert output.logits is not None
-        targets = batch.targets(self.labels, output.logits.device)
         logits = output.logits.float()
-        weights = None if self.label_weights is None else logits.new_tensor(self.label_weights)
-        cross_entropy = functional.cross_entropy(logits, targets, weights, ignore_index=NO_LABEL)
-        return Loss(cross_entropy, {"cross_entropy": cross_entropy})
+        by_label = None if self.label_weights is None else logits.new_tensor(self.label_weights)
+        weights = [weight / self.mean_weight for weight in batch.weights]
+        rows = zip(batch.row_targets, weights, strict=True)
+        if all(weight == 1 and (target is None or len(target) == 1) for target, weight in rows):
+            targets = batch.targets(self.labels, logits.device)
+            total = functional.cross_entropy(logits, targets, by_label, ignore_index=NO_LABEL)
+        else:
+            shares = batch.distributions(self.labels, logits.device)
+            total = cross_entropy(logits, shares, logits.new_tensor(weights), by_label)
+        return Loss(total, {"cross_entropy": total})
+
+    def uses(self, variant: Variant) -> bool:
+        """A rewrite whose changes are all cut off would teach two labels for one input."""
+        return super().uses(variant) and (variant.text, variant.text_pair, variant.label) not in self._unseen_rewrites
+
+    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
+        self._refuse_label_sets(examples)
+        return super().score(examples, predictions)
+
+    def _refuse_label_sets(self, examples: Sequence[Example]) -> None:
+        for example in examples:
+            for text in example.texts:
+                if text.label is None:
+                    refuse_label_set(text, example.place or f"example {example.id}", self.title())
 
     @torch.no_grad()
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
@@ -59,6 +85,11 @@ class TextClassifier(LabelModel):
         return result
 
     def training_labels(self, examples: Sequence[Example]) -> list[str]:
+        """Check the targets, and take the scale of the weights."""
+        self._refuse_label_sets(examples)
+        self.mean_weight = fmean(example.weight for example in examples)
+        if not self.mean_weight:
+            raise CadconError("Every training example has the weight 0. Give some a weight above zero.")
         if unlabelled := [example for example in examples if example.label is None]:
             raise CadconError(
                 f"{unlabelled[0].place or unlabelled[0].id} has no label, and {self.title()} needs one for each text. "
@@ -74,10 +105,12 @@ class TextClassifier(LabelModel):
             originals = self.encode(chunk)
             count_coverage(self, originals, coverage)
             for example, original in zip(chunk, originals, strict=True):
-                alike += [example.id for _ in example.counterfactuals if next(rewrites).ids == original.ids]
+                alike += [(example.id, each) for each in example.counterfactuals if next(rewrites).ids == original.ids]
         coverage.report("original")
+        self._unseen_rewrites = frozenset((each.text, each.text_pair, each.label) for _, each in alike)
         if alike:
             messages.warn(
                 f"{counted(len(alike), 'pair')} of original and counterfactual are identical after truncation to "
-                f"{max_length} tokens, so one input has two labels (id {listing(alike)}). Raise max_length."
+                f"{max_length} tokens, so those rewrites are left out (id {listing(each for each, _ in alike)}). "
+                "To train on them, raise max_length."
             )

@@ -40,7 +40,7 @@ class Triplet(ModelWrapper):
         return triplet_loss(vectors, triplets, self.margin, self.distance, self.hinge)
 
     def uses(self, variant: Variant) -> bool:
-        return variant.role != "extra" or super().uses(variant)
+        return (variant.role != "extra" and not variant.is_counterfactual) or super().uses(variant)
 
     def trimmed(self, example: Example) -> Example:
         if Batch.of([example]).triplets():
