@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import counted, how_to_set, listing
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.readers.label_cells import tags_of
+from cadcon_plugin.readers.label_cells import is_list, tags_of
 from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
 from cadcon_plugin.tables.table import Row, Table
 
@@ -23,17 +23,24 @@ class Answer(NamedTuple):
 class Answers(NamedTuple):
     tool: str
     given: list[Answer]
+    among_data: bool = False
+    """Whether the questions include the columns that were imported, as the export does not tell them apart."""
 
 
-def with_agreed_labels(table: Table, answers: Answers, named: str | None) -> Table:
-    """The commonest answer wins. A text whose answers tie is left out, and so are the later rows of a text."""
+def with_agreed_labels(table: Table, answers: Answers, named: str | None, none_counts: bool) -> Table:
+    """The commonest answer wins. A text whose answers tie is left out, and so are the later rows of a text.
+
+    With `none_counts`, choosing no tag is an answer too.
+    """
     question = _question(table.name, answers, named)
     if question is None:
         return table
     votes: defaultdict[int, list[list[str]]] = defaultdict(list)
     for answer in answers.given:
-        if answer.question == question and (tags := tags_of(answer.value, f"{table.name}, row {answer.row}", question)):
-            votes[answer.task].append(sorted(tags))
+        if answer.question == question:
+            tags = tags_of(answer.value, f"{table.name}, row {answer.row}", question)
+            if tags or (none_counts and is_list(answer.value)):
+                votes[answer.task].append(sorted(tags))
     later = {answer.row for answer in answers.given if answer.row != answer.task}
     rows = list(table.rows)
     agreed: dict[int, Any] = {row.number: None for row in rows if row.number not in later}
@@ -68,6 +75,11 @@ def _question(name: str, answers: Answers, named: str | None) -> str | None:
         return next((question for question in questions if column_key(question) == column_key(named)), None)
     if len(questions) <= 1:
         return questions[0] if questions else None
+    if answers.among_data:
+        raise CadconError(
+            f"{name} is an export of {answers.tool}, which does not say which of {listing(questions, 30)} holds the "
+            f"annotators' answers and which were imported. Name the one to learn with {how_to_set('label')}."
+        )
     if usual := find_column(Table(name, questions, iter(())), "label", None):
         return usual
     raise MissingColumn(

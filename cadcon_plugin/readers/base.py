@@ -9,8 +9,9 @@ from cadcon_plugin.config.registry import Component
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.checks import check_examples
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
+from cadcon_plugin.data.example import Example, free_id
+from cadcon_plugin.tables.memory import Data, Named, name_of, path_of, table_in_memory
+from cadcon_plugin.tables.table import Table
 
 
 class DatasetReader(Component):
@@ -45,6 +46,10 @@ class DatasetReader(Component):
         """The reader for validation and test files that name none of their own. `labels` are those of training."""
         return self
 
+    def used_columns(self, data: Data) -> Table:
+        """What a run keeps of a table in memory. A reader that `reads_memory` leaves out the columns it ignores."""
+        return table_in_memory(data)
+
 
 Reader = TypeVar("Reader", bound=DatasetReader)
 
@@ -60,9 +65,10 @@ def read_examples(reader: DatasetReader, data: Data, labels: Sequence[str] = ())
         if path_of(data) is None and not reader.reads_memory:
             raise CadconError(f'{path} is in memory, but {reader.title()} reads only paths. Use the reader "auto".')
         given = reader.read(data if path_of(data) is None else path)
-    examples = []
+    examples, given = [], list(given)
+    taken = {str(example.id) for example in given}
     for number, example in enumerate(given, 1):
-        identifier = str(number) if example.id in ("", None) else str(example.id)
+        identifier = free_id(number, taken) if example.id in ("", None) else str(example.id)
         variants = tuple(
             replace(variant, id=variant.id or f"{identifier}/{index}", parent=variant.parent or identifier)
             for index, variant in enumerate(example.variants, 1)

@@ -7,12 +7,12 @@ from typing import Any
 
 from cadcon_plugin.readers.answers import Answer, Answers, with_agreed_labels
 from cadcon_plugin.readers.label_cells import parsed
-from cadcon_plugin.tables.columns import find_column
+from cadcon_plugin.tables.columns import column_key, find_column
 from cadcon_plugin.tables.nested import with_nested_columns
 from cadcon_plugin.tables.table import Row, Table
 
 _LABEL_STUDIO_OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
-_REWRITES = {"counterfactual", "counterfactual_pair", "counterfactual_label"}
+_REWRITES = {"counterfactual", "counterfactual_pair", "counterfactual_label", "changed_words"}
 _PRODIGY_ANSWERS = ("accept", "reject", "ignore")
 
 
@@ -28,18 +28,23 @@ def with_task_fields(table: Table) -> Table:
     return replace(table, usual={"text": "data"}) if set(table.columns) == {"id", "data", "label"} else table
 
 
-def with_answers(table: Table, named: str | None, tag: str | None) -> Table:
-    """The table with one label for each text, if a tool that we know exported it. `named` picks the question."""
-    columns = set(table.columns)
+def with_answers(table: Table, named: str | None, tag: str | None, others: Iterable[str] = ()) -> Table:
+    """The table with one label for each text, if a tool that we know exported it.
+
+    `named` picks the question, and `others` are the columns that other settings name.
+    """
+    columns, among_data = set(table.columns), False
     find: Callable[[list[Row]], Iterable[Answer]]
     if "data" in columns and columns & {"annotations", "completions"}:
         tool, find = "Label Studio", _label_studio
     elif {"id", "annotator", "annotation_id"} <= columns:
         text = find_column(table, "text", None)
-        asked = [name for name in table.columns if name not in _LABEL_STUDIO_OWN | _REWRITES and name != text]
+        known = [*_LABEL_STUDIO_OWN, *_REWRITES, *others, text, find_column(table, "text_pair", None)]
+        keys = set(map(column_key, filter(None, known))) - {column_key(named or "")}
+        asked, among_data = [name for name in table.columns if column_key(name) not in keys], True
         tool, find = "Label Studio", lambda rows: _one_a_row(rows, asked, text)
     elif {"id", "text", "label", "Comments"} <= columns:
-        tool, find = "doccano", lambda rows: _one_a_row(rows, ["label"], "text")
+        tool, find = "doccano", _doccano
     elif "answer" in columns and columns & {"accept", "label"} and _first(table).get("answer") in _PRODIGY_ANSWERS:
         tool, find = "Prodigy", lambda rows: _prodigy(rows, tag)
     elif (
@@ -52,7 +57,8 @@ def with_answers(table: Table, named: str | None, tag: str | None) -> Table:
     else:
         return table
     rows = list(table.rows)
-    return with_agreed_labels(replace(table, rows=iter(rows)), Answers(tool, list(find(rows))), named)
+    answers = Answers(tool, list(find(rows)), among_data)
+    return with_agreed_labels(replace(table, rows=iter(rows)), answers, named, none_counts=tag is not None)
 
 
 def _first(table: Table) -> Mapping[str, Any]:
@@ -68,17 +74,29 @@ def _objects(value: Any) -> list[dict[str, Any]]:
 
 
 def _label_studio(rows: list[Row]) -> Iterator[Answer]:
+    """An annotation leaves out a question for which nothing was chosen."""
+    submitted: list[tuple[int, list[tuple[str, Any]]]] = []
     for row in rows:
         given = _objects(row.cells.get("annotations") or row.cells.get("completions"))
         given = [each for each in given if not (each.get("was_cancelled") or each.get("skipped"))]
         for annotation in [each for each in given if each.get("ground_truth")] or given:
+            submitted.append((row.number, chosen := []))
             for result in _objects(annotation.get("result")):
                 value = result["value"] if isinstance(result.get("value"), dict) else {}
                 paths = [" > ".join(map(str, path)) for path in value.get("taxonomy") or () if isinstance(path, list)]
                 answer = value.get("choices") or paths or value.get("rating")
                 # An answer with offsets is about a part of the text.
                 if answer and value.get("start") is None:
-                    yield Answer(row.number, row.number, str(result.get("from_name") or "label"), answer)
+                    chosen.append((str(result.get("from_name") or "label"), answer))
+    questions = dict.fromkeys(question for _, chosen in submitted for question, _ in chosen)
+    for number, chosen in submitted:
+        unanswered = [(question, []) for question in questions if question not in dict(chosen)]
+        yield from (Answer(number, number, *pair) for pair in chosen + unanswered)
+
+
+def _doccano(rows: list[Row]) -> Iterator[Answer]:
+    """An annotator's file has an empty list also for the texts that they never saw."""
+    return (one._replace(value=None) if one.value in ([], "[]") else one for one in _one_a_row(rows, ["label"], "text"))
 
 
 def _one_a_row(rows: list[Row], questions: list[str], text: str | None) -> Iterator[Answer]:

@@ -41,6 +41,11 @@ def tags_of(cell: Any, place: str, column: str, exact: bool = False) -> list[str
     return list(dict.fromkeys(text for text in texts if text.strip()))
 
 
+def is_list(cell: Any) -> bool:
+    """A list with no tag in it says that none fits, where a blank cell says nothing."""
+    return isinstance(parsed(cell), list | dict)
+
+
 def unsaved_formula(formula: str, place: str, column: str) -> CadconError:
     return CadconError(
         f'{place}: "{column}" holds the formula {shorten(formula)}, and the file has no value saved for it. '

@@ -11,6 +11,7 @@ from cadcon_plugin.data.labels import as_number, label_key
 from cadcon_plugin.readers.label_cells import (
     MAYBE_MISSING,
     SEPARATORS,
+    is_list,
     joined_labels,
     missing_marks,
     split_tags,
@@ -46,9 +47,7 @@ class LabelRules:
 
         Whether `NA` or `a#b` is a label shows only in the whole column. One that the user or training named always is.
         """
-        known = {*map(label_key, training_labels), *self.mapped, *self.dropped}
-        if self.one_vs_rest is not None:
-            known.add(label_key(self.one_vs_rest))
+        known = self._known(training_labels)
 
         def tags(number: int, cell: Any) -> list[str]:
             exact = self.exact or (bool(known) and isinstance(cell, str) and label_key(cell) in known)
@@ -68,7 +67,7 @@ class LabelRules:
         if self.one_vs_rest is None:
             self._refuse_several(source, rows)
         labels = {
-            number: self._combine(own, f"{source}, row {number}") if own else ""
+            number: self._combine(own, f"{source}, row {number}") if own else self._untagged(cells[number])
             for number, own in rows.items()
             if number not in unlabelled
         }
@@ -76,6 +75,19 @@ class LabelRules:
             every = Counter(tag for own in rows.values() for tag in own)
             raise CadconError(f"{source}: no row has the tag to train: {not_one_of(self.one_vs_rest, every)}")
         return labels
+
+    def as_stored(self, cell: Any, training_labels: Sequence[str]) -> Any:
+        """A file cannot hold both the name and the number of a class, so it gets the one that is read."""
+        if isinstance(cell, list):
+            return [self.as_stored(item, training_labels) for item in cell]
+        return _name_or_number(cell, self._known(training_labels)) if isinstance(cell, ClassName) else cell
+
+    def _known(self, training_labels: Sequence[str]) -> set[str]:
+        wanted = [] if self.one_vs_rest is None else [self.one_vs_rest]
+        return {*map(label_key, [*training_labels, *wanted]), *self.mapped, *self.dropped}
+
+    def _untagged(self, cell: Any) -> str:
+        return f"not {self.one_vs_rest}" if self.one_vs_rest is not None and is_list(cell) else ""
 
     def _tell_of_missing(
         self, source: str, rows: list[int], marks: set[str], counts: Counter[str], known: set[str]

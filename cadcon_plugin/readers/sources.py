@@ -101,7 +101,7 @@ def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str])
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
 
     def attempts() -> Iterator[dict[str, Any]]:
-        yield {key: value for key, value in settings.items() if key != "label_file"}
+        yield {key: value for key, value in settings.items() if key not in ("label_file", "weight")}
         yield {key: settings[key] for key in LABEL_SETTINGS if key in settings}
         with suppress(MissingColumn):
             if {"negative", "positive"} == set(labels) and "label_map" in (starred := with_star_map(data, {})):

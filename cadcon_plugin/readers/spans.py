@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from cadcon_plugin.console.errors import CadconError, shorten
-from cadcon_plugin.data.example import Example, Span
+from cadcon_plugin.data.example import Example, Span, free_id
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.opening import open_path
 from cadcon_plugin.tables.columns import find_column, require_column
@@ -61,17 +62,13 @@ class SpanReader(DatasetReader):
     def read(self, path: Data, texts: Mapping[str, str] | None = None) -> list[Example]:
         """`texts` gives the text of each id, for a file that has only ids and offsets."""
         examples, empty = [], []
-        with open_path(path, self.layout, [*filter(None, self.named.values()), "spans", *TASK_OFFSETS]) as table:
-            columns = {
-                "text": find_column(table, "text", self.named["text"], required=texts is None),
-                "id": find_column(table, "id", self.named["id"]),
-                "group": self.named["group"] and find_column(table, "group", self.named["group"]),
-            }
-            parse = self._parser(table)
-            for number, row in enumerate(table.rows, 1):
+        with self._open(path) as table:
+            columns, parse, rows = self._columns(table, texts is None), self._parser(table), list(table.rows)
+            taken = {_cell(row, columns["id"], table.place(row)).strip() for row in rows}
+            for number, row in enumerate(rows, 1):
                 place = table.place(row)
                 text, identifier, group = (_cell(row, column, place) for column in columns.values())
-                identifier = identifier.strip() or str(number)
+                identifier = identifier.strip() or free_id(number, taken)
                 if texts is not None and not columns["text"]:
                     if identifier not in texts:
                         raise CadconError(f'{place}: no gold text has the id "{shorten(identifier)}". Check the files.')
@@ -84,6 +81,23 @@ class SpanReader(DatasetReader):
             warn_of_skipped(table.name, empty, "an empty text")
         absent: Spans = {name: None for example in examples for name in example.spans or {}}
         return [replace(example, spans={**absent, **(example.spans or {})}) for example in examples]
+
+    def used_columns(self, data: Data) -> Table:
+        with self._open(data) as table:
+            of_spans = (find_column(table, name, None) for name in ("spans", *TASK_OFFSETS, *TASK_NAMES))
+            used = list(filter(None, [*self._columns(table, True).values(), *of_spans]))
+            rows = [Row(row.number, {column: row.cells.get(column) for column in used}) for row in table.rows]
+        return Table(table.name, used, iter(rows))
+
+    def _open(self, data: Data) -> AbstractContextManager[Table]:
+        return open_path(data, self.layout, [*filter(None, self.named.values()), "spans", *TASK_OFFSETS])
+
+    def _columns(self, table: Table, needs_text: bool) -> dict[str, str | None]:
+        return {
+            "text": find_column(table, "text", self.named["text"], required=needs_text),
+            "id": find_column(table, "id", self.named["id"]),
+            "group": self.named["group"] and find_column(table, "group", self.named["group"]),
+        }
 
     def _parser(self, table: Table) -> Callable[[Row, str, str], Spans]:
         has_offsets = any(find_column(table, column, None) for column in TASK_OFFSETS)

@@ -1,26 +1,29 @@
 """The `table` reader."""
 
+import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import counted, listing
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import label_key, unify_spellings
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing, shorten
+from cadcon_plugin.data.example import Example, free_id
+from cadcon_plugin.data.labels import as_number, label_key, unify_spellings
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.exports import with_answers
 from cadcon_plugin.readers.label_rules import LabelRules
 from cadcon_plugin.readers.opening import open_path, with_label_file
-from cadcon_plugin.tables.columns import column_key, find_column, require_column
+from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column, require_column
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.reading import Layout
 from cadcon_plugin.tables.table import ComputedNumber, Formula, Row, Table, cell_text
 
 Columns = dict[str, Any]
 """The column, or columns, that each setting reads."""
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @DatasetReader.register("table")
@@ -29,7 +32,8 @@ class TableReader(DatasetReader):
 
     `text`, `text_pair`, `label` and `id` name columns, and are found from the header when left out. Rows with the
     same value in the `group` column stay on one side of the validation split. `where` keeps the rows whose columns
-    have one of the given values. `columns` names the columns of a file that has no header.
+    have one of the given values. `columns` names the columns of a file that has no header. `weight` names a column
+    that says how much each row counts in training; a row of weight 0 is left out.
 
     A nested field is named by its path, as `data.text`. The exports of doccano, Label Studio, Argilla and Prodigy
     need no settings. `label_file` has the labels of a file of texts, line for line. Where a row has several labels,
@@ -57,24 +61,30 @@ class TableReader(DatasetReader):
         one_vs_rest: str | None = None,
         exact_labels: bool = False,
         encoding_errors: Literal["strict", "replace"] = "strict",
+        weight: str | None = None,
     ) -> None:
-        self.named = {"text": text, "text_pair": text_pair, "label": label, "id": id, "group": group}
+        self.named = {"text": text, "text_pair": text_pair, "label": label, "id": id, "group": group, "weight": weight}
         self.rules = LabelRules(label_map, drop_labels, one_vs_rest, exact_labels)
         self.exact_labels = exact_labels
         self.label_file = label_file
         self.where = {column: {label_key(str(value)) for value in values} for column, values in where.items()}
         self.layout = Layout(columns, delimiter, quoting, encoding, sheet, encoding_errors)
 
+    def to_config(self) -> dict[str, Any]:
+        """`weight` only when it is set, so that stored configs and cache keys without it match."""
+        return {name: value for name, value in super().to_config().items() if name != "weight" or value}
+
     def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
         """Groups only guide the validation split, so a held-out file need not have them."""
         reader = self.for_another_file(labels)
-        reader.named = self.named | {"group": None}
+        reader.named["group"] = None
         return reader
 
     def for_another_file(self, labels: Sequence[str]) -> Self:
         reader = copy(self)
         reader.training_labels = labels
         reader.label_file = None
+        reader.named = self.named | {"weight": None}
         return reader
 
     def column_names(self) -> list[str]:
@@ -89,7 +99,7 @@ class TableReader(DatasetReader):
     def open(self, data: Data) -> Iterator[Table]:
         data = with_label_file(self.locate(data), self.label_file, self.layout)
         with open_path(data, self.layout, self.column_names()) as table:
-            yield with_answers(table, self.named["label"], self.rules.one_vs_rest)
+            yield with_answers(table, self.named["label"], self.rules.one_vs_rest, self.column_names())
 
     def read(self, path: Data) -> list[Example]:
         with self.open(path) as table:
@@ -97,9 +107,36 @@ class TableReader(DatasetReader):
 
     def find_columns(self, table: Table) -> Columns:
         found = _text_columns(table, self.named) | {"label": require_column(table, "label", self.named["label"])}
-        if self.named["group"]:
-            found["group"] = require_column(table, "group", self.named["group"])
+        for setting in ("group", "weight"):
+            if self.named[setting]:
+                found[setting] = require_column(table, setting, self.named[setting])
         return found
+
+    def used_columns(self, data: Data) -> Table:
+        """Annotators' answers become the label that they agree on, and nested fields become columns."""
+        with self.open(data) as table:
+            found, rows = self.find_columns(table), list(table.rows)
+        if "group" in found and not self.named["group"]:
+            # Only reading shows whether the column pairs rows. If not, it is taken out of `found`.
+            with suppress(CadconError):
+                self.examples(replace(table, rows=iter(rows)), found)
+        used = [*_names(found), *(require_column(table, "where", column) for column in self.where)]
+        # Without the rest of an export, its columns are found only by their usual names.
+        names = {column: column for column in used} | {
+            column: setting for setting, column in table.usual.items() if not self.named[setting]
+        }
+        kept = []
+        for number, row in enumerate(rows, 1):
+            cells = {column: row.cells.get(column) for column in names}
+            if table.agreed is not None:
+                if row.number not in table.agreed:
+                    continue
+                cells[found["label"]] = table.agreed[row.number]
+            cells[found["label"]] = self.rules.as_stored(cells[found["label"]], self.training_labels)
+            stored = {names[column]: cell for column, cell in cells.items()}
+            # An id that is a row's number must outlast the rows that are left out.
+            kept.append(Row(row.number, stored | ({"id": number} if table.agreed and "id" not in found else {})))
+        return Table(table.name, list(kept[0].cells) if kept else [], iter(kept))
 
     def examples(self, table: Table, columns: Columns) -> list[Example]:
         return unify_spellings([example for _, example in self.labelled_rows(table, columns)], table.name)
@@ -108,46 +145,52 @@ class TableReader(DatasetReader):
     def text_rows(
         self, data: Data, preferred: Mapping[str, str] = {}
     ) -> Iterator[tuple[Table, Iterator[tuple[Row, Example]]]]:
-        """Stream each row with its text, even an empty one. `preferred` names columns to use if the file has them."""
+        """Stream each row with its text, even an empty one.
+
+        `preferred` names columns to use if the file has them. With a `text_pair` among them, it must have some pair.
+        """
         names = [*self.column_names(), *preferred.values()]
         with open_path(self.locate(data), self.layout, names, plain_text=True) as table:
-            present = set(map(column_key, table.columns))
+            present = {column_key(column) for column in table.columns}
             usable = {key: name for key, name in preferred.items() if column_key(name) in present}
             columns = _text_columns(table, {key: name or usable.get(key) for key, name in self.named.items()})
+            if "text_pair" in preferred and "text_pair" not in columns:
+                raise MissingColumn(
+                    f'{table.name} has no column "{preferred["text_pair"]}", and the model reads pairs of texts. Its '
+                    f"columns: {listing(table.columns, 30)}. Name that of the second with {how_to_set('text_pair')}."
+                )
+            # A later row may have this row's number for its id, so a blank id stays blank.
             rows = self._kept_rows(table, columns)
-            yield table, ((row, _example(table, row, number, columns)) for number, row in rows)
-
-    def read_texts(self, path: Data, preferred: Mapping[str, str] = {}) -> Iterator[Example]:
-        """Stream the texts alone, for prediction."""
-        with self.text_rows(path, preferred) as (table, rows):
-            empty = []
-            for row, example in rows:
-                if example.text.strip():
-                    yield example
-                else:
-                    empty.append(row.number)
-            warn_of_skipped(table.name, empty, "an empty text")
+            yield table, ((row, _example(table, row, columns, "" if "id" in columns else str(at))) for at, row in rows)
 
     def labelled_rows(self, table: Table, columns: Columns) -> Iterator[tuple[Row, Example]]:
         """Each usable row, less its unused cells, with its example. Labels are mapped, and spelt as in the file."""
-        used = [name for names in columns.values() for name in (names if isinstance(names, list) else [names])]
-        rows, cells = [], {}
+        used, rows, cells, weightless = _names(columns), [], {}, 0
         empty: dict[str, list[int]] = {"text": [], "label": []}
         for number, row in self._kept_rows(table, columns):
             if table.agreed is not None and row.number not in table.agreed:
                 continue
-            if (example := _example(table, row, number, columns)).text.strip():
-                rows.append((Row(row.number, {name: row.cells.get(name) for name in used}), example))
+            if not (example := _example(table, row, columns)).text.strip():
+                empty["text"].append(row.number)
+            elif weight := _weight(table, row, columns.get("weight")):
+                rows.append((Row(row.number, {name: row.cells.get(name) for name in used}), example, number, weight))
                 cells[row.number] = table.agreed[row.number] if table.agreed else row.cells.get(columns["label"])
             else:
-                empty["text"].append(row.number)
+                weightless += 1
         labels = self.rules.label_rows(cells, table.name, columns["label"], self.training_labels)
         empty["label"] = [number for number, label in labels.items() if label == ""]
         for what, numbers in empty.items():
             warn_of_skipped(table.name, numbers, f"an empty {what}")
         if dropped := sum(label is None for label in labels.values()):
             messages.note(f"{table.name}: dropped {counted(dropped, 'row')} by label.")
-        return ((row, replace(example, label=label)) for row, example in rows if (label := labels.get(row.number)))
+        if weightless:
+            messages.note(f"{table.name}: left out {counted(weightless, 'row')} of weight 0.")
+        taken = {example.id for row, example, _, _ in rows if labels.get(row.number)}
+        return (
+            (row, replace(example, id=example.id or free_id(number, taken), label=label, weight=weight))
+            for row, example, number, weight in rows
+            if (label := labels.get(row.number))
+        )
 
     def _kept_rows(self, table: Table, columns: Columns) -> Iterable[tuple[int, Row]]:
         where = {require_column(table, "where", column): values for column, values in self.where.items()}
@@ -178,7 +221,29 @@ def _text_columns(table: Table, named: Mapping[str, str | None]) -> Columns:
     return found
 
 
-def _example(table: Table, row: Row, number: int, columns: Columns) -> Example:
+def _names(columns: Columns) -> list[str]:
+    return [name for names in columns.values() for name in (names if isinstance(names, list) else [names])]
+
+
+def _weight(table: Table, row: Row, column: str | None) -> float:
+    if column is None:
+        return 1.0
+    value = row.cells.get(column)
+    typed = cell_text(value, table.place(row), column).strip()
+    if _THOUSANDS_OR_DECIMALS.fullmatch(typed):
+        raise CadconError(
+            f'{table.place(row)}: the weight "{typed}" may be {typed.replace(",", "")} or {typed.replace(",", ".")}. '
+            "Write it in one of those ways."
+        )
+    weight = value if type(value) in (int, float) else as_number(typed)
+    if weight is None or not 0 <= weight < math.inf:
+        raise CadconError(
+            f'{table.place(row)}: the weight in "{column}" is "{shorten(typed)}". Give a number, 0 or more.'
+        )
+    return weight
+
+
+def _example(table: Table, row: Row, columns: Columns, default_id: str = "") -> Example:
     place = table.place(row)
 
     def cell(setting: str) -> str:
@@ -189,7 +254,7 @@ def _example(table: Table, row: Row, number: int, columns: Columns) -> Example:
 
     return Example(
         cell("text"),
-        id=cell("id").strip() or str(number),
+        id=cell("id").strip() or default_id,
         text_pair=cell("text_pair") or None,
         group=cell("group").strip() or None,
         place=place,

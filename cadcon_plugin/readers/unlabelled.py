@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from cadcon_plugin.console.errors import CadconError, shorten
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, free_id
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.readers.base import warn_of_skipped
 from cadcon_plugin.readers.table import TableReader
@@ -26,17 +26,20 @@ def is_table(data: Any) -> bool:
 
 def as_examples(texts: Iterable[Any]) -> list[Example]:
     """From a text, or from texts, pairs of texts and Examples."""
-    return [_as_example(item, number) for number, item in enumerate([texts] if isinstance(texts, str) else texts, 1)]
+    items = [texts] if isinstance(texts, str) else list(texts)
+    taken = {item.id for item in items if isinstance(item, Example)}
+    return [_as_example(item, number, free_id(number, taken)) for number, item in enumerate(items, 1)]
 
 
-def _as_example(item: Any, number: int) -> Example:
-    if isinstance(item, Example):
-        return item if item.id else replace(item, id=str(number))
+def _as_example(item: Any, number: int, identifier: str) -> Example:
+    if isinstance(item, Example) and isinstance(item.text, str) and isinstance(item.text_pair, str | None):
+        return item if item.id else replace(item, id=identifier)
     item = item.tolist() if hasattr(item, "tolist") else item
     parts = [item] if isinstance(item, str) else item
     if not isinstance(parts, tuple | list) or len(parts) not in (1, 2) or not all(isinstance(p, str) for p in parts):
-        raise CadconError(f"Item {number} is {shorten(repr(item))}. Give a text, a pair of texts or an Example.")
-    return Example(parts[0], id=str(number), text_pair=parts[1] if len(parts) == 2 else None)
+        shown = "NaN" if isinstance(item, float) and item != item else shorten(repr(item))
+        raise CadconError(f"Item {number} is {shown}. Give a text, a pair of texts or an Example.")
+    return Example(parts[0], id=identifier, text_pair=parts[1] if len(parts) == 2 else None)
 
 
 def open_texts(data: Data, settings: Settings, trained_with: Mapping[str, Any]) -> AbstractContextManager[Any]:

@@ -1,11 +1,12 @@
-"""Data that is given in memory. The run keeps a copy, so that its config names files as any other does."""
+"""Data that is given in memory. The run keeps the columns that it reads, so that its config names files too."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.tables.memory import Data, Named, path_of, table_in_memory
-from cadcon_plugin.tables.writing import check_writable, write_table
+from cadcon_plugin.readers.base import DatasetReader
+from cadcon_plugin.readers.storing import store_table
+from cadcon_plugin.tables.memory import Data, Named, path_of
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.run_folder import DATA
 
@@ -34,6 +35,7 @@ class GivenData:
         if isinstance(sets := config.get("test_sets"), dict):
             slots += [(f"test-{name}", f'the test data "{name}"', test, "path") for name, test in sets.items()]
         self.tables: dict[str, _StandIn] = {}
+        self._readers: dict[str, DatasetReader] = {}
         self._slots: dict[str, tuple[dict[str, Any], str]] = {}
         for stem, title, holder, key in slots:
             # Anything else is left for the config's own check, which names its place.
@@ -43,26 +45,28 @@ class GivenData:
 
     def experiment(self, folder: Path, source: str) -> Experiment:
         """It reads the tables themselves, and its `to_config` names their copies in `folder`."""
-        by_path: dict[str | None, Any] = {}
+        names: dict[str | None, str] = {}
         for name, (holder, key) in self._slots.items():
             holder[key] = str(folder.resolve() / name)
-            by_path[holder[key]] = self.tables[name]
+            names[holder[key]] = name
         experiment = Experiment.from_config(self._config, source)
-        for part, key in [
-            (experiment, "train_data_path"),
-            (experiment, "validation_data_path"),
-            *((test, "path") for test in experiment.test_sets.values()),
+        held_out = experiment.dataset_reader.for_evaluation()
+        for part, key, reader in [
+            (experiment, "train_data_path", experiment.dataset_reader),
+            (experiment, "validation_data_path", experiment.validation_dataset_reader),
+            *((test, "path", test.dataset_reader) for test in experiment.test_sets.values()),
         ]:
-            setattr(part, key, by_path.get(getattr(part, key), getattr(part, key)))
+            if (copy := names.get(getattr(part, key))) is not None:
+                setattr(part, key, self.tables[copy])
+                self._readers[copy] = reader or held_out
         return experiment
 
     def check_storable(self) -> None:
-        for name, data in self.tables.items():
-            check_writable(Path(name), table_in_memory(data))
+        self.store(Path(), dry_run=True)
 
-    def store(self, folder: Path) -> None:
+    def store(self, folder: Path, dry_run: bool = False) -> None:
         for name, data in self.tables.items():
-            write_table(folder / name, table_in_memory(data))
+            store_table(data, self._readers[name], folder / name, dry_run=dry_run)
 
 
 def _is_data(value: Any) -> bool:

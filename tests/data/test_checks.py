@@ -97,7 +97,7 @@ def test_where_there_is_no_flag_an_error_names_the_setting():
 
 def test_ranges_and_one_against_the_rest():
     assert labels([0, 0.4, 0.5, 0.6, 1], label_map={"0..0.4": "a", "0.4..0.6": None, "0.6..1": "b"}) == list("abb")
-    assert labels([["a", "b"], [], ["b"], "c|A"], one_vs_rest="a") == ["a", "not a", "a"]
+    assert labels([["a", "b"], [], ["b"], "c|A"], one_vs_rest="a") == ["a", "not a", "not a", "a"]
     with pytest.raises(CadconError, match='no row has the tag .* Did you mean "billing"'):
         labels(["billing", "delivery"], one_vs_rest="biling")
 

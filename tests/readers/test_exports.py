@@ -11,6 +11,8 @@ from cadcon_plugin import CadconError
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import read_similar, read_source
+from cadcon_plugin.readers.storing import store_table
+from cadcon_plugin.readers.unlabelled import table_texts
 from cadcon_plugin.tables.writing import write_table
 from cadcon_plugin.workflows.generation.sheet import Sheet
 
@@ -114,7 +116,7 @@ def test_the_commonest_answer_wins_and_a_tie_is_counted(name, capsys):
     assert "1 with a tie" in said
     assert "skipped 1 row with an empty label" in said
     assert read(None, name, **read_source(name, {}).reader) == AGREED
-    assert next(AutoReader().read_texts(name)).text == "Late again."
+    assert table_texts(name, None, {})[0].text == "Late again."
 
 
 @pytest.mark.parametrize("output", ["out.jsonl", "out.csv"])
@@ -221,3 +223,54 @@ def test_what_datasets_saves():
     # Configs and runs from before the names were read know the numbers.
     assert read(None, "a.parquet", label_map={"0": "no", "1": "yes"})[0] == ("a", "yes")
     assert [ex.label for ex in read_examples(AutoReader(), "a.parquet", ["0", "1"])] == ["1", "0", "0"]
+
+
+@pytest.mark.parametrize("question", ["sentiment", "tone"])
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_an_imported_label_is_not_taken_for_label_studios_answers(name, question):
+    frame = pd.DataFrame({"id": [1], "post": "a", "label": "old", question: "new", "annotator": 1, "annotation_id": 7})
+    content = frame.to_csv(index=False) if name == "a.csv" else frame.to_json(orient="records")
+    with pytest.raises(CadconError, match=f"which of label, {question} holds the annotators' answers"):
+        read(content, name, text="post")
+    assert read(None, name, text="post", label=question) == [("a", "new")]
+
+
+TAGS = {"a": ["spam"], "b": [], "c": ["ham"]}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda text, tags: {"text": text, "accept": tags, "answer": "accept"},
+        lambda text, tags: {"data": {"text": text}, "annotations": [choice(*tags) if tags else {"result": []}]},
+        lambda text, tags: {"fields": {"text": text}, "responses": {"tags": [{"value": tags, "user_id": "u"}]}},
+        lambda text, tags: {"text": text, "labels": tags},
+        lambda text, tags: {"text": text, "cats": {tag: float(tag in tags) for tag in ("spam", "ham")}},
+    ],
+)
+def test_a_row_with_no_tag_is_one_of_the_rest(make):
+    content = lines(make(text, tags) for text, tags in TAGS.items())
+    assert read(content, one_vs_rest="spam") == [("a", "spam"), ("b", "not spam"), ("c", "not spam")]
+    assert read(None) == [("a", "spam"), ("c", "ham")]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda text, tags: {"text": text, "accept": tags, "answer": "accept" if tags else "ignore"},
+        lambda text, tags: {"id": text, "text": text, "label": tags, "Comments": []},
+        lambda text, tags: {"text": text, "labels": tags or None},
+    ],
+)
+def test_a_row_that_nobody_answered_is_not_one_of_the_rest(make):
+    content = lines(make(text, tags) for text, tags in TAGS.items())
+    assert read(content, one_vs_rest="spam") == [("a", "spam"), ("c", "not spam")]
+
+
+@pytest.mark.parametrize("name", [name for name in EXPORTS if "json" in name])
+def test_of_an_export_in_memory_only_the_agreed_labels_are_stored(name):
+    records = json.loads(EXPORTS[name]) if name.endswith("json") else list(map(json.loads, EXPORTS[name].splitlines()))
+    for reader in (AutoReader(), AutoReader(**read_source(records, {}).reader)):
+        store_table(records, reader, Path("kept.jsonl"))
+        assert read_examples(reader, "kept.jsonl") == read_examples(reader, records)
+        assert {len(json.loads(line)) for line in Path("kept.jsonl").read_text().splitlines()} == {3}

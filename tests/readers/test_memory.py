@@ -15,6 +15,7 @@ from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.folders import FolderReader
 from cadcon_plugin.readers.sources import read_similar, read_source, with_star_map
+from cadcon_plugin.readers.unlabelled import table_texts
 from cadcon_plugin.tables.memory import Named
 from cadcon_plugin.workflows.generation.sheet import Sheet
 
@@ -42,7 +43,7 @@ def test_a_table_in_memory_reads_as_a_file_does(kind):
         assert pairs(read_examples(AutoReader(), TABLES[kind])) == [("Late again.", "1"), ("NA", "0")]
     assert "the data: skipped 1 row with an empty text: row 3." in said
     assert read_source(Named(TABLES[kind], "train"), {})[:2] == ("train", {"text": "Review", "label": "Label"})
-    assert [example.text for example in AutoReader().read_texts(TABLES[kind])] == ["Late again.", "NA", "Fine."]
+    assert [example.text for example in table_texts(TABLES[kind], None, {})] == ["Late again.", "NA", "", "Fine."]
     assert list(Sheet(TABLES[kind], AutoReader()).examples) == [1, 2]
 
 
@@ -58,7 +59,7 @@ def test_a_dataset_gives_its_class_names():
 
 def test_stars_bare_texts_and_examples_in_memory():
     assert with_star_map({"text": list("abc"), "stars": [1, 3, 5]}, {})["label_map"]["5"] == "positive"
-    assert [(ex.id, ex.text) for ex in AutoReader().read_texts(pd.Series(["a", "b"]))] == [("1", "a"), ("2", "b")]
+    assert [(ex.id, ex.text) for ex in table_texts(pd.Series(["a", "b"]), None, {})] == [("1", "a"), ("2", "b")]
     assert read_examples(AutoReader(), [Example("a", label="x")]) == [Example("a", id="1", label="x")]
 
 
@@ -120,3 +121,23 @@ def test_a_second_file_takes_the_label_map(tmp_path):
 def test_an_unclear_second_file_is_an_error(tmp_path, header, rows, cause):
     with pytest.raises(CadconError, match=cause):
         read_similar(second_file(tmp_path, header, rows), FIRST, ["bad", "ok"])
+
+
+def test_an_index_is_no_text_or_label_unless_it_is_named():
+    frame = pd.DataFrame({"label": ["old", "old"], "review": ["a", "b"], "class": ["x", "y"]}).set_index("label")
+    assert pairs(AutoReader().read(frame)) == [("a", "x"), ("b", "y")]
+    assert pairs(AutoReader(label="label").read(frame)) == [("a", "old"), ("b", "old")]
+    assert [example.text_pair for example in AutoReader().read(frame.rename_axis("hypothesis"))] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "column", ["toxicity_score", "starting_level", "Score", "overall", "operating_mode", "mustard"]
+)
+def test_grades_are_not_taken_for_stars(column):
+    data = {"text": list("abcde"), column: [1, 2, 3, 4, 5]}
+    assert [each.label for each in read_source(data, with_star_map(data, {"label": column})).examples] == list("12345")
+
+
+@pytest.mark.parametrize("column", ["star_rating", "userRating", "STARS", "Rating (1-5)"])
+def test_a_column_that_says_stars_or_rating_is_merged(column):
+    assert with_star_map({"text": list("abc"), column: [1, 3, 5]}, {"label": column})["label_map"]["3"] is None

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError
 from cadcon_plugin.readers.table import TableReader
+from cadcon_plugin.readers.unlabelled import table_texts
 from cadcon_plugin.tables.reading import open_table
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import write_table
@@ -55,7 +56,7 @@ def test_a_cover_sheet_is_passed_over():
 
 def test_quotes_that_join_lines_of_one_column_are_told(capsys):
     Path("a.csv").write_text('text\n"a\nb"\nc\n')
-    assert len(list(TableReader().read_texts("a.csv"))) == 2
+    assert len(table_texts("a.csv", None, {})) == 2
     assert "quotes join several lines into 1 text, from line 2" in capsys.readouterr().err
 
 

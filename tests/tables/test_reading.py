@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError, DatasetReader
+from cadcon_plugin.readers.unlabelled import open_texts, table_texts
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS
 from tests.support import write_csv
 
@@ -45,12 +46,24 @@ def table(rows=(("text", "label"), *ROWS), **options):
     [
         ("Отличный фильм", "cp1251"),
         ("この映画は素晴らしかった。最悪の映画だった", "shift_jis"),
-        ("naïve, £5", "cp1252"),
+        ("A naïve film, and not worth the £5", "cp1252"),
+        ("Świetny film, gorąco polecam", "cp1250"),
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Příliš žluťoučký kůň", "cp1250"),
+        ("Çok güzel bir film, beğendim", "cp1254"),
     ],
 )
 def test_a_legacy_encoding_gives_the_characters_typed(text, encoding):
     Path("a.csv").write_bytes(f'text,label\n"{text}",a\n'.encode(encoding))
     assert [example.text for example in DatasetReader.from_config("table").read("a.csv")] == [text]
+
+
+@pytest.mark.parametrize("text", ["déjà vu, à la mode", "naïve, £5"])
+def test_an_unclear_encoding_is_asked_for(cadcon, text):
+    Path("a.csv").write_bytes(f'text,label\n"{text}",a\n'.encode("cp1252"))
+    result = cadcon("inspect", "a.csv")
+    assert (result.status, "name its encoding with --encoding" in result.err) == (2, True)
+    assert read(None, "a.csv", encoding="cp1252") == [("1", text, "a")]
 
 
 def zipped(content):
@@ -170,7 +183,7 @@ def test_a_bad_file_gets_an_error_with_its_place(name, content, message):
 def test_prose_with_column_names_between_its_commas_is_text(name, header):
     lines = ["Loved the cast, message, and music.", "Good story, message, score", "Dull, slow, and long."]
     Path(name).write_text("\n".join(header + lines))
-    assert [example.text for example in DatasetReader.from_config("table").read_texts(name)] == lines
+    assert [example.text for example in table_texts(name, None, {})] == lines
 
 
 def test_rewrites_that_begin_after_the_columns_were_chosen_are_not_lost():
@@ -197,7 +210,8 @@ def test_streaming_takes_the_same_memory_for_ten_times_the_rows():
     for rows in (2_000, 20_000):
         Path("many.csv").write_text("text\n" + f"{'a, word ' * 150}\n" * rows)
         tracemalloc.start()
-        assert sum(1 for _ in DatasetReader.from_config("table").read_texts("many.csv")) == rows
+        with open_texts("many.csv", None, {}) as (_, texts):
+            assert sum(1 for _ in texts) == rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

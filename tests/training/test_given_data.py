@@ -1,12 +1,14 @@
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
 
 import cadcon_plugin
 from cadcon_plugin import CadconError
 from cadcon_plugin.storage.files import read_json
-from tests.support import review_rows
+from cadcon_plugin.training.trainer import Trainer
+from tests.support import json_lines, review_rows
 from tests.training.test_recovery import assert_same_run, interrupt
 
 HEADER, *ROWS = review_rows(48)
@@ -82,3 +84,23 @@ def test_a_users_own_data_folder_is_left_alone(bare):
     Path("data/train.jsonl").write_text("mine")
     with pytest.raises(CadconError, match="data/train.jsonl, which no run wrote"):
         cadcon_plugin.train(bare, ".", train_data=RECORDS, force=True)
+
+
+def test_only_the_columns_that_are_read_are_stored(bare):
+    bare["trainer"]["epochs"] = 0
+    frame = pandas.DataFrame(RECORDS).assign(email="a@b.c", salary=1, group="women", part="a", w=2)
+    frame = frame.set_axis(pandas.Index([f"customer {n}" for n in range(48)], name="customer"))
+    reader = {"dataset_reader": {"where": {"part": ["a"]}, "weight": "w"}}
+    run = cadcon_plugin.train(
+        bare | reader, "run", train_data=frame[:40], test_data=frame[40:].drop(columns="counterfactual")
+    )
+    stored = [list(json_lines(Path(f"run/data/{name}.jsonl"))[0]) for name in ("train", "test-test")]
+    assert stored == [["text", "label", "w", "counterfactual", "part"], ["text", "label", "part"]]
+    cadcon_plugin.train("run/config.json", "again")
+    assert read_json(Path("again/run.json"))["data"] == read_json(run.path / "run.json")["data"]
+
+
+def test_numpy_scalars_are_numbers(bare):
+    trainer = Trainer(epochs=np.int64(0), learning_rate=np.float32(0.5))
+    run = cadcon_plugin.train(bare | {"trainer": trainer}, "run", {"seed": np.int64(1)}, train_data=RECORDS)
+    assert (run.config["seed"], run.config["trainer"]["learning_rate"]) == (1, 0.5)

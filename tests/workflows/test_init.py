@@ -53,7 +53,7 @@ def test_it_writes_the_recommended_recipe_of_the_library(cadcon, init):
 
 def test_stars_and_no_rewrites(cadcon, init):
     rows = [[f"a film {number}", [5, 5, 5, 4, 4, 4, 3, 1][number % 8]] for number in range(48)]
-    result = init(write_csv("food.csv", [["Words", "Score"], *rows], delimiter=";"), "--text", "Words")
+    result = init(write_csv("food.csv", [["Words", "Rating"], *rows], delimiter=";"), "--text", "Words")
     train, harden = commands(result)
     assert "no rewrites" in result.out
     assert harden == ["harden", "food.csv", "--text", "Words"]
@@ -154,7 +154,7 @@ def test_data_that_cannot_train_writes_nothing(init, rows, message):
         ("1star 3stars 5stars", "label", "1star=negative,3stars=,5stars=positive"),
         (
             "1 4 7 10",
-            "score",
+            "rating",
             "1=negative,2=negative,3=negative,4=negative,5=,6=,7=positive,8=positive,9=positive,10=positive",
         ),
         ("1 2 3 4 5", "label", None),
