@@ -39,6 +39,10 @@ overrides = click.option(
     help="A Jsonnet object to merge over the config, or dotted.key=value. May repeat.",
 )
 
+force = click.option(
+    "-f", "--force", is_flag=True, help="Replace the output even if cadcon did not write it, or it was changed since."
+)
+
 device = click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda", "mps"]),
@@ -111,9 +115,14 @@ def settings_options(argument: str, options: Mapping[str, Mapping[str, Any]]) ->
     return decorate
 
 
-def reader_options(labels: bool = True) -> Callable[[Function], Function]:
-    """Flags that describe FILE. The command receives those given as `reader_settings`, for a table reader."""
-    return settings_options("reader_settings", _TEXT_OPTIONS | (_LABEL_OPTIONS if labels else {}) | _LAYOUT_OPTIONS)
+def reader_options(labels: bool = True, weight: bool = False) -> Callable[[Function], Function]:
+    """Flags that describe FILE. The command receives those given as `reader_settings`, for a table reader.
+
+    Weights count only in training, so only a command whose FILE is to be trained on takes `weight`.
+    """
+    options = _TEXT_OPTIONS | (_LABEL_OPTIONS if labels else {})
+    options |= {"weight": _column("the rows' weights in training")} if weight else {}
+    return settings_options("reader_settings", options | _LAYOUT_OPTIONS)
 
 
 def print_json(value: Any) -> None:

@@ -7,7 +7,7 @@ from cadcon_plugin.commands import _options
 
 @click.command()
 @click.argument("file")
-@_options.reader_options()
+@_options.reader_options(weight=True)
 @_options.include_package
 def command(file: str, reader_settings: dict[str, Any]) -> None:
     """Show how a labelled file is read: rows, labels, columns and warnings."""

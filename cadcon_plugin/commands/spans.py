@@ -15,9 +15,10 @@ def command() -> None:
 @click.argument("file")
 @click.option("--format", "form", required=True, type=click.Choice(["semeval", "conll", "jsonl"]), help="The form.")
 @click.option("--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write.")
+@_options.force
 @_options.reader_options(labels=False)
 @_options.include_package
-def export(file: str, form: str, output: Path, reader_settings: dict[str, Any]) -> None:
+def export(file: str, form: str, output: Path, force: bool, reader_settings: dict[str, Any]) -> None:
     """Write spans as the task's submission CSV, as word-a-line CoNLL or as JSON Lines.
 
     FILE holds predicted or gold spans: JSON Lines, the task's CSV, or - for either on stdin.
@@ -27,11 +28,12 @@ def export(file: str, form: str, output: Path, reader_settings: dict[str, Any]) 
     from cadcon_plugin.readers.base import read_examples
     from cadcon_plugin.readers.spans import SpanReader
     from cadcon_plugin.statements.export import export_spans
-    from cadcon_plugin.tables.outputs import check_output
+    from cadcon_plugin.tables.outputs import check_output, replacing
 
     check_output(output, [file])
     examples = read_examples(SpanReader.from_config(reader_settings, "options").for_evaluation(), file)
-    export_spans(examples, form, output)
+    with replacing(output, force):
+        export_spans(examples, form, output)
     messages.say(f"Wrote {counted(len(examples), 'text')} to {output}.")
 
 

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -6,9 +7,10 @@ import pandas
 import polars
 import pytest
 
+import cadcon_plugin
 from cadcon_plugin import cli
 from cadcon_plugin.tables.reading import open_table
-from tests.support import json_lines, write_csv
+from tests.support import json_lines, review_rows, write_csv
 from tests.trained import trained_run
 
 ROWS = [
@@ -95,3 +97,46 @@ def test_a_column_a_path_and_an_explanation(tiny):
     assert words == {"good", "awful"}
     assert "accuracy" in run._repr_html_()
     assert run.to_pandas().set.tolist() == ["validation", "test"]
+
+
+def test_an_output_is_replaced_only_if_it_is_ours_and_unchanged(cadcon, tiny):
+    trained_run(tiny)
+    predict = ("predict", "run", write_csv("in.csv", ROWS), "--output", "out.csv")
+    Path("out.csv").write_text("mine")
+    assert ("exists already" in cadcon(*predict).err, Path("out.csv").read_text()) == (True, "mine")
+    assert [cadcon(*predict, "--force").status, cadcon(*predict).status] == [0, 0]
+    assert ",'=SUM(A1)," in Path("out.csv").read_text()
+
+    Path("out.csv").write_text(corrected := Path("out.csv").read_text().replace(",negative,", ",positive,"))
+    assert ("has been changed" in cadcon(*predict).err, Path("out.csv").read_text()) == (True, corrected)
+
+
+@pytest.mark.parametrize("command", [["augment", "c.json"], ["spans", "export", "s.jsonl", "--format", "jsonl"]])
+def test_other_commands_guard_their_outputs_too(cadcon, config, command):
+    Path("c.json").write_text(json.dumps(config))
+    Path("s.jsonl").write_text('{"text": "a", "spans": {}}')
+    Path("out").write_text("mine")
+    assert (cadcon(*command, "--output", "out").status, Path("out").read_text()) == (2, "mine")
+    assert [cadcon(*command, "--output", "out", *more).status for more in (["--force"], [])] == [0, 0]
+
+
+def test_a_blank_id_stays_blank(cadcon, tiny):
+    trained_run(tiny)
+    write_csv("in.csv", [["id", "text"], *([each, "good"] for each in ("2", "", "3", "1"))])
+    assert [line["id"] for line in json_lines(cadcon("predict", "run", "in.csv").out)] == ["2", "", "3", "1"]
+
+
+def pair_run(config):
+    rows = [["premise", "hypothesis", "label"], *([text, "it is", label] for text, label, _ in review_rows(24)[1:])]
+    settings = {"model": config["model"], "trainer": {"epochs": 0}, "train_data_path": write_csv("pairs.csv", rows)}
+    return cadcon_plugin.train(settings, "run")
+
+
+def test_a_model_of_pairs_refuses_single_texts(cadcon, config):
+    pair_run(config)
+    Path("one.txt").write_text("good\n")
+    for file in ("one.txt", write_csv("one.csv", [["premise", "other"], ["good", "it is"]])):
+        result = cadcon("predict", "run", file)
+        assert (result.status, result.out) == (2, "")
+        assert 'no column "hypothesis"' in result.err
+    assert json_lines(cadcon("predict", "run", "one.csv", "--text-pair", "other").out)[0]["text_pair"] == "it is"
