@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,18 +11,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from cadcon_plugin.config.numbers import plain_number
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.data.checks import check_training
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
+from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.hardware.devices import Device, pick_device
+from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
-from cadcon_plugin.readers.unlabelled import as_examples, is_table
-from cadcon_plugin.tables.memory import table_in_memory
-from cadcon_plugin.tables.table import cell_text
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitted, fit
@@ -30,6 +31,7 @@ from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.training.trained_texts import write_trained_texts
+from cadcon_plugin.workflows.estimator_inputs import as_value_errors, classes_of, read_labels, read_texts, read_weights
 from cadcon_plugin.workflows.planning.data import rows
 from cadcon_plugin.workflows.planning.plan import is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
@@ -43,7 +45,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     Settings left as None are chosen from the data and the hardware, as `cadcon init` does. `validation_fraction` of
     the rows are held out to choose the epoch. `class_weight` is "balanced", or a weight for each label.
 
-    Fitted, it has `classes_`, and the `config_` and `metrics_` of its training. Nothing is written until `save`.
+    Fitted, it has `classes_`, `n_features_in_`, `feature_names_in_` if X named its columns, and the `config_` and
+    `metrics_` of its training. Nothing is written until `save`.
     """
 
     def __init__(
@@ -71,28 +74,38 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, counterfactuals: Any = None, counterfactual_labels: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, counterfactuals: Any = None, counterfactual_labels: Any = None, sample_weight: Any = None
+    ) -> Self:
         """`X` has texts, or pairs of texts. `counterfactuals` has, for each, None, a rewrite or a list of rewrites.
 
-        With over two labels, `counterfactual_labels` gives theirs in the same form.
+        With over two labels, `counterfactual_labels` gives theirs in the same form. A text's `sample_weight` counts
+        for its rewrites too, and a text of weight 0 is left out.
         """
-        if y is None:
-            raise ValueError("RobustClassifier requires y to be passed, but the target y is None.")
-        labels = np.asarray(y if hasattr(y, "__array__") else list(y))
-        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-        texts = _texts(X)
-        columns = {"text": [each.text for each in texts], "label": labels}
-        if paired := any(each.text_pair for each in texts):
-            columns["text_pair"] = [each.text_pair for each in texts]
-        given = {"counterfactual_pair" if paired else "counterfactual": counterfactuals}
-        given["counterfactual_label"] = counterfactual_labels
-        with messages.quiet(not self.verbose):
-            examples = read_examples(AutoReader(), columns | {k: v for k, v in given.items() if v is not None})
-            experiment = Experiment.from_config(self._config(examples), "RobustClassifier")
-            data = Datasets.checked(*split_by_group(examples, experiment.validation_fraction, experiment.seed))
+        with as_value_errors(), messages.quiet(not self.verbose), own_random_state():
+            labels, texts = read_labels(y), read_texts(X)
+            columns = {"text": [each.text for each in texts.examples], "label": labels}
+            if paired := any(each.text_pair for each in texts.examples):
+                columns["text_pair"] = [each.text_pair for each in texts.examples]
+            given = {
+                "counterfactual_pair" if paired else "counterfactual": counterfactuals,
+                "counterfactual_label": counterfactual_labels,
+                "weight": None if sample_weight is None else read_weights(sample_weight, labels),
+            }
+            reader = AutoReader(weight=None if sample_weight is None else "weight")
+            examples = read_examples(reader, columns | {k: v for k, v in given.items() if v is not None})
+            check_training(examples, "y")
+            experiment = Experiment.from_config(self._config(examples) | {"dataset_reader": reader}, "RobustClassifier")
+            train, validation = split_by_group(examples, experiment.validation_fraction, experiment.seed)
+            # A saved run reads its validation rows as any held-out file is read, with no weights.
+            data = Datasets.checked(train, [replace(example, weight=1) for example in validation])
             fitted = fit(experiment, data)
+            self.classes_ = classes_of(labels, fitted.model.labels)
         self.model_, self.metrics_, self.config_ = fitted.model.eval(), fitted.metrics, experiment.to_config()
-        self.classes_ = _classes(labels, fitted.model.labels)
+        self.n_features_in_ = texts.width
+        vars(self).pop("feature_names_in_", None)
+        if texts.names is not None:
+            self.feature_names_in_ = np.array(texts.names, dtype=object)
         self._summary = data.summary()
         self._data: Datasets | None = data
         return self
@@ -100,7 +113,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _config(self, examples: Sequence[Example]) -> dict[str, Any]:
         recipe = recommend(count_rewrites(examples))
         backbone = None if self.backbone is None else os.fspath(self.backbone)
-        plan = make_plan(examples, recipe, backbone, self.max_length, self.epochs, self.device)
+        max_length, epochs = plain_number(self.max_length), plain_number(self.epochs)
+        plan = make_plan(examples, recipe, backbone, max_length, epochs, self.device)
         weights = self.class_weight
         weights = {str(key): value for key, value in weights.items()} if isinstance(weights, Mapping) else weights
         own = {"epochs": self.epochs, "learning_rate": self.learning_rate, "batch_size": self.batch_size}
@@ -119,7 +133,14 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         find = label_finder(self.model_.labels)
         names = [find(str(value), "classes_") for value in self.classes_]
-        chances = [[(each.probabilities or {})[name] for name in names] for each in self.model_.predict(_texts(X))]
+        with as_value_errors():
+            examples, width, _ = read_texts(X, getattr(self, "feature_names_in_", None))
+            if examples and width != getattr(self, "n_features_in_", width):
+                raise CadconError(
+                    f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
+                    f"as input. Give {'single texts' if width == 2 else 'pairs of texts'}, as in fit."
+                )
+        chances = [[(each.probabilities or {})[name] for name in names] for each in self.model_.predict(examples)]
         matrix = np.array(chances, dtype=float).reshape(-1, len(names))
         return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
 
@@ -132,7 +153,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         run = RunFolder(Path(folder))
         run.check_free(recover=False, force=force)
-        train, validation = (rows(self._data.train), rows(self._data.validation)) if self._data else (None, None)
+        train = validation = None
+        if self._data:
+            pairs = zip(rows(self._data.train), self._data.train, strict=True)
+            train, validation = [row | {"weight": each.weight} for row, each in pairs], rows(self._data.validation)
         given = GivenData(self.config_ | {"model": self.model_}, train, validation, None)
         experiment = given.experiment(run.path, "RobustClassifier")
         run.check_inputs_survive(experiment.to_config())
@@ -144,7 +168,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 write_trained_texts(run.path, self._data.train)
             run.finish(Fitted(self.model_, self.metrics_, {}), model_card(experiment, self.metrics_))
             run.checkpoints.remove()
-        return Run(run.path, self.device)
+        return Run(run.path, self._present_device())
 
     def __getstate__(self) -> dict[str, Any]:
         """The model goes as its saved files, which outlast the classes of transformers. The training rows stay out."""
@@ -158,38 +182,26 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "model_" in state:
-            model = Model.from_config(self.config_["model"])
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, own_random_state():
+                model = Model.from_config(self.config_["model"])
                 for name, content in state["model_"].items():
                     Path(folder, name).write_bytes(content)
                 model.load(Path(folder))
-            self.model_ = model.to(pick_device(self.device)).eval()
+            device = pick_device(self._present_device())
+            if self.device not in ("auto", device):
+                messages.note(f'The model was pickled for the device "{self.device}". Here it runs on "{device}".')
+            self.model_ = model.to(device).eval()
+
+    def _present_device(self) -> Device:
+        """A pickle may be opened on a machine that lacks its GPU."""
+        try:
+            pick_device(self.device)
+        except CadconError:
+            return "auto"
+        return self.device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _texts(X: Any) -> list[Example]:
-    if isinstance(X, str | os.PathLike):
-        raise CadconError("X is one string. Give a list of texts.")
-    if not is_table(X):
-        return as_examples(X)
-    table = table_in_memory(X)
-    if len(table.columns) > 2:
-        raise CadconError(f"X has {len(table.columns)} columns. Give the column of texts, or the two of a pair.")
-    return as_examples([cell_text(row.cells.get(c), table.place(row), c) for c in table.columns] for row in table.rows)
-
-
-def _classes(labels: np.ndarray, learned: Sequence[str]) -> np.ndarray:
-    """The user's own value for each label that the model learned, sorted as scikit-learn expects."""
-    wanted = {label_key(label): label for label in learned}
-    chosen: dict[str, int] = {}
-    for position, value in enumerate(map(str, labels)):
-        if (key := label_key(value)) in wanted and (key not in chosen or tidy_label(value) == wanted[key]):
-            chosen[key] = position
-    if missing := wanted.keys() - chosen.keys():
-        raise CadconError(f'Only counterfactuals have the label "{wanted[min(missing)]}". Add rows with it to y.')
-    return np.sort(labels[list(chosen.values())])

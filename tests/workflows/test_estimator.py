@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
+import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import cadcon_plugin
-from cadcon_plugin import CadconError, RobustClassifier
+from cadcon_plugin import CadconError, Example, RobustClassifier
 from cadcon_plugin.storage.files import cache_dir
 from tests.support import review_rows
 
@@ -92,9 +93,54 @@ def test_counterfactuals_bring_the_recommended_recipe(model):
         (TEXTS, ["a"] * 64, 'label "a"'),
         (TEXTS, np.linspace(0, 1, 64), "scores"),
         (np.ones((64, 3)), NAMES, "Item 1"),
+        (TEXTS, [*NAMES[1:], np.nan], "NaN.* row 64"),
         ("train.csv", NAMES, "one string"),
     ],
 )
 def test_bad_input_is_named(model, texts, labels, message):
     with pytest.raises(CadconError, match=message):
         model.fit(texts, labels)
+
+
+def test_columns_are_known_by_name(model):
+    frame = pandas.DataFrame({"subject": TEXTS, "body": TEXTS[::-1]}).rename_axis("row")
+    chances = model.set_params(epochs=0).fit(frame, NAMES).predict_proba(frame)
+    assert (model.feature_names_in_.tolist(), model.n_features_in_) == (["subject", "body"], 2)
+    for same in (frame[["body", "subject"]], {"body": TEXTS[::-1], "subject": TEXTS}, frame.to_numpy()):
+        np.testing.assert_array_equal(model.predict_proba(same), chances)
+    for other in (frame[["body"]], frame.rename(columns={"body": "text"})):
+        with pytest.raises(ValueError, match="feature names should match"):
+            model.predict(other)
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        model.predict(frame.body)
+
+    # An index is no second text.
+    assert model.fit(frame[["body"]], NAMES).n_features_in_ == 1
+    assert not hasattr(model.fit(TEXTS, NAMES), "feature_names_in_")
+    for missing in (None, np.nan, pandas.NA):
+        for texts in (["good", missing], pandas.DataFrame({"a": ["good", missing]}), ["good", Example(missing)]):
+            with pytest.raises(CadconError, match="Item 2|row 2"):
+                model.predict(texts)
+
+
+def test_sample_weight_settles_a_conflict_and_is_saved(model):
+    for weight, share in ((9, 0.9), (1 / 9, 0.1)):
+        model.set_params(epochs=1).fit(TEXTS * 2, ["a"] * 64 + ["b"] * 64, sample_weight=[weight] * 64 + [1] * 64)
+        assert model.predict_proba(TEXTS)[:, 0].mean() == pytest.approx(share, abs=0.1)
+    run = model.save("run")
+    again = cadcon_plugin.train("run/config.json", "again")
+    assert again.predict(TEXTS[:2]) == run.predict(TEXTS[:2])
+    assert run.calibrate()["validation"]["n"] == run.metrics["validation"]["n"]
+
+
+def test_numpy_settings_the_global_seed_and_a_pickle_from_a_gpu(model, monkeypatch):
+    model.set_params(seed=np.int64(1), epochs=np.int32(1), max_length=np.int64(16), learning_rate=np.float32(0.5))
+    torch.manual_seed(7)
+    state = torch.get_rng_state()
+    model.set_params(class_weight={"positive": np.float32(2)}).fit(TEXTS, NAMES)
+    assert model.save("run").config["seed"] == 1
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    copy = pickle.loads(pickle.dumps(model.set_params(device="cuda")))
+    assert torch.equal(torch.get_rng_state(), state)
+    np.testing.assert_allclose(copy.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-5)
+    assert copy.save("copy").predict(TEXTS[:1])[0].label == model.predict(TEXTS[:1])[0]
