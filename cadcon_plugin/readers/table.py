@@ -163,6 +163,17 @@ class TableReader(DatasetReader):
             rows = self._kept_rows(table, columns)
             yield table, ((row, _example(table, row, columns, "" if "id" in columns else str(at))) for at, row in rows)
 
+    def read_texts(self, path: Data) -> Iterator[Example]:
+        """Stream the texts alone, less the empty ones."""
+        with self.text_rows(path) as (table, rows):
+            empty = []
+            for row, example in rows:
+                if example.text.strip():
+                    yield example
+                else:
+                    empty.append(row.number)
+            warn_of_skipped(table.name, empty, "an empty text")
+
     def labelled_rows(self, table: Table, columns: Columns) -> Iterator[tuple[Row, Example]]:
         """Each usable row, less its unused cells, with its example. Labels are mapped, and spelt as in the file."""
         used, rows, cells, weightless = _names(columns), [], {}, 0

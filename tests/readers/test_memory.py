@@ -43,7 +43,7 @@ def test_a_table_in_memory_reads_as_a_file_does(kind):
         assert pairs(read_examples(AutoReader(), TABLES[kind])) == [("Late again.", "1"), ("NA", "0")]
     assert "the data: skipped 1 row with an empty text: row 3." in said
     assert read_source(Named(TABLES[kind], "train"), {})[:2] == ("train", {"text": "Review", "label": "Label"})
-    assert [example.text for example in table_texts(TABLES[kind], None, {})] == ["Late again.", "NA", "", "Fine."]
+    assert [example.text for example in AutoReader().read_texts(TABLES[kind])] == ["Late again.", "NA", "Fine."]
     assert list(Sheet(TABLES[kind], AutoReader()).examples) == [1, 2]
 
 
