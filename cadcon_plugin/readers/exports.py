@@ -90,7 +90,7 @@ def _label_studio(rows: list[Row]) -> Iterator[Answer]:
                     chosen.append((str(result.get("from_name") or "label"), answer))
     questions = dict.fromkeys(question for _, chosen in submitted for question, _ in chosen)
     for number, chosen in submitted:
-        unanswered = [(question, []) for question in questions if question not in dict(chosen)]
+        unanswered: list[tuple[str, Any]] = [(question, []) for question in questions if question not in dict(chosen)]
         yield from (Answer(number, number, *pair) for pair in chosen + unanswered)
 
 

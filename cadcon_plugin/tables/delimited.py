@@ -65,7 +65,9 @@ def _is_spaced(head: list[str], delimiter: str) -> bool:
     # A quoted text may hold anything, so only the lines with no quote are evidence.
     cells = [cell for line in lines if '"' not in line for cell in line.split(delimiter)[1:] if cell.strip()]
     header_is_spaced = bool(lines) and lines[0].count(f"{delimiter} ") == lines[0].count(delimiter)
-    rows_are_spaced = all(f"{delimiter} " in line for line in lines) and all(cell[0] == " " for cell in cells)
+    rows_are_spaced = all(cell[0] == " " for cell in cells) and all(
+        f"{delimiter} " in line or f'{delimiter}"' in line for line in lines
+    )
     return delimiter in ",;" and len(lines) > 1 and header_is_spaced and rows_are_spaced
 
 

@@ -103,7 +103,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             self.classes_ = classes_of(labels, fitted.model.labels)
         self.model_, self.metrics_, self.config_ = fitted.model.eval(), fitted.metrics, experiment.to_config()
         self.n_features_in_ = texts.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if texts.names is not None:
             self.feature_names_in_ = np.array(texts.names, dtype=object)
         self._summary = data.summary()

@@ -147,7 +147,7 @@ def test_augment(cadcon, cadcon_config, monkeypatch):
     ]
     monkeypatch.setenv("HOME", os.getcwd())
     assert cadcon("augment", "config.json", "-o", "train_data_path=~/train.csv", "--output", "train.csv").status == 2
-    assert "would be lost" in cadcon("augment", "config.json", "--output", "train.csv").err
+    assert "would be lost" in cadcon("augment", "config.json", "--output", "train.csv", "--force").err
 
 
 def test_list_shows_settings(cadcon):

@@ -42,6 +42,7 @@ def test_a_text_of_two_lines_with_a_comma_is_one_text():
 
 def test_a_space_after_each_separator_is_no_part_of_a_cell():
     assert read('id, text, label\n1, "a,b", x\n2, c, y\n') == [("a,b", "x"), ("c", "y")]
+    assert read('id, text, label\n1,"a\nb", x\n2, c, y\n') == [("a\nb", "x"), ("c", "y")]
     assert read("label, text\nx, a\ny,b\n") == [(" a", "x"), ("b", "y")]
 
 
