@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
+from cadcon_plugin.tables.formulas import unescape_formula
 from cadcon_plugin.tables.grid import HEADER_WITHIN, Record, filled, find_header, table_from_grid
 from cadcon_plugin.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from cadcon_plugin.tables.stray_quotes import StrayQuotes
@@ -64,7 +65,9 @@ def _is_spaced(head: list[str], delimiter: str) -> bool:
     # A quoted text may hold anything, so only the lines with no quote are evidence.
     cells = [cell for line in lines if '"' not in line for cell in line.split(delimiter)[1:] if cell.strip()]
     header_is_spaced = bool(lines) and lines[0].count(f"{delimiter} ") == lines[0].count(delimiter)
-    rows_are_spaced = all(f"{delimiter} " in line for line in lines) and all(cell[0] == " " for cell in cells)
+    rows_are_spaced = all(cell[0] == " " for cell in cells) and all(
+        f"{delimiter} " in line or f'{delimiter}"' in line for line in lines
+    )
     return delimiter in ",;" and len(lines) > 1 and header_is_spaced and rows_are_spaced
 
 
@@ -89,7 +92,7 @@ def _quoted_records(name: str, lines: Iterator[str], delimiter: str, spaced: boo
             if line_end != "\n" and reader.line_num > first_line:
                 # A line break in a cell takes the form of the file's own line ends; it was typed as one character.
                 cells = [cell.replace(line_end, "\n") for cell in cells]
-            yield number, cells
+            yield number, list(map(unescape_formula, cells))
             first_line = reader.line_num + 1
     except csv.Error as error:
         place = f"{name}, row {number + 1}" + (f" (line {first_line})" if first_line != number + 1 else "")

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError
 from cadcon_plugin.readers.table import TableReader
+from cadcon_plugin.readers.unlabelled import table_texts
 from cadcon_plugin.tables.reading import open_table
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import write_table
@@ -41,6 +42,7 @@ def test_a_text_of_two_lines_with_a_comma_is_one_text():
 
 def test_a_space_after_each_separator_is_no_part_of_a_cell():
     assert read('id, text, label\n1, "a,b", x\n2, c, y\n') == [("a,b", "x"), ("c", "y")]
+    assert read('id, text, label\n1,"a\nb", x\n2, c, y\n') == [("a\nb", "x"), ("c", "y")]
     assert read("label, text\nx, a\ny,b\n") == [(" a", "x"), ("b", "y")]
 
 
@@ -55,7 +57,7 @@ def test_a_cover_sheet_is_passed_over():
 
 def test_quotes_that_join_lines_of_one_column_are_told(capsys):
     Path("a.csv").write_text('text\n"a\nb"\nc\n')
-    assert len(list(TableReader().read_texts("a.csv"))) == 2
+    assert len(table_texts("a.csv", None, {})) == 2
     assert "quotes join several lines into 1 text, from line 2" in capsys.readouterr().err
 
 
