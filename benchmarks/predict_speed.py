@@ -52,7 +52,7 @@ def prepare(work):
     }
     cadcon_plugin.train(config, work / "fp32", recover=(work / "fp32").exists())
     if not (work / "int8").exists():
-        export(work / "fp32", work / "int8")
+        export(work / "fp32", work / "int8", "int8")
 
 
 def ours(folder):

@@ -10,7 +10,6 @@ from cadcon_plugin.audit.data import AuditData, Hints
 from cadcon_plugin.audit.detectors.base import Detector, Found
 from cadcon_plugin.audit.evidence import Evidence, gather_evidence
 from cadcon_plugin.audit.findings import Finding, StyleFinding
-from cadcon_plugin.audit.meaning import NO_ENCODER, Embed
 from cadcon_plugin.audit.policy import VerdictPolicy
 from cadcon_plugin.audit.reasons import Reason, Rule, Ruling, Verdict
 from cadcon_plugin.config.configurable import Configurable
@@ -69,7 +68,7 @@ class Audit(Configurable):
             messages.note("The labelled target texts all have one label, so only their words are compared.")
             labelled = []
         evidence = gather_evidence(examples, labelled)
-        embed = Embed(hints.encoder, hints.device) if hints.encoder and hints.encoder != NO_ENCODER else None
+        embed = hints.embed()
         fields = [name for name in FIELDS if any(field_text(example, name) for example in examples)]
         findings: list[Finding] = []
         for name in fields if len(evidence.labels) > 1 else ():

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.evidence import Evidence
 from cadcon_plugin.audit.findings import ClassFinding, Finding, Shift, TermFinding
-from cadcon_plugin.audit.meaning import Embed, Meaning, encoder_for
+from cadcon_plugin.audit.meaning import NO_ENCODER, Embed, Meaning, encoder_for
 from cadcon_plugin.audit.reasons import Verdict
-from cadcon_plugin.audit.target import measure_shift
+from cadcon_plugin.audit.target_terms import measure_shift
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder, labels_of
@@ -33,6 +33,13 @@ class Hints:
     reasons: Mapping[str, str] = field(default_factory=dict)
     encoder: str | None = None
     device: Device = "auto"
+    store_vectors: bool = False
+    """Whether the texts' vectors are kept in the user's cache, for the next audit of them."""
+
+    def embed(self) -> Embed | None:
+        if self.encoder is None or self.encoder == NO_ENCODER:
+            return None
+        return Embed(self.encoder, self.device, self.store_vectors)
 
     def for_data(self, examples: Sequence[Example]) -> "Hints":
         """With its encoder chosen, and its labels checked and spelt as in the data."""

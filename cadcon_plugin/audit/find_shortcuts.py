@@ -16,7 +16,7 @@ from cadcon_plugin.audit.detectors.terms import TermDetector
 from cadcon_plugin.audit.findings import JSON_KEYS, Finding, StyleFinding
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
-from cadcon_plugin.audit.target import find_new_terms, read_target
+from cadcon_plugin.audit.target_terms import find_new_terms
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.console import messages
@@ -31,6 +31,7 @@ from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import refuse_free_text_labels, with_star_map
+from cadcon_plugin.readers.target import read_target
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
 

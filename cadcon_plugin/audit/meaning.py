@@ -32,11 +32,11 @@ def encoder_for(examples: Sequence[Example]) -> str:
 class Embed:
     """Texts to the rows of a matrix. Each is embedded once."""
 
-    def __init__(self, name: str, device: Device) -> None:
+    def __init__(self, name: str, device: Device, store: bool = False) -> None:
         from cadcon_plugin.encoder.retrieval import SentenceEncoder
 
         try:
-            self.encoder = SentenceEncoder(name, device)
+            self.encoder = SentenceEncoder(name, device, store)
         except CadconError as error:
             raise CadconError(
                 f"{error}\nThe audit judges what words mean with this encoder. Name another with --encoder, or pass "

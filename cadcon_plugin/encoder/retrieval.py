@@ -14,7 +14,8 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.forward import length_batches, token_states
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.encoder.sentence_settings import sentence_settings
-from cadcon_plugin.encoder.tokens import TextEncoder
+from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
+from cadcon_plugin.encoder.vector_cache import StoredVectors
 from cadcon_plugin.hardware.devices import Device, pick_device
 
 # Each takes the last states of one text's tokens.
@@ -29,9 +30,12 @@ _POOLINGS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class SentenceEncoder:
-    """`pooling`, such as "mean" or "cls", and the `prefix` that goes before each text are the model's own."""
+    """`pooling`, such as "mean" or "cls", and the `prefix` that goes before each text are the model's own.
 
-    def __init__(self, model: str, device: Device) -> None:
+    With `store`, the vectors are kept in the user's cache.
+    """
+
+    def __init__(self, model: str, device: Device, store: bool = False) -> None:
         # A checkpoint with no pooler would draw one from the global generator.
         with torch.random.fork_rng(devices=[]):
             self.network = load_network("AutoModel", model).to(pick_device(device)).eval()
@@ -40,6 +44,7 @@ class SentenceEncoder:
         self.pooling, self.prefix, self._lower_case = settings.pooling, settings.prefix, settings.lower_case
         self._dense = [_dense_layer(model, *layer) for layer in settings.dense]
         self._unpooled = 0
+        self._stored = StoredVectors(self.network, repr(settings)) if store else None
         if self.prefix and not settings.pools_prefix and self.pooling != "cls":
             opening = self.encoder.frame([[-1]]).ids.index(-1)
             self._unpooled = opening + len(self.encoder.pieces([Example(self.prefix.rstrip())])[0][0])
@@ -53,11 +58,15 @@ class SentenceEncoder:
         vectors = {}
         with messages.progress("embedding", len(tokens)) as bar:
             for batch in length_batches(tokens, self.network.device):
-                states = token_states(self.network, [tokens[index] for index in batch]).cpu()
-                for index, own in zip(batch, states.split([len(tokens[index].ids) for index in batch]), strict=True):
-                    vectors[distinct[index]] = self._vector(own)
+                own = [tokens[index] for index in batch]
+                read = self._stored.vectors(own, self._read, torch.device("cpu")) if self._stored else self._read(own)
+                vectors.update(zip((distinct[index] for index in batch), read, strict=True))
                 bar.update(len(batch))
         return vectors
+
+    def _read(self, tokens: Sequence[Tokens]) -> Tensor:
+        states = token_states(self.network, tokens).cpu().split([len(text.ids) for text in tokens])
+        return torch.stack(list(map(self._vector, states)))
 
     def _vector(self, states: Tensor) -> Tensor:
         vector = _POOLINGS[self.pooling](states[min(self._unpooled, len(states) - 1) :])

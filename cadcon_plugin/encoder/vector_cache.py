@@ -1,12 +1,17 @@
 """A frozen encoder gives a text the same vector in every epoch, so it need read each text only once."""
 
 from array import array
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cadcon_plugin.encoder.tokens import Tokens
+from cadcon_plugin.storage.memo import Memo
 
 # Enough for 150,000 sentences at base size. Texts that come once it is full are read anew each time.
 MOST_BYTES = 512 << 20
@@ -31,3 +36,26 @@ class VectorCache:
             if self._room >= 0:
                 self._vectors[key] = vector
         return torch.stack([fresh[key] if key in fresh else self._vectors[key] for key in keys]).to(device)
+
+
+class StoredVectors:
+    """The same, in the user's cache and so from one command to the next. It holds hashes of texts, and no text."""
+
+    def __init__(self, encoder: nn.Module, *settings: str) -> None:
+        weights = sha256()
+        for name, tensor in encoder.state_dict().items():
+            # BERT's pooler is the first layer of its head.
+            if not name.startswith("pooler."):
+                weights.update(tensor.cpu().float().contiguous().numpy().data)
+        self._memo = Memo("vectors", [weights.hexdigest(), *settings])
+
+    def vectors(
+        self, tokens: Sequence[Tokens], read: Callable[[Sequence[Tokens]], Tensor], device: torch.device
+    ) -> Tensor:
+        def compute(items: list[Any]) -> list[str]:
+            vectors = read([Tokens(*item[1:]) for item in items]).detach().float().cpu()
+            return [b64encode(vector.numpy().tobytes()).decode() for vector in vectors]
+
+        mixed = torch.is_autocast_enabled(device.type)
+        stored = self._memo.get([[mixed, *text[:3]] for text in tokens], compute, "embedding", len(tokens))
+        return torch.from_numpy(np.stack([np.frombuffer(b64decode(each), np.float32) for each in stored])).to(device)

@@ -64,6 +64,17 @@ class Model(Component, torch.nn.Module):
         tells which of the training examples it then gets right.
         """
 
+    def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> list[str]:
+        """Called before the first step, with the first epoch's examples, for a model that is fitted in one go.
+
+        `target` has the texts of `target_data_path`. Give a label for each one that has a label, from a fit without it.
+        """
+        raise NotImplementedError
+
+    @property
+    def solves(self) -> bool:
+        return type(self).solve is not Model.solve
+
     def calibrate(self, validation: Sequence[Example]) -> None:
         """Set thresholds and the like before each validation. Keep them in buffers, so that checkpoints hold them."""
 

@@ -21,7 +21,7 @@ from cadcon_plugin.encoder.pretrained import (
 )
 from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
 from cadcon_plugin.encoder.tokens import PythonTextEncoder, TextEncoder, Tokens
-from cadcon_plugin.encoder.vector_cache import VectorCache
+from cadcon_plugin.encoder.vector_cache import StoredVectors, VectorCache
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
@@ -45,7 +45,7 @@ class Classifier(TextClassifier):
 
     network: Any
     _padding_matters = False
-    _frozen_vectors: VectorCache | None = None
+    _frozen_vectors: VectorCache | StoredVectors | None = None
 
     def __init__(
         self,
@@ -97,6 +97,10 @@ class Classifier(TextClassifier):
         self.encoder = kind(tokenizer, max_length, keeps_end=tokenizer.truncation_side == "left")
         if isinstance(self.network, nn.Module):
             self._padding_matters = padding_matters(self.network, self.encoder, self.backbone)
+
+    def store_vectors(self) -> None:
+        """For as long as the encoder's weights stay as they are, keep each text's vector in the user's cache."""
+        self._frozen_vectors = StoredVectors(self.network.base_model)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

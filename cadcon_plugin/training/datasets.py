@@ -14,6 +14,7 @@ from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.readers.target import read_target
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_record, run_of
 from cadcon_plugin.training.experiment import Experiment
@@ -26,6 +27,29 @@ class Datasets:
     tests: dict[str, list[Example]]
     tests_as_read: dict[str, list[Example]] = field(default_factory=dict, repr=False)
     """With the rows that were left out of `tests` because they could have helped a choice."""
+    target: list[Example] = field(default_factory=list, repr=False)
+    """Texts of the kind that the model will meet. Some may have a label."""
+
+    @property
+    def answers(self) -> list[Example]:
+        return [each for each in self.target if each.label is not None]
+
+    def with_target(self, target: list[Example]) -> "Datasets":
+        """A test loses the rows that are answers too."""
+        data = replace(self, target=target)
+        answered, tests = set(text_hashes(data.answers)), {}
+        for name, examples in self.tests.items():
+            if not (kept := _lacking(examples, answered)):
+                raise CadconError(
+                    f"Every row of test.{name} is also a labelled target text, from which the model learns. Give other "
+                    "rows for the test, or remove the labels from the target file."
+                )
+            if len(kept) < len(examples):
+                messages.warn(
+                    f"test.{name}: left out {counted(len(examples) - len(kept), 'row')} that are answers too."
+                )
+            tests[name] = kept
+        return replace(data, tests=tests)
 
     @classmethod
     def checked(
@@ -56,6 +80,7 @@ class Datasets:
     def summary(self) -> dict[str, Any]:
         """Sizes and hashes, by which a run knows its data again."""
         parts = {"train": self.train} | replace(self, tests=self.tests | self.tests_as_read).held_out()
+        parts |= {"target": self.target} if self.target else {}
         return {name: {"n": len(examples), "sha256": fingerprint(examples)} for name, examples in parts.items()}
 
 
@@ -119,7 +144,10 @@ def load_datasets(experiment: Experiment) -> Datasets:
         name: fixed_sample(read_held_out(test.path, test.dataset_reader), test.sample, test.balanced)
         for name, test in experiment.test_sets.items()
     }
-    return Datasets.checked(train, validation, tests, experiment.train_data_path, pool)
+    data = Datasets.checked(train, validation, tests, experiment.train_data_path, pool)
+    if experiment.target_data_path is None:
+        return data
+    return data.with_target(read_target(experiment.target_data_path, {}, labels))
 
 
 def read_again(run: Path, tests: bool = True) -> Datasets:

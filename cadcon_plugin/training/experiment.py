@@ -53,6 +53,7 @@ class Experiment(Configurable):
         dataset_reader: DatasetReader = AutoReader(),
         validation_data_path: str | Path | None = None,
         validation_dataset_reader: DatasetReader | None = None,
+        target_data_path: str | Path | None = None,
         validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1,
         train_sample: Count | None = None,
         shots: Count | None = None,
@@ -65,6 +66,9 @@ class Experiment(Configurable):
         metric = trainer.validation_metric
         if metric and metric.split(".")[0] not in model.metric_names():
             raise ValueError(f"trainer.validation_metric {not_one_of(metric, model.metric_names())}")
+        if target_data_path is not None and not model.unwrapped().solves:
+            raise ValueError(f'{model.title()} has no use for target_data_path. Use "linear_probe", or leave it out.')
+        self.target_data_path = None if target_data_path is None else str(target_data_path)
         self.train_data_path = str(train_data_path)
         self.model = model
         self.seed = seed

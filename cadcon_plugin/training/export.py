@@ -20,6 +20,7 @@ from cadcon_plugin.encoder.pretrained import save_pretrained
 from cadcon_plugin.encoder.readout import give_padding
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.models.settings_file import read_rules, write_rules
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json, write_json, write_text, writing
@@ -43,8 +44,11 @@ def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None
         raise CadconError(f"{target} lies in the model that is exported. Give another folder.")
     run = Run(source, "cpu")
     model = run.model.unwrapped()
-    if type(model) is not Classifier:
-        raise CadconError(f'Only a "classifier", wrapped or not, can be exported, and {source} holds {model.title()}.')
+    if type(model) not in (Classifier, LinearProbe):
+        raise CadconError(
+            f'Only a "classifier" or a "linear_probe" can be exported, and {source} holds {model.title()}.'
+        )
+    assert isinstance(model, Classifier)
     adjustment = Adjustment.of(source / "model", model)
     function = _Logits(model, adjustment.temperature).eval()
     with writing(target):
@@ -81,8 +85,9 @@ def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None
 def _config(config: dict[str, Any], model: Classifier) -> dict[str, Any]:
     """What predict, evaluate and report read."""
     reader = {key: value for key, value in config["dataset_reader"].items() if key not in _TRAINING_READER_SETTINGS}
+    settings = {name: value for name, value in model.to_config().items() if name in Classifier.settings()}
     return {
-        "model": without_paths(model.to_config()) | {"type": "onnx_classifier", "clean": []},
+        "model": without_paths(settings) | {"type": "onnx_classifier", "clean": []},
         "seed": config["seed"],
         "dataset_reader": reader,
         "test_sets": {name: {"kind": test["kind"]} for name, test in config["test_sets"].items()},

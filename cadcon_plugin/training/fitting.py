@@ -56,6 +56,9 @@ class Fitting:
             self.augmentation = fit_augmenters(experiment, data, cluster)
         started = time.perf_counter()
         self._first_epoch = cluster.from_first(lambda: self.augmentation.for_epoch(1))
+        self._on_answers: list[str] = []
+        if (inner := self.model.unwrapped()).solves:
+            self._on_answers = inner.to(cluster.accelerator.device).solve(self._first_epoch, data.target)
         self._noise_seconds = time.perf_counter() - started
         check_roles(self.model, self._first_epoch)
         self._trained_on = count_examples(self.model, self._first_epoch)
@@ -80,7 +83,7 @@ class Fitting:
             "test": {name: evaluation.metrics for name, evaluation in tests.items()},
             "epochs": progress.epochs,
         }
-        return Fitted(self.model, metrics, tests)
+        return Fitted(self.model, metrics | ({"held_out_answers": self._on_answers} if self._on_answers else {}), tests)
 
     def _plain_is_right(self, epochs: int) -> list[bool]:
         probe = CachedProbe(self.experiment, self.data, self.cluster, epochs)

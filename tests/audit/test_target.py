@@ -7,7 +7,7 @@ import pytest
 from cadcon_plugin import Example, Rule, RulePolicy
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.findings import Sense, Shift
-from cadcon_plugin.audit.target import find_new_terms, measure_shift
+from cadcon_plugin.audit.target_terms import find_new_terms, measure_shift
 from tests.planted import reviews, tagged
 from tests.support import write_csv
 

@@ -1,6 +1,6 @@
 """How the texts that a model will meet differ from those that it is trained on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +10,7 @@ from cadcon_plugin.audit.association import Counts
 from cadcon_plugin.audit.corpus import excerpt
 from cadcon_plugin.audit.findings import Shift
 from cadcon_plugin.audit.term_index import index_terms
-from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, how_to_set
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.readers.auto import AutoReader
-from cadcon_plugin.readers.sources import first_readable, read_similar
-from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
-from cadcon_plugin.tables.memory import Data, name_of, path_of
-from cadcon_plugin.tables.table import is_blank
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import kind_of
 
@@ -72,38 +65,3 @@ def find_new_terms(training: Sequence[Example], target: Sequence[Example], top: 
             found.append(NewTerm(term, int(new[at]), int(new[at]) / len(target), int(old[at]), example))
             listed.update(words)
     return found
-
-
-def read_target(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
-    """Every text of a second file, with its label if it has one. `settings` and `labels` are those of training."""
-    if path_of(data) == "-":
-        raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
-    labelled: list[Example] = []
-    try:
-        # Rows with no label would be told as skipped. What else there is to tell comes with the texts.
-        with messages.muted():
-            _, own, labelled = read_similar(data, settings, labels)
-        attempts, failure = [own], None
-    except CadconError as error:
-        attempts, failure = [dict(settings), {}], error
-
-    def read(own: Mapping[str, Any]) -> list[Example]:
-        reader = AutoReader.from_config(own, "options")
-        with messages.muted(), reader.text_rows(data) as (table, rows):
-            named = [name for name in table.columns if column_key(name) == column_key(settings.get("label") or "")]
-            column = named[0] if named else find_column(table, "label", None)
-            if failure and column and any(not is_blank(row.cells.get(column)) for row, _ in rows):
-                raise CadconError(f'{failure}\nTo use its texts alone, remove or rename the column "{column}".')
-        return list(reader.read_texts(data))
-
-    texts = first_readable(read, attempts, MissingColumn)[0]
-    if not texts:
-        raise CadconError(f"{name_of(data)} has no text. Give a file with a text in each row.")
-    said = f"{name_of(data)}: {counted(len(texts), 'text')}, "
-    if not labelled:
-        messages.note(f"{said}with no labels.")
-        return texts
-    mapped = f", read with {how_to_set('label_map', own['label_map'])}" if own.get("label_map") else ""
-    messages.note(f'{said}in "{own["text"]}". {len(labelled):,} have a label in "{own["label"]}"{mapped}.')
-    by_place = {each.place: each for each in labelled}
-    return [by_place.get(each.place, each) for each in texts]
