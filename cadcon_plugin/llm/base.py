@@ -10,6 +10,7 @@ from typing import Any
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.llm.cache import ReplyCache
 from cadcon_plugin.llm.dispatch import Dispatcher
 from cadcon_plugin.llm.exchange import Reply, Request, TemporaryError, Usage
@@ -20,7 +21,7 @@ __all__ = ["LanguageModel", "Reply", "Request", "TemporaryError"]
 # Greedy decoding would only repeat itself, so later attempts sample at least this warmly.
 RETRY_TEMPERATURE = 0.7
 # No model's context is shorter. A lower count is of the part that a server had not cached, or is made up.
-_SHORTEST_CONTEXT = 256
+SHORTEST_CONTEXT = 256
 _PACING = ("batch_size", "concurrency", "requests_per_minute", "max_retries", "timeout", "device")
 
 
@@ -92,7 +93,7 @@ class LanguageModel(Component):
         if self.max_tokens and len(replies) > 1 and all(one.finish_reason == "too_long" for one in replies.values()):
             raise CadconError(
                 f"No prompt fits {self.destination()} beside a reply of {self.max_tokens:,} tokens. "
-                "Lower max_tokens, or give the model a longer context."
+                f"Lower {named('max_tokens')}, or give the model a longer context."
             )
         return [replies[key] for key in keys]
 
@@ -159,5 +160,5 @@ def _recall(cache: ReplyCache, requests: Mapping[str, Request]) -> dict[str, Rep
 
 
 def _prompt_was_cut(request: Request, reply: Reply) -> bool:
-    """Ollama shortens a prompt without saying so. It shows when fewer tokens were read than the prompt has words."""
-    return _SHORTEST_CONTEXT <= reply.prompt_tokens < len(request.prompt.split())
+    """Some servers shorten a prompt in silence. It is plain when fewer tokens were read than the prompt has words."""
+    return SHORTEST_CONTEXT <= reply.prompt_tokens < len(request.prompt.split())

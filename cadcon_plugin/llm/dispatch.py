@@ -3,12 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, wait_exponential, wait_random
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.llm.exchange import TemporaryError
 
 T = TypeVar("T")
@@ -55,7 +57,7 @@ class Dispatcher(Generic[T]):
 
         try:
             for done in finished:
-                threading.Thread(target=drain, args=(done,), daemon=True).start()
+                threading.Thread(target=copy_context().run, args=(drain, done), daemon=True).start()
             for done in finished:
                 while not (done.wait(0.1) or self._stop.is_set()):
                     pass
@@ -98,7 +100,7 @@ class Dispatcher(Generic[T]):
         if failures > self.retries:
             raise CadconError(
                 f"{error} Gave up after {counted(failures, 'attempt')}. "
-                "Try later, or lower concurrency or requests_per_minute."
+                f"Try later, or lower {named('concurrency')} or {named('requests_per_minute')}."
             ) from None
         if error.wait and error.wait > LONGEST_SERVER_WAIT:
             raise CadconError(f"{error} It asks for a wait of {error.wait / 60:,.0f} minutes. Try then.") from None

@@ -16,6 +16,17 @@ class Endpoint:
     query: dict[str, str] = field(repr=False)
     secrets: list[str] = field(repr=False)
 
+    @property
+    def origin(self) -> tuple[str, str, int]:
+        parts = urlsplit(self.url)
+        return parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443}[parts.scheme]
+
+    @property
+    def is_openai(self) -> bool:
+        """Its regions, such as eu.api.openai.com, count too."""
+        scheme, host, port = self.origin
+        return (scheme, port) == ("https", 443) and f".{host}".endswith(".api.openai.com")
+
     @classmethod
     def parse(cls, url: str, setting: str) -> Self:
         try:

@@ -1,7 +1,6 @@
 """The `transformers` back end."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 from cadcon_plugin.config.types import Count, NonNegative
@@ -9,7 +8,7 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.llm.base import LanguageModel, Reply, Request
 from cadcon_plugin.llm.decoding import decode
-from cadcon_plugin.storage.files import file_times
+from cadcon_plugin.storage.model_files import model_files
 
 
 @LanguageModel.register("transformers")
@@ -44,8 +43,8 @@ class LocalModel(LanguageModel):
         facts: dict[str, Any] = {"type": "transformers", "model": self.model, "revision": self.revision}
         if self.dtype:
             facts["dtype"] = self.dtype
-        if (folder := Path(self.model)).is_dir():
-            facts |= {"model": str(folder.resolve()), "files": dict(file_times(folder))}
+        if files := model_files(self.model):
+            facts["model"] = files
         return facts
 
     def destination(self) -> str:

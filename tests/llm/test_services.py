@@ -170,7 +170,7 @@ def test_max_tokens_that_fill_the_window_are_one_error(server, generate, message
     server.respond = lambda _: Answer({"object": "error", "message": message, "code": 400}, 400)
     result = generate("--max-tokens", limit)
     assert result.status == 2
-    assert "Lower max_tokens" in result.err
+    assert "Lower --max-tokens" in result.err
     assert len(server.seen) == (1 if "4096" in message else 2)
 
 
@@ -205,3 +205,31 @@ def test_requests_that_fill_a_shared_context_together_then_go_one_at_a_time(serv
     replies = model(server, concurrency=3, max_retries=1).complete(["a", "b", "c"])
     assert [reply.text for reply in replies] == ["a", "b", "c"]
     assert "one at a time" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("window", "cut_to", "named", "prompt", "reason"),
+    [
+        (4096, 4096, True, "good " * 900, "too_long"),
+        (4096, 4095, False, "好" * 5000, "too_long"),
+        (4096, 2050, False, "好" * 4097, "too_long"),
+        (3000, 1502, True, "好" * 3001, "too_long"),
+        # It fits, but the reply of 100 tokens pushes its start out.
+        (3000, 3000, True, "好" * 2950, "too_long"),
+        (3000, 1502, True, "好" * 1502, "stop"),
+        (4096, 4096, False, "好" * 2048, "stop"),
+    ],
+    ids=["small excess", "no spaces", "halved", "odd context", "pushed out", "fits", "round by chance"],
+)
+def test_a_prompt_that_ollama_cuts_is_rejected(server, window, cut_to, named, prompt, reason):
+    """Here a token is a character, and spaces are free. Behind a proxy, Ollama is not `named`."""
+
+    def respond(text):
+        tokens = len(text.replace("good ", "goods").replace(" ", ""))
+        usage = {"prompt_tokens": tokens if tokens <= window else cut_to, "completion_tokens": 100}
+        return Answer(completion("bad").body | {"usage": usage, "system_fingerprint": "fp_ollama" * named})
+
+    server.respond = respond
+    llm = model(server)
+    assert llm.complete([prompt])[0].finish_reason == reason
+    assert (llm.cached([prompt])[0] is None) == (reason == "too_long")

@@ -1,9 +1,14 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.base import LanguageModel
+from cadcon_plugin.storage.files import digest
 from tests.support import tiny_tokenizer
 
 PROMPTS = ["the film was good", "bad", "we found the story awful and left for the evening", "a great cast"]
@@ -85,3 +90,23 @@ def test_a_prompt_longer_than_the_window_is_reported(folder):
 def test_a_model_with_no_chat_template_is_refused(tiny):
     with pytest.raises(CadconError, match="no chat template"):
         local(tiny("bert")).complete(["good"])
+
+
+def test_other_weights_under_the_same_dates_give_new_replies(folder):
+    weights = Path(shutil.copytree(folder, "mine"), "model.safetensors")
+    first = local("mine", max_tokens=4).complete(PROMPTS)
+    weights.touch()
+    assert local("mine", max_tokens=4).cached(PROMPTS) == first
+    before = weights.stat()
+    torch.manual_seed(1)
+    AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder)).save_pretrained(
+        shutil.copytree(folder, "other")
+    )
+    shutil.copyfile("other/model.safetensors", weights)
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert local("mine", max_tokens=4).complete(PROMPTS) == local("other", max_tokens=4).complete(PROMPTS) != first
+
+
+def test_a_hub_model_s_replies_keep_their_keys():
+    identity = {"type": "transformers", "model": "org/name", "revision": None}
+    assert local("org/name")._requests(["good"], 0)[0] == [digest(digest(identity, 0.0, None, 0), "good")]
