@@ -13,6 +13,7 @@ from cadcon_plugin.augmenters.targets import draw_target, target_choices
 from cadcon_plugin.checks.judges import Judge
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import listing
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.llm.base import LanguageModel
 
@@ -27,8 +28,8 @@ class CounterfactualAugmenter(PromptedRewriter):
     until `attempts` are used up.
 
     Unless `checks` names a model, the judge of the augmenter "edit" checks the flips, with the same `judge`,
-    `shortcuts` and `cues`. `flip_check` says whether it may "reject" a rewrite, is only to "report", or is "off".
-    The paper rejects none, so a config must ask for that; `generate` and `harden` do.
+    `shortcuts` and `cues`. `flip_check` says whether it is to "reject" each rewrite to which it does not give the
+    target label, only to "report" them, as for the paper's experiments, or is "off".
     """
 
     makes = ("negative",)
@@ -40,7 +41,7 @@ class CounterfactualAugmenter(PromptedRewriter):
         task: str = "text classification",
         instruction: int | str = 3,
         targets: Mapping[str, str] = {},
-        flip_check: FlipPolicy = "report",
+        flip_check: FlipPolicy = "reject",
         judge: str | None = None,
         shortcuts: Sequence[str] = (),
         cues: Sequence[str] = (),
@@ -63,12 +64,13 @@ class CounterfactualAugmenter(PromptedRewriter):
         wanted = sorted({example.label or "" for example in examples if self.wants(example)})
         if drawn := [label for label in wanted if len(self._choices[label]) > 1]:
             messages.note(
-                f"Each text labelled {listing(drawn)} gets one other label, by chance. To choose, set targets."
+                f"Each text labelled {listing(drawn)} gets one other label, by chance. "
+                f"To choose, set {named('targets')}."
             )
         if numbers := [name for name in self.names.values() if not any(map(str.isalpha, name))]:
             messages.warn(
                 f"The labels {listing(numbers)} mean nothing to a language model. "
-                "Name them with label_names, or rename them with label_map."
+                f"Name them with {named('label_names')}, or rename them with {named('label_map')}."
             )
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
@@ -88,8 +90,11 @@ class CounterfactualAugmenter(PromptedRewriter):
             self._flips.apply(outcomes)
 
     def so_far(self, jobs: Sequence[RewriteJob]) -> list[RewriteOutcome]:
-        self._flips.hurry()
-        return super().so_far(jobs)
+        self._flips.may_train = False
+        try:
+            return super().so_far(jobs)
+        finally:
+            self._flips.may_train = True
 
     def job(self, example: Example, template: str, **more_values: str) -> RewriteJob:
         target = self.target(example)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from cadcon_plugin.console.errors import CadconError, not_one_of
+from cadcon_plugin.console.flags import named
 
 # Table 10 of the CADCon paper, with its labels and its task made into placeholders.
 PAPER = {
@@ -33,10 +34,12 @@ def check_instruction(instruction: int | str, placeholders: Collection[str]) -> 
     if str(instruction) in map(str, PAPER):
         return int(instruction)
     if isinstance(instruction, int) or not any(map(str.isalpha, instruction)):
-        raise CadconError(f"instruction is {instruction!r}. Give 1, 2 or 3 for the paper's, or the words of your own.")
+        raise CadconError(
+            f"{named('instruction')} is {instruction!r}. Give 1, 2 or 3 for the paper's, or the words of your own."
+        )
     for _, name in _PLACEHOLDER.findall(instruction):
         if name not in placeholders:
-            raise CadconError(f"in the instruction, the placeholder {not_one_of(name, placeholders)}")
+            raise CadconError(f"in {named('instruction')}, the placeholder {not_one_of(name, placeholders)}")
     return instruction
 
 

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.data.example import Range
 from cadcon_plugin.encoder.forward import length_batches, token_states
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder
-from cadcon_plugin.storage.files import file_times
+from cadcon_plugin.storage.model_files import model_files
 from cadcon_plugin.text.words import match_case, splice
 
 DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
-_ADVICE = f'Set masked_lm to a masked language model, such as "{DEFAULT_MASKED_LM}".'
 
 
 class Pieces(NamedTuple):
@@ -42,18 +42,19 @@ class Query(NamedTuple):
 
 def model_key(name: str) -> list[Any]:
     """Names a model in the cache."""
-    return [name, file_times(name, "*.safetensors")]
+    return [name, model_files(name)]
 
 
 class MaskedLm:
     """The tokenizer loads at once, and the weights on first use."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(self, name: str, device: torch.device, setting: str = "masked_lm") -> None:
         self.name = name
+        self._advice = f'Set {named(setting)} to a masked language model, such as "{DEFAULT_MASKED_LM}".'
         self.device = device
         tokenizer = load_tokenizer(name)
         if tokenizer.mask_token_id is None:
-            raise CadconError(f'"{name}" has no mask token. {_ADVICE}')
+            raise CadconError(f'"{name}" has no mask token. {self._advice}')
         self.mask_id: int = tokenizer.mask_token_id
         self.encoder = TextEncoder(tokenizer, tokenizer.model_max_length)
         self.opening = self.encoder.frame([[-1]]).ids.index(-1)
@@ -73,7 +74,7 @@ class MaskedLm:
             with torch.random.fork_rng(devices=[]):
                 return load_network("AutoModelForMaskedLM", self.name).to(self.device).eval()
         except CadconError as error:
-            raise CadconError(f"{error}\n{_ADVICE}") from error
+            raise CadconError(f"{error}\n{self._advice}") from error
 
     def release(self) -> None:
         """Free the weights, which training needs the room of."""

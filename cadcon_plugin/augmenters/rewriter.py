@@ -11,13 +11,18 @@ from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.checks.judges import Judge
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
 
 REJECTION_FORMAT_VERSION = 1
 _ADVICE = {
-    "abusive_target": " To have the editor make texts abusive, set allow_abuse.",
-    "truncated": " For truncated replies, raise max_tokens.",
+    "abusive_target": " To have the editor make texts abusive, set {allow_abuse}.",
+    "long_text": " New words seldom flip a long text. Have a language model rewrite those.",
+    "weak_judge": " The judge gets too many real texts wrong to vouch for an edit. Add rows, or name {flip_nli}.",
+    "lopsided": " Edits of one label alone would mark the other. To go one way all the same, name it in {labels}.",
+    "unchecked": " The judge has not seen the unchecked rewrites: run this again. A limit of 0 asks for no more.",
+    "truncated": " For truncated replies, raise {max_tokens}.",
     "too_long": " For prompts that are too long, give the model a longer context.",
     "unfinished": " The server broke off the unfinished replies: run this again to ask for them.",
 }
@@ -42,6 +47,11 @@ class RewriteOutcome:
     attempts: int = 0
     flipped: bool | None = None
     """Whether a judge gave it the target label, if one saw it."""
+    draft: Variant | None = None
+    """The rewrite that was rejected."""
+
+    def reject(self, reason: str) -> None:
+        self.draft, self.rewrite, self.reason = self.rewrite, None, reason
 
     def rejection(self) -> dict[str, Any]:
         example = self.job.example
@@ -81,12 +91,16 @@ class Rewriter(Augmenter):
         if any(example.spans for example in examples):
             raise CadconError(f"{self.title()} cannot carry spans into a rewrite. Remove it from this config.")
         if self.edit == "text_pair" and all(example.text_pair is None for example in examples):
-            raise CadconError('edit is "text_pair", but the data has no pairs. Name their column with text_pair.')
+            raise CadconError(
+                f'{named("edit")} is "text_pair", but the data has no pairs. '
+                f"Name their column with {named('text_pair')}."
+            )
         known = list(context.labels or labels_of(examples))
         find = label_finder(known)
         self.names = {label: label for label in known}
-        self.names |= {find(label, "label_names"): name for label, name in self.label_names.items()}
-        self._wanted = None if self.labels is None else {find(label, "the labels to rewrite") for label in self.labels}
+        self.names |= {find(label, named("label_names")): name for label, name in self.label_names.items()}
+        setting = named("labels", "rewrite_labels")
+        self._wanted = None if self.labels is None else {find(label, setting) for label in self.labels}
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         """A job for each example."""
@@ -133,7 +147,7 @@ class Rewriter(Augmenter):
             if judge and fault in (None, "wrong_label"):
                 outcome.flipped = fault is None
             if fault:
-                outcome.rewrite, outcome.reason = None, fault
+                outcome.reject(fault)
 
 
 def tally(outcomes: Sequence[RewriteOutcome]) -> dict[str, Any]:
@@ -156,4 +170,6 @@ def describe(outcomes: Sequence[RewriteOutcome]) -> str:
         text += f"; {counts['not_asked']:,} not asked"
     if counts["judged"]:
         text += f". The judge gave {counts['flip_rate']:.0%} of {counted(counts['judged'], 'draft')} the target label"
-    return f"{text}." + "".join(_ADVICE.get(reason, "") for reason in counts["rejected"])
+    advice = "".join(_ADVICE.get(reason, "") for reason in counts["rejected"])
+    settings = {name: named(name) for name in ("allow_abuse", "flip_nli", "max_tokens")}
+    return f"{text}." + advice.format(labels=named("labels", "rewrite_labels"), **settings)

@@ -93,3 +93,16 @@ def test_one_variable_swaps_the_backbone(monkeypatch, variable, backbone, rate):
     config = load_config("paper/table1/plain")
 
     assert (config["model"]["backbone"], config["trainer"]["learning_rate"]) == (backbone, rate)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_only_the_paper_s_configs_train_on_a_language_model_s_unchecked_rewrites(name, monkeypatch):
+    monkeypatch.setenv("CADCON_LLM", "a-model")
+
+    config = resolved(name)
+
+    assert {each["flip_check"] for each in config["augmenters"] if "flip_check" in each} <= {
+        "report" if name in PAPER else "reject"
+    }
+    if config["use_counterfactuals"] and any(writer in config["train_data_path"] for writer in ("mixtral", "chatgpt")):
+        assert bool((config["dataset_reader"]["checks"] or {}).get("flip_classifier")) == (name not in PAPER)

@@ -9,6 +9,12 @@ local from(augmenter, settings) = {
 };
 
 {
+  // The data's own, less those that fail the `checks`. For rewrites whose flips nobody has checked.
+  checked(checks):: { dataset_reader+: { checks: checks } },
+
+  // Checks for rewrites with the labels negative and positive.
+  sentiment_checks:: { flip_classifier: 'distilbert/distilbert-base-uncased-finetuned-sst-2-english' },
+
   // By the editor, on this machine.
   edit(settings={}):: from({ type: 'edit' }, settings),
 

@@ -4,7 +4,8 @@ local cadcon = import 'cadcon.libsonnet';
 
 {
   train_data_path: 'catalogue:sst2/train',
-  train_sample: 64,
+  // Enough for the judge that checks the flips, which needs 50 texts of each label.
+  train_sample: 160,
   augmenters: [
     {
       type: 'counterfactual',

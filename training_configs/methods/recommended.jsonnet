@@ -3,4 +3,5 @@ local cadcon = import 'cadcon.libsonnet';
 
 cadcon.datasets.imdb_mixtral
 + cadcon.tuning.standard(cadcon.backbone_from_env('minilm'))
++ cadcon.rewrites.checked(cadcon.rewrites.sentiment_checks)
 + cadcon.methods.recommended()

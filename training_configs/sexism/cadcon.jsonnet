@@ -1,5 +1,5 @@
-// MiniLM-L6 on the sexism data, with CADCon on ChatGPT's rewrites.
-(import 'gpt_cad.jsonnet') + {
+// MiniLM-L6 on the sexism data, with CADCon on people's rewrites.
+(import 'human_cad.jsonnet') + {
   augmenters: [{ type: 'tni' }],
   local classifier = super.model,
   model: { type: 'triplet', weight: 0.5, model: classifier },

@@ -1,2 +1,2 @@
 // MiniLM-L6 on the sexism data, with cross-entropy on the originals alone.
-(import 'gpt_cad.jsonnet') + { use_counterfactuals: false }
+(import 'human_cad.jsonnet') + { use_counterfactuals: false }

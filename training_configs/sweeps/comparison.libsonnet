@@ -21,6 +21,9 @@ local sampled(sets, size) = {
 
   minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
 
+  // The editor, on texts of any length.
+  edits:: cadcon.rewrites.edit({ max_words: null }),
+
   // A method that tries two learning rates on the first seed.
   method(name, config, rates=[5e-5, 1.5e-4]):: { name: name, config: config, grid: { 'trainer.learning_rate': rates } },
 

@@ -15,7 +15,7 @@ comparison.sweep + {
     { name: 'LLM-CAD', config: imdb + methods.cad() },
     { name: 'CADCon', config: imdb + methods.cadcon(settings={ non_causal_tags: tags }) },
     { name: 'recommended', config: imdb + methods.recommended() },
-    { name: 'editor', config: imdb + cadcon.rewrites.edit() + methods.cad() },
-    { name: 'editor, recommended', config: imdb + cadcon.rewrites.edit() + methods.recommended() },
+    { name: 'editor', config: imdb + comparison.edits + methods.cad() },
+    { name: 'editor, recommended', config: imdb + comparison.edits + methods.recommended() },
   ],
 }

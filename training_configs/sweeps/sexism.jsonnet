@@ -6,7 +6,11 @@ local methods = cadcon.methods;
 
 local on(dataset) = cadcon.datasets[dataset] + comparison.minilm + { trainer+: { epochs: 3 } };
 local chatgpt = on('sexism_chatgpt');
-local smol = cadcon.rewrites.llm({ type: 'transformers', model: 'HuggingFaceTB/SmolLM2-360M-Instruct', dtype: 'bfloat16', batch_size: 128 });
+// As in the paper, a rewrite is kept whether it flips or not.
+local smol = cadcon.rewrites.llm(
+  { type: 'transformers', model: 'HuggingFaceTB/SmolLM2-360M-Instruct', dtype: 'bfloat16', batch_size: 128 },
+  settings={ flip_check: 'report' },
+);
 
 comparison.sweep + {
   baseline: 'GPT-CAD',
@@ -25,7 +29,7 @@ comparison.sweep + {
     { name: 'CADCon-Variant', config: chatgpt + methods.cadcon_variant(settings={ tagger: 'nltk' }) },
     { name: 'recommended', config: chatgpt + methods.recommended() },
     { name: 'SmolLM2', config: chatgpt + smol + methods.cad() },
-    { name: 'editor', config: chatgpt + cadcon.rewrites.edit() + methods.cad() },
-    { name: 'editor, recommended', config: chatgpt + cadcon.rewrites.edit() + methods.recommended() },
+    { name: 'editor', config: chatgpt + comparison.edits + methods.cad() },
+    { name: 'editor, recommended', config: chatgpt + comparison.edits + methods.recommended() },
   ],
 }

@@ -11,8 +11,10 @@ import numpy as np
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.editing import filler as fillers
 from cadcon_plugin.augmenters.editing.abuse import abusive_by_name, abusive_by_texts
+from cadcon_plugin.augmenters.editing.balance import reject_lopsided
 from cadcon_plugin.augmenters.editing.judge import WEAK, FileJudge
 from cadcon_plugin.augmenters.editing.lexicon import Lexicon
+from cadcon_plugin.augmenters.editing.passages import LONGEST_WHOLE
 from cadcon_plugin.augmenters.editing.search import Edit, EditRequest, Search, edited
 from cadcon_plugin.augmenters.editing.tuning import tuned_filler
 from cadcon_plugin.augmenters.masked_lm import model_key
@@ -22,10 +24,12 @@ from cadcon_plugin.checks.comparing import changed_words
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.storage.files import cache_dir, digest
 from cadcon_plugin.storage.memo import Memo
+from cadcon_plugin.text.words import count_words
 
 _VERSION = 1
 _SEARCH_VERSION = 2
@@ -52,6 +56,7 @@ class Editor(Rewriter):
     The `judge`, a sentence encoder, and the `filler`, a masked language model, are tuned on the training texts. What
     the `audit` finds to be a shortcut, and your own `shortcuts` less your `cues`, is never edited and never judged.
     An edit must convince the judge more than the share `strictness` of real texts do. `limit` caps the texts edited.
+    A text of over `max_words` is given up: new words leave it mixed, and judges take that for a flip.
 
     `labels`, `label_names`, `targets`, `edit` and `checks` are as for "counterfactual". No text is given a label that
     means abuse, unless `targets` pairs it with the text's own, or `allow_abuse` is set.
@@ -73,6 +78,7 @@ class Editor(Rewriter):
         allow_abuse: bool = False,
         limit: Count | None = None,
         seed: int = 0,
+        max_words: Count | None = LONGEST_WHOLE,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
@@ -88,6 +94,7 @@ class Editor(Rewriter):
         self.allow_abuse = allow_abuse
         self.limit = limit
         self.seed = seed
+        self.max_words = max_words
         self._work = Work()
         self._new: set[int] = set()
 
@@ -119,8 +126,13 @@ class Editor(Rewriter):
         return [RewriteJob(example, "", draw_target(example, self._choices[example.label])) for example in examples]
 
     def may_edit(self, example: Example) -> bool:
-        """By the names of the labels alone."""
-        return self.wants(example) and bool(self._allowed(example.label, abusive_by_name(self.names)))
+        """By its length and the names of the labels alone."""
+        has_target = bool(self._allowed(example.label, abusive_by_name(self.names)))
+        return self.wants(example) and has_target and not self.is_long(example)
+
+    def is_long(self, example: Example) -> bool:
+        """A pair's label lies between its sides, where one word can turn it at any length."""
+        return self.max_words is not None and example.text_pair is None and count_words(example.text) > self.max_words
 
     def _allowed(self, label: str | None, abusive: Collection[str]) -> list[str]:
         """`targets` asks for an abusive label only on behalf of the label that it pairs with it."""
@@ -147,7 +159,7 @@ class Editor(Rewriter):
         if self.limit:
             capped.sort(key=lambda job: (not self.may_edit(job.example), digest(job.example.text)))
             del capped[self.limit :]
-        if new := self.unedited(capped[:limit]):
+        if new := self.unedited([job for job in capped if not self.is_long(job.example)][:limit]):
             self._new.update(map(id, new))
             mean_words = np.mean([len(self.edited_text(job.example).split()) for job in new])
             try:
@@ -161,9 +173,15 @@ class Editor(Rewriter):
         outcomes = [
             self._outcome(job, each if id(job) in allowed else None) for job, each in zip(jobs, results, strict=True)
         ]
-        done = [id(job) in self._new for job, outcome in zip(jobs, outcomes, strict=True) if outcome.attempts]
+        worked = (job for job, each in zip(jobs, outcomes, strict=True) if each.reason != "long_text" and each.attempts)
+        done = [id(job) in self._new for job in worked]
         self._work.edited, self._work.cached = sum(done), len(done) - sum(done)
         self.check(outcomes, outside_judge)
+        kept = [outcome for outcome in outcomes if outcome.rewrite]
+        if kept and outside_judge is None and self.file_judge.standing.accuracy < WEAK:
+            for outcome in kept:
+                outcome.reject("weak_judge")
+        reject_lopsided(outcomes)
         return outcomes
 
     def report(self) -> dict[str, Any]:
@@ -172,6 +190,8 @@ class Editor(Rewriter):
         return super().report() | {"commonest_changes": dict(changes.most_common(_CHANGES_REPORTED))}
 
     def _outcome(self, job: RewriteJob, result: Any) -> RewriteOutcome:
+        if self.is_long(job.example):
+            return RewriteOutcome(job, reason="long_text", attempts=1)
         if result is None:
             return RewriteOutcome(job)
         target, changes, reason = result
@@ -188,11 +208,6 @@ class Editor(Rewriter):
     @cached_property
     def _search(self) -> Search:
         judge = self.file_judge
-        if (accuracy := judge.standing.accuracy) < WEAK:
-            messages.warn(
-                f"The judge gets only {accuracy:.0%} of held-out texts right, so many edits will be false. Read them, "
-                "or check them with flip_classifier."
-            )
         lexicon = Lexicon(judge)
         self._abusive = self._abusive_labels(lexicon)
         filler = tuned_filler(self.filler_name, self.filler_key, self.filler_epochs, lexicon, self.edit != "text")
@@ -211,7 +226,7 @@ class Editor(Rewriter):
         }:
             messages.note(
                 f"Texts labelled {listing(sorted(barred))} seem to be abusive, so the editor writes none. "
-                "To have them written, set allow_abuse."
+                f"To have them written, set {named('allow_abuse')}."
             )
         return set(labels)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import regex
 import torch
@@ -51,11 +51,20 @@ class Filler(Model):
         self.signatures = signatures
 
     def initialize(self, examples: Sequence[Example]) -> None:
-        self.lm = MaskedLm(self.name, torch.device("cpu"))
+        self.lm = MaskedLm(self.name, torch.device("cpu"), "filler")
         self.network = self.lm.network.requires_grad_(False)
         depth = self.network.config.num_hidden_layers
         stacks = (each for each in self.network.modules() if isinstance(each, nn.ModuleList) and len(each) == depth)
-        next(stacks, nn.ModuleList([self.network.base_model]))[-TUNED_LAYERS:].requires_grad_(True)
+        layers = next(stacks, nn.ModuleList([self.network.base_model]))
+        layers[-TUNED_LAYERS:].requires_grad_(True)
+        self._frozen_layers = list(layers[:-TUNED_LAYERS])
+
+    def train(self, mode: bool = True) -> Self:
+        """Where no gradient flows, MPS takes an attention kernel that refuses dropout."""
+        super().train(mode)
+        for layer in self._frozen_layers if self.device.type == "mps" else ():
+            layer.eval()
+        return self
 
     def forward(self, texts: Sequence[Text]) -> Output:
         tokens, rows, answers, owners = [], [], [], []

@@ -23,7 +23,8 @@ from cadcon_plugin.encoder.retrieval import SentenceEncoder
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.storage.files import cached_json, digest, file_times
+from cadcon_plugin.storage.files import cache_dir, cached_json, digest
+from cadcon_plugin.storage.model_files import model_files
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.text.terms import OR, tidy_term
 from cadcon_plugin.text.words import count_words
@@ -89,9 +90,13 @@ class FileJudge:
         self._shortcuts, self._cues = (sorted(map(tidy_term, terms)) for terms in (shortcuts, cues))
         self._audit = audit
         self.seed = seed
-        files = file_times(self.backbone, "*.safetensors")
+        files = model_files(self.backbone)
         said = None if audit and not (shortcuts or cues) else [self._shortcuts, self._cues, audit]
         self.key = digest(_VERSION, self.backbone, files, said, seed, fingerprint(self.examples))
+
+    @property
+    def is_trained(self) -> bool:
+        return (cache_dir() / "judges" / self.key / "model").exists()
 
     @cached_property
     def guard(self) -> Guard:

@@ -17,6 +17,7 @@ _COMMON_WORDS = 2000
 _ANCHORS, _NEAREST = 20, 4
 # A word as near to the anchors as most keeps this much of its leaning, and as much more for each standard deviation.
 _TRUST, _LEAST_TRUST = 0.4, 0.25
+_MARKER_USES, _MARKER_RATIO = 5, 20
 
 
 class Lexicon:
@@ -40,9 +41,12 @@ class Lexicon:
         self.anchors: dict[str, list[str]] = {}
         self.strengths = []
         """For each label, how far its anchors lean."""
+        self.markers: list[set[str]] = []
+        """For each label, the words that its texts use and the others hardly do."""
         self._anchor_vectors = []
         for number, label in enumerate(judge.labels):
             own = _counts([example for example in judge.examples if example.label == label])
+            self.markers.append(_markers(own, self.counts - own))
             leads = margins(scores - self.neutral, number)
             worth = np.maximum(leads, 0) ** 3 * np.log1p([own[word] * (not is_grammar(word)) for word in common])
             best = np.argsort(-worth, kind="stable")[:_ANCHORS]
@@ -85,6 +89,13 @@ class Lexicon:
     def _nearness(self, vectors: np.ndarray) -> np.ndarray:
         cosines = (self._centred(vectors) @ anchors.T for anchors in self._anchor_vectors)
         return np.asarray(np.max([np.sort(each)[:, -_NEAREST:].mean(1) for each in cosines], axis=0))
+
+
+def _markers(own: Counter[str], others: Counter[str]) -> set[str]:
+    ratio = _MARKER_RATIO * own.total() / max(1, others.total())
+    return {
+        word for word, uses in own.items() if uses >= max(_MARKER_USES, ratio * others[word]) and not is_grammar(word)
+    }
 
 
 def _counts(examples: Sequence[Example]) -> Counter[str]:

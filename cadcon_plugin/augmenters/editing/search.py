@@ -107,6 +107,8 @@ class Search:
         judged = [own for own, is_unjudged in zip(by_text, unjudged, strict=True) if not is_unjudged]
         drafts = [draft for own in judged for draft in own if draft.margin < 0 and math.isfinite(draft.goal)]
         self._find_sites(drafts)
+        for draft in (own[0] for own in judged if len(own) == 1 and own[0] in drafts and not own[0].queue):
+            self._take_markers(draft)
         while drafts := [draft for draft in drafts if draft.is_open]:
             self._fill_next(drafts)
         self._drop_stubborn([own for own in judged if len(own) > 1])
@@ -157,6 +159,12 @@ class Search:
         for draft, worth in worths.items():
             draft.queue = sorted((at for at in worth if worth[at] > _WORTH_TRYING), key=lambda at: -worth[at])
             draft.budget = max(1, int(self.max_changed * draft.size))
+
+    def _take_markers(self, draft: _Draft) -> None:
+        """A judge may learn one label as the lack of the other's words. It then leans on none of that label's own."""
+        markers = () if draft.passage.opening else self.lexicon.markers[draft.source]
+        draft.queue = [at for at, word in enumerate(draft.passage.words) if word.text.lower() in markers]
+        draft.carriers = set(draft.queue)
 
     def _fill_next(self, drafts: Sequence[_Draft]) -> None:
         """The carriers that wait are hidden from the judge, as they would outvote any fill."""

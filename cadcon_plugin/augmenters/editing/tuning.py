@@ -9,13 +9,15 @@ from cadcon_plugin.augmenters.editing.filler import Filler
 from cadcon_plugin.augmenters.editing.judge import FileJudge, margins
 from cadcon_plugin.augmenters.editing.lexicon import Lexicon
 from cadcon_plugin.augmenters.editing.passages import Passage, find_passages
+from cadcon_plugin.checks.comparing import whole
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Span
-from cadcon_plugin.text.words import count_words
+from cadcon_plugin.text.words import count_words, find_words
 
 MOST_WORDS = 40_000
 _SIGNATURE_WORDS = 4
 _HELD_OUT = 16
+_TEXTS_AT_ONCE = 32
 _GAP_SHARE = 0.15
 _LEANS = 0.3
 _RATE = 1e-4
@@ -42,7 +44,11 @@ def tuned_filler(name: str, key: str, epochs: int, lexicon: Lexicon, edits_pair:
 def _exercises(examples: Sequence[Example], judge: FileJudge, lexicon: Lexicon, edits_pair: bool) -> list[Example]:
     """Passages with gaps where the words lean most to their label."""
     rng, exercises, words = Random(judge.seed), [], 0
-    for example in examples:
+    for number, example in enumerate(examples):
+        if number % _TEXTS_AT_ONCE == 0:
+            # One pass for the new words of many texts, and not one for each sentence.
+            ahead = (whole(each) for each in examples[number : number + _TEXTS_AT_ONCE])
+            lexicon.leanings([word.text for text in ahead for word in find_words(text)])
         passages = [
             each for each in find_passages(example, edits_pair and bool(example.text_pair), judge.guard) if each.words
         ]

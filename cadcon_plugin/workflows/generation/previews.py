@@ -14,9 +14,12 @@ BYTES_IN_A_TOKEN = 4
 
 
 def preview_edits(editor: Editor, jobs: Sequence[RewriteJob], device: str) -> str:
-    unedited = editor.unedited(jobs)
-    new, cached = [job for job in unedited if editor.may_edit(job.example)], len(jobs) - len(unedited)
+    short = [job for job in jobs if not editor.is_long(job.example)]
+    unedited = editor.unedited(short)
+    new, cached = [job for job in unedited if editor.may_edit(job.example)], len(short) - len(unedited)
     lines = [f"A run would edit {counted(len(new), 'text')} on this machine; the cache holds {cached:,} more."]
+    if long := len(jobs) - len(short):
+        lines.append(f"It would give up {counted(long, 'text')} of over {editor.max_words} words.")
     if new:
         checker = editor.checks.flip_classifier or editor.checks.flip_nli
         lines.append(f"To download: {downloads(editor.file_judge.backbone, editor.filler_name, checker)}.")

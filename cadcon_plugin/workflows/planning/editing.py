@@ -8,7 +8,6 @@ from cadcon_plugin.augmenters.editing.judge import FileJudge, words_in
 from cadcon_plugin.augmenters.editing.tuning import MOST_WORDS
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.hardware.devices import pick_device
-from cadcon_plugin.storage.files import cache_dir
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.hardware import measure_speed
 from cadcon_plugin.workflows.planning.plan import estimate_tokens
@@ -29,7 +28,7 @@ def downloads(*models: str | None) -> str:
 
 def judge_seconds(judge: FileJudge, device: Any) -> float | None:
     """To find the shortcuts and train it. None if the model's size is not known yet."""
-    if (cache_dir() / "judges" / judge.key / "model").exists():
+    if judge.is_trained:
         return 0.0
     tokens = sum(min(256, estimate_tokens(example)) for example in judge.examples)
     rate = _seconds_a_token(judge.backbone, device)

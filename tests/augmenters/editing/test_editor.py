@@ -1,19 +1,29 @@
 """The editor and the judge as users meet them, on tiny random models that learn two words of each label."""
 
 import json
+import os
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Example
-from cadcon_plugin.augmenters.base import FitContext
+from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.editing import editor
-from cadcon_plugin.augmenters.editing.judge import FileJudge
-from cadcon_plugin.augmenters.editing.search import Search
+from cadcon_plugin.augmenters.editing.filler import Filler
+from cadcon_plugin.augmenters.editing.judge import FileJudge, Standing
+from cadcon_plugin.augmenters.editing.search import Edit, Search
+from cadcon_plugin.augmenters.masked_lm import model_key
+from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.checks.judges import Judge
+from cadcon_plugin.data.example import Span
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.training.loop import TrainingLoop
 from tests.llm.server import completion
 from tests.planted import FRAMES, THINGS
@@ -35,11 +45,29 @@ def _one_cache(tmp_path_factory, monkeypatch, _own_folders):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "editor"))
 
 
+@pytest.fixture(autouse=True)
+def _fair_bar(monkeypatch):
+    """A tiny judge is all but equally sure of every real text, so rounding would decide which edits pass."""
+    monkeypatch.setattr(FileJudge, "bar", lambda judge, *_: judge.unit / 2)
+
+
+@pytest.fixture(scope="module")
+def filler(tiny, tmp_path_factory):
+    """A random model that at least proposes the labels' words."""
+    folder = shutil.copytree(tiny("roberta"), tmp_path_factory.mktemp("filler") / "model")
+    network, tokenizer = AutoModelForMaskedLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    network.lm_head.bias.data[
+        tokenizer.convert_tokens_to_ids([f"Ġ{word}" for own in WORDS.values() for word in own])
+    ] = 5
+    network.save_pretrained(folder)
+    return str(folder)
+
+
 @pytest.fixture
-def settings(tiny):
+def settings(tiny, filler):
     return {
         "judge": tiny("bert"),
-        "filler": tiny("roberta"),
+        "filler": filler,
         "shortcuts": ["#xq"],
         "cues": ["bad", "awful", "good", "great"],
     }
@@ -56,13 +84,20 @@ def forbid(monkeypatch, owner, method):
     monkeypatch.setattr(owner, method, lambda *_, **__: pytest.fail(f"{method} was called again"))
 
 
+def trained_labels(augmenter):
+    examples = [Example(**row, id=str(number)) for number, row in enumerate(ROWS)]
+    context = FitContext(labels=list(WORDS), helper_trainer=CachedHelperTrainer("cpu"))
+    made = Augmentation([Augmenter.from_config(augmenter)], examples, context, 1).for_epoch(1)
+    return Counter(variant.label for example in made for variant in example.variants)
+
+
 def test_from_two_columns_to_a_cadcon_model(cadcon, flags, cadcon_config, monkeypatch):
     result = cadcon("generate", "in.csv", "--output", "out.jsonl", *flags)
     rows, rejections = json_lines(Path("out.jsonl")), json_lines(Path("out.jsonl.rejected.jsonl"))
     assert list(rows[0]) == ["text", "label", "counterfactual", "counterfactual_label"]
     kept = [row for row in rows if row["counterfactual"]]
     assert (result.json["rewritten"], len(kept) + len(rejections)) == (len(kept), 128)
-    assert len(kept) > 40
+    assert min(sum(row["label"] == label for row in kept) for label in WORDS) > 20
     for row in kept:
         assert row["counterfactual_label"] != row["label"]
         assert set(row["counterfactual"].split()).isdisjoint(WORDS[row["label"]])
@@ -195,11 +230,24 @@ def test_a_language_model_s_flips_are_checked(server, settings, policy, kept, ra
     assert 64 <= rows.summary["rewritten"] < 128 if kept == 64 else rows.summary["rewritten"] == kept
 
 
-def test_replies_are_kept_when_the_judge_cannot_be_loaded(server, capsys):
+@pytest.mark.parametrize("accuracy", [1.0, 0.6])
+def test_a_rewrite_that_the_judge_doubts_is_not_kept_in_a_file_or_a_config(server, monkeypatch, accuracy):
+    """It leans to "negative" for every text, and far less than for a real one."""
+    monkeypatch.setattr(FileJudge, "standing", Standing(accuracy, {"negative": [5.0], "positive": [5.0]}))
+    monkeypatch.setattr(FileJudge, "scores", lambda _, texts: np.log([[0.55, 0.45]] * len(texts)))
+    rows = cadcon_plugin.generate(ROWS, backend="openai", model="chat", judge="doubter")
+    assert Counter(row["counterfactual_label"] for row in rows) == {"negative": 64, "": 64}
+    assert trained_labels({"type": "counterfactual", "llm": server.llm, "judge": "doubter"}) == {"negative": 64}
+
+
+def test_replies_wait_in_the_cache_when_the_judge_cannot_be_loaded(server):
     Path("broken").mkdir()
-    rows = cadcon_plugin.generate(ROWS, backend="openai", model="chat", base_url=server.url, judge="broken")
-    assert (rows.summary["rewritten"], rows.summary["flip_rate"]) == (128, None)
-    assert "No flip has been checked" in capsys.readouterr().err
+    flags = {"backend": "openai", "model": "chat", "judge": "broken"}
+    with pytest.raises(CadconError, match="flips cannot be checked"):
+        cadcon_plugin.generate(ROWS, "out.jsonl", **flags)
+    assert not any(row["counterfactual"] for row in json_lines(Path("out.jsonl")))
+    assert {each["reason"] for each in json_lines(Path("out.jsonl.rejected.jsonl"))} == {"unchecked"}
+    assert cadcon_plugin.generate(ROWS, "out.jsonl", flip_check="off", **flags).summary["usage"]["cached"] == 128
     with pytest.raises(CadconError, match='"broken" could not be loaded'):
         cadcon_plugin.generate(ROWS, judge="broken")
 
@@ -214,3 +262,63 @@ def test_what_a_flip_classifier_said_is_cached_until_it_changes(config, monkeypa
     Path("judge/model/model.safetensors").touch()
     with pytest.raises(pytest.fail.Exception):
         cadcon_plugin.train(checked, "third")
+
+
+def test_edits_of_one_label_alone_are_kept_only_on_request(settings, monkeypatch):
+    def one_way(self, requests):
+        return [Edit([(0, 0, "not ")], None) if each.target == "positive" else Edit([], "no_edit") for each in requests]
+
+    monkeypatch.setattr(Search, "edit", one_way)
+    settings |= {"task": "one way"}
+    assert cadcon_plugin.generate(ROWS, **settings).summary["rejected"] == {"lopsided": 64, "no_edit": 64}
+    assert trained_labels({"type": "edit", **settings}) == {}
+    assert trained_labels({"type": "edit", "labels": ["negative"], **settings}) == {"positive": 64}
+
+
+@pytest.mark.parametrize("filling", [" And so the long evening went on." * 8, " and on" * 25])
+def test_a_long_text_is_given_up_before_any_model_is_tuned(settings, monkeypatch, filling):
+    forbid(monkeypatch, TrainingLoop, "fit")
+    rows = cadcon_plugin.generate([row | {"text": row["text"] + filling} for row in ROWS], **settings)
+    assert (rows.summary["rewritten"], rows.summary["rejected"]) == (0, {"long_text": 128})
+
+
+def test_a_weak_judge_vouches_for_no_edit(settings, monkeypatch):
+    kept = cadcon_plugin.generate(ROWS, **settings).summary["rewritten"]
+    monkeypatch.setattr(FileJudge, "standing", Standing(0.6, {}))
+    summary = cadcon_plugin.generate(ROWS, **settings).summary
+    assert summary["rewritten"] == 0 < kept <= summary["rejected"]["weak_judge"]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_local_model_s_files_name_its_caches(tiny, name):
+    file = Path(shutil.copytree(tiny("bert"), "mine"), name)
+
+    def keys():
+        return FileJudge([Example("x", label="a")], FitContext(), "mine").key, model_key("mine")
+
+    old, before = keys(), file.stat()
+    file.write_bytes(file.read_bytes()[::-1])
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert [one == other for one, other in zip(old, keys(), strict=True)] == [False, False]
+    assert model_key("org/name") == ["org/name", []]
+
+
+def test_on_mps_no_attention_without_a_gradient_has_dropout(tiny, monkeypatch):
+    """Of the two layers, one is frozen. The arithmetic is the CPU's."""
+    from cadcon_plugin.encoder import packed
+
+    monkeypatch.setattr("cadcon_plugin.augmenters.editing.filler.TUNED_LAYERS", 1)
+    filler = Filler(tiny("roberta"), {"a": ["good"]})
+    filler.initialize(())
+    with monkeypatch.context() as patch:
+        patch.setattr(Filler, "device", torch.device("mps"))
+        filler.train()
+    real, calls = packed.attend, []
+
+    def attend(query, key, value, queries, keys, rate, *more):
+        calls.append((query.requires_grad, rate))
+        return real(query, key, value, queries, keys, rate, *more)
+
+    monkeypatch.setattr(packed, "attend", attend)
+    filler([Example("a good film", label="a", spans={"0": Span(2, 6)})])
+    assert calls == [(False, 0), (True, 0.1)]

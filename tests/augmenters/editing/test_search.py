@@ -33,17 +33,18 @@ FILLS = {
     "bad": ["zorblax", "good"],
     "awful": ["superb"],
     "zorblax": ["bad"],
+    "lovely": ["awful"],
 }
 FILLER = "and we all went home by the old road before it got late"
 
 
-def search(shortcuts=(), bar=0.5, neutral=0.0, share=0.3):
+def search(shortcuts=(), bar=0.5, neutral=0.0, share=0.3, bias=0.0):
     guard = Guard(shortcuts, (), [])
 
     def scores(texts):
         hidden = (guard.hide(f"{text.text} {text.text_pair or ''}") for text in texts)
         sums = [sum(WEIGHTS.get(word.text.lower(), 0) for word in find_words(text)) for text in hidden]
-        return np.array([[0, total] for total in sums], dtype=float).reshape(-1, 2)
+        return np.array([[0, total + bias] for total in sums], dtype=float).reshape(-1, 2)
 
     def propose(gaps):
         fills = (FILLS.get(gap.old.lower(), []) for gap in gaps)
@@ -54,7 +55,8 @@ def search(shortcuts=(), bar=0.5, neutral=0.0, share=0.3):
         judge=judge,
         neutral=np.array([neutral, 0]),
         strengths=[1, 1],
-        leanings=lambda words: scores(list(map(Example, words))),
+        markers=[set(), {"lovely", "tasty"}],
+        leanings=lambda words: scores(list(map(Example, words))) - [0, bias],
         is_word=bool,
     )
     return Search(lexicon, SimpleNamespace(propose=propose), 0.3, share)
@@ -108,6 +110,12 @@ def test_a_long_text_that_the_judge_gets_wrong_is_left_alone():
 def test_the_bar_is_lower_for_a_label_that_idle_words_have():
     assert edit("a good film", "pos", bar=1.5) == ("a bad film", "wrong_label")
     assert edit("a good film", "pos", bar=1.5, neutral=0.6) == ("a bad film", None)
+
+
+def test_a_label_that_the_judge_knows_only_by_the_other_s_absence_is_edited_at_its_own_words():
+    assert edit("we had a lovely soup", "pos", bias=0.5) == ("we had a awful soup", None)
+    assert edit(f"a lovely and tasty soup {FILLER}", "pos", bias=0.5)[1] == "cue_left"
+    assert edit("we had a soup", "pos", bias=0.5) == ("we had a soup", "no_edit")
 
 
 def test_a_shortcut_is_not_edited_not_judged_and_not_written():

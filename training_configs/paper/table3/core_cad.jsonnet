@@ -2,4 +2,4 @@
 local cadcon = import 'cadcon.libsonnet';
 local paper = import 'paper/settings.libsonnet';
 
-paper.eight_shot('imdb_human') + cadcon.rewrites.core(cadcon.llm_from_env()) + cadcon.methods.cad()
+paper.eight_shot('imdb_human') + paper.core() + cadcon.methods.cad()
