@@ -22,7 +22,7 @@ _MODEL_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "model": {"metavar": "NAME", "help": "The language model."},
     "base_url": {"metavar": "URL", "help": "A server that is compatible with OpenAI's."},
-    "api_key_env": {"metavar": "NAME", "help": "The variable that holds the key.  [default: OPENAI_API_KEY]"},
+    "api_key_env": {"metavar": "NAME", "help": "The variable that holds the key, for a server other than OpenAI."},
     "temperature": {"type": float, "help": "[default: 0]"},
     "max_tokens": {"type": int, "help": "The longest reply."},
     "concurrency": {"type": int, "help": "Requests to a server at a time.  [default: 8]"},
@@ -56,6 +56,7 @@ _EDITOR_OPTIONS: dict[str, dict[str, Any]] = {
 @click.argument("file")
 @click.option("--output", type=_FILE, help="The table to write: .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
 @click.option("--rejections", type=_FILE, help="Where the rows given up on go.  [default: OUTPUT.rejected.jsonl]")
+@click.option("--force", is_flag=True, help="Replace outputs that cadcon did not write, or that you have changed.")
 @click.option("--dry-run", is_flag=True, help="Show the time, downloads or prompts. Send and write nothing.")
 @click.option("--changes", is_flag=True, help="Add the column changed_words.")
 @click.option("--limit", type=click.IntRange(0), metavar="N", help="Work on the first N rows at most.")
@@ -71,6 +72,7 @@ def command(
     file: str,
     output: Path | None,
     rejections: Path | None,
+    force: bool,
     dry_run: bool,
     limit: int | None,
     changes: bool,
@@ -96,4 +98,4 @@ def command(
     if output is None or dry_run:
         click.echo(generation.preview())
     else:
-        _options.print_json(generation.run(output, rejections).summary)
+        _options.print_json(generation.run(output, rejections, force).summary)

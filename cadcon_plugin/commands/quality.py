@@ -11,6 +11,7 @@ BERTSCORE_MODEL = "FacebookAI/roberta-large"
 @click.command()
 @click.argument("file")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the pairs, with edits marked.")
+@click.option("--force", is_flag=True, help="Replace a page that cadcon did not write, or that you have changed.")
 @click.option("--bertscore", is_flag=True, help="Also measure BERTScore.")
 @click.option("--bertscore-model", metavar="NAME", help=f"Implies --bertscore.  [default: {BERTSCORE_MODEL}]")
 @click.option("--bertscore-layer", type=click.IntRange(1), help="Implies --bertscore.  [default: the usual one]")
@@ -22,6 +23,7 @@ BERTSCORE_MODEL = "FacebookAI/roberta-large"
 def command(
     file: str,
     html: Path | None,
+    force: bool,
     bertscore: bool,
     bertscore_model: str | None,
     bertscore_layer: int | None,
@@ -35,4 +37,4 @@ def command(
 
     model = bertscore_model or (BERTSCORE_MODEL if bertscore or bertscore_layer else None)
     checks = check_settings | {"device": device}
-    _options.print_json(measure_file(file, reader_settings, checks, sample, model, bertscore_layer, html))
+    _options.print_json(measure_file(file, reader_settings, checks, sample, model, bertscore_layer, html, force))

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.storage.files import cache_dir
 from tests.llm.server import Answer, completion, failure, flip
 from tests.support import ROOT, json_lines, review_rows, write_csv
 
@@ -225,7 +227,13 @@ def test_a_file_of_one_label_needs_a_target(generate):
         (["--targets", "positive=Positive"], "would keep its label"),
         (["--edit", "text_pair"], "no pairs"),
         (["--backend", "opnai"], 'Did you mean "openai"'),
-        (["--backend", "transformers"], "base_url is not a setting"),
+        (["--backend", "transformers"], "error: --base-url is not a setting"),
+        (["--temperature", "-1"], "error: --temperature is -1.0, but"),
+        (["--max-edit-distance", "2"], "error: --max-edit-distance is 2.0, but"),
+        (["--attempts", "0"], "error: --attempts is 0, but"),
+        (["--api-key-env", "sk-x"], "error: --api-key-env is the name"),
+        (["--flip-nli", "a", "--flip-classifier", "b"], "error: --flip-classifier and --flip-nli"),
+        (["--label-names", "postive=x"], "--label-names: label"),
         (["--group", "label"], "already has rewrites"),
     ],
 )
@@ -260,3 +268,47 @@ def test_the_function_takes_a_frame_and_the_flags_and_writes_nothing(server, cap
         cadcon_plugin.generate(frame, text="says")
     with pytest.raises(cadcon_plugin.CadconError, match='Did you mean "temperature"'):
         cadcon_plugin.generate(frame, temprature=1, **flags)
+
+
+def test_an_error_from_one_of_several_threads_names_the_flag(generate, server):
+    server.respond = lambda _: failure(404)
+    assert "its settings, and --base-url" in generate("--concurrency=4").err
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.rejected.jsonl"])
+@pytest.mark.parametrize("ours", [False, True])
+def test_a_file_of_the_user_s_is_replaced_only_by_force(generate, server, name, ours):
+    if ours:
+        generate("--limit=2")
+    with open(name, "a") as file:
+        file.write("mine\n")
+    before, asked = Path(name).read_bytes(), len(server.seen)
+    result = generate()
+    assert (result.status, f"{name} " in result.err, "--force" in result.err) == (2, True, True)
+    assert (Path(name).read_bytes(), len(server.seen)) == (before, asked)
+    assert generate("--force").json["rewritten"] == 8
+
+
+def test_a_file_that_is_corrected_during_the_work_stays(generate, server):
+    generate("--limit=2")
+    server.respond = lambda prompt: (Path("out.csv").write_text("mine"), flip(prompt))[1]
+    assert (generate().status, Path("out.csv").read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize("change", ["", "the film was bad"])
+def test_a_file_with_no_record_is_known_by_the_cache(generate, server, change):
+    server.script = [""]
+    generate("--limit=3")
+    shutil.rmtree(cache_dir() / "written")
+    Path("out.csv").write_text(Path("out.csv").read_text().replace(change, ""))
+    assert generate().status == (2 if change else 0)
+    assert column() == (["", "", FLIPPED[2]] + [""] * 5 if change else ["", *FLIPPED[1:]])
+
+
+def test_the_function_spares_a_file_named_for_rejections_alone(server):
+    import cadcon_plugin
+
+    Path("notes.txt").write_text("mine")
+    path = write_csv("in.csv", [row[:2] for row in REVIEWS])
+    with pytest.raises(cadcon_plugin.CadconError, match="exists already"):
+        cadcon_plugin.generate(path, rejections="notes.txt", backend="openai", model="chat")

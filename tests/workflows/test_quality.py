@@ -95,3 +95,10 @@ def test_marking_keeps_every_character_and_leaves_the_same_words_unmarked(origin
 def test_mistakes(cadcon, pairs):
     assert "inputs" in cadcon("quality", pairs, "--html", pairs).err
     assert "no rewrites to measure" in cadcon("quality", write_csv("none.csv", [ROWS[0], ROWS[3]])).err
+
+
+def test_only_our_own_unchanged_page_is_replaced(cadcon, pairs):
+    assert [cadcon("quality", pairs, "--html=page.html").status for _ in range(2)] == [0, 0]
+    Path("page.html").write_text("mine")
+    assert (cadcon("quality", pairs, "--html=page.html").status, Path("page.html").read_text()) == (2, "mine")
+    assert cadcon("quality", pairs, "--html=page.html", "--force").status == 0

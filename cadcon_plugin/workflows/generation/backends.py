@@ -6,7 +6,9 @@ from typing import Any
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.checks.checks import Checks
-from cadcon_plugin.console.errors import CadconError, flag_words, listing, not_one_of, settings_with_flags
+from cadcon_plugin.config.flags import from_flags
+from cadcon_plugin.console.errors import CadconError, listing, not_one_of
+from cadcon_plugin.console.flags import named
 from cadcon_plugin.llm.base import LanguageModel
 
 EDIT = "edit"
@@ -15,18 +17,18 @@ _FOR_PROMPTS = ("task", "instruction", "labels", "targets", "label_names", "edit
 
 def build_rewriter(flags: Mapping[str, Any], device: str) -> Editor | CounterfactualAugmenter:
     if flags.get("backend", EDIT) == EDIT:
-        return Editor.from_config(editor_settings(flags, device), "options")
+        return from_flags(Editor, editor_settings(flags, device))
     backend, left, checks = _sorted_out(flags, device)
     if backend not in LanguageModel.available():
         raise CadconError(f"The back end {not_one_of(backend, [EDIT, *LanguageModel.available()])}")
     of_the_model = LanguageModel.by_name(backend).settings()
     # A plugin's own setting keeps its name, should one of ours share it.
     own = [key for key in CounterfactualAugmenter.settings() if key in _FOR_PROMPTS or key not in of_the_model]
-    settings = {"flip_check": "reject"} | {key: left.pop(key) for key in own if key in left}
+    settings = {key: left.pop(key) for key in own if key in left}
     if strays := [key for key in left if key in Editor.settings() and key not in of_the_model]:
         raise CadconError(f"Only the editor takes {_named(strays)}. Leave out either that or {_named(['backend'])}.")
     llm = left | {"type": backend} | ({"device": device} if "device" in of_the_model else {})
-    return CounterfactualAugmenter.from_config(settings | {"llm": llm, "checks": checks}, "options")
+    return from_flags(CounterfactualAugmenter, settings | {"llm": llm, "checks": checks})
 
 
 def editor_settings(flags: Mapping[str, Any], device: str) -> dict[str, Any]:
@@ -49,4 +51,4 @@ def _sorted_out(flags: Mapping[str, Any], device: str) -> tuple[str, dict[str, A
 
 
 def _named(settings: list[str]) -> str:
-    return listing(flag_words(key, None)[0] if key in settings_with_flags.get() else key for key in settings)
+    return listing(map(named, settings))

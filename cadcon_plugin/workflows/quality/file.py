@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.checks.checks import Checks
+from cadcon_plugin.config.flags import from_flags
 from cadcon_plugin.console import messages
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.counterfactual import CounterfactualReader
+from cadcon_plugin.storage.written import check_replaceable, remember_written
 from cadcon_plugin.tables.outputs import STDOUT, check_output
 from cadcon_plugin.workflows.quality.measures import Quality
 from cadcon_plugin.workflows.quality.page import write_page
@@ -21,17 +23,21 @@ def measure_file(
     bertscore_model: str | None,
     bertscore_layer: int | None,
     html: Path | None,
+    force: bool = False,
 ) -> dict[str, Any]:
-    checks = Checks.from_config(check_settings, "options")
+    checks = from_flags(Checks, check_settings)
     for output in (html, STDOUT):
         check_output(
             output, [path, reader_settings.get("label_file"), checks.flip_classifier, checks.flip_nli, bertscore_model]
         )
-    examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), path)
+    if html:
+        check_replaceable(html, force)
+    examples = read_examples(from_flags(CounterfactualReader, reader_settings).for_evaluation(), path)
     quality = Quality(examples, checks, sample, path)
     if bertscore_model:
         quality.add_bertscore(bertscore_model, bertscore_layer, checks.device)
     if html:
         write_page(html, quality)
+        remember_written(html)
         messages.say(f"Wrote the pairs to {html}.")
     return quality.summary()
