@@ -68,7 +68,7 @@ def measure(root, task, design):
 
     name, train_size, size, settings, checks = TASKS[task]
     train = originals(name, "train", train_size)
-    editor = Editor(**settings, **DESIGNS[design])
+    editor = Editor(max_words=None, **settings, **DESIGNS[design])
     editor.fit(train, FitContext(labels=labels_of(train), helper_trainer=CachedHelperTrainer()))
     outcomes = editor.rewrite(editor.plan(list(filter(editor.wants, originals(name, "validation", size)))))
     pairs = [(each.job.example, each.rewrite) for each in outcomes if each.rewrite]

@@ -74,7 +74,7 @@ def _embed(examples):
 
 
 def frozen(job):
-    """e5-small under a logistic regression with balanced classes. Validation chooses C, and then it fits on all rows."""
+    """e5-small under a logistic regression with balanced classes. Validation chooses C, and is then fitted on too."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import f1_score
 

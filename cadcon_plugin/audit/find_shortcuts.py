@@ -19,6 +19,7 @@ from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_lab
 from cadcon_plugin.audit.target_terms import find_new_terms
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.data.coverage import reporting_coverage
@@ -80,6 +81,7 @@ class AuditReport(Shown):
         return sections_as_text(self.sections(), 120)
 
 
+@with_plain_numbers
 def find_shortcuts(
     data: Data,
     model: Any = None,

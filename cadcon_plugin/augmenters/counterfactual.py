@@ -12,8 +12,7 @@ from cadcon_plugin.augmenters.rewriter import RewriteJob, RewriteOutcome
 from cadcon_plugin.augmenters.targets import draw_target, target_choices
 from cadcon_plugin.checks.judges import Judge
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import listing
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import listing, setting_name
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.llm.base import LanguageModel
 
@@ -65,12 +64,12 @@ class CounterfactualAugmenter(PromptedRewriter):
         if drawn := [label for label in wanted if len(self._choices[label]) > 1]:
             messages.note(
                 f"Each text labelled {listing(drawn)} gets one other label, by chance. "
-                f"To choose, set {named('targets')}."
+                f"To choose, set {setting_name('targets')}."
             )
         if numbers := [name for name in self.names.values() if not any(map(str.isalpha, name))]:
             messages.warn(
                 f"The labels {listing(numbers)} mean nothing to a language model. "
-                f"Name them with {named('label_names')}, or rename them with {named('label_map')}."
+                f"Name them with {setting_name('label_names')}, or rename them with {setting_name('label_map')}."
             )
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:

@@ -9,8 +9,7 @@ import numpy as np
 from cadcon_plugin.augmenters.editing.judge import WEAK, FileJudge
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, setting_name
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.storage.memo import Memo
 
@@ -42,7 +41,7 @@ class FlipCheck:
                 self.policy = "off"
                 messages.warn(
                     f"Flips are not checked: a judge needs {FEWEST_TEXTS} texts of each of two labels to learn from. "
-                    f"Name a model with {named('flip_classifier')} or {named('flip_nli')}."
+                    f"Name a model with {setting_name('flip_classifier')} or {setting_name('flip_nli')}."
                 )
             return
         drafts = [(one, one.rewrite) for one in outcomes if one.rewrite and one.job.target in self.judge.labels]
@@ -67,11 +66,11 @@ class FlipCheck:
         except CadconError as error:
             raise CadconError(
                 f"{error}\nThe replies are cached, but their flips cannot be checked. Name another "
-                f'{named("judge")}, or set {named("flip_check")} to "off" to take them unchecked.'
+                f'{setting_name("judge")}, or set {setting_name("flip_check")} to "off" to take them unchecked.'
             ) from error
         if accuracy < WEAK and self.policy == "reject":
             messages.warn(
                 f"The judge gets only {accuracy:.0%} of held-out texts right, so it rejects many true flips too. "
-                f"Name a better one with {named('flip_classifier')} or {named('flip_nli')}."
+                f"Name a better one with {setting_name('flip_classifier')} or {setting_name('flip_nli')}."
             )
         self._is_ready = True

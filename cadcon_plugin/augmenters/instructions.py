@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from cadcon_plugin.console.errors import CadconError, not_one_of
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, not_one_of, setting_name
 
 # Table 10 of the CADCon paper, with its labels and its task made into placeholders.
 PAPER = {
@@ -35,11 +34,11 @@ def check_instruction(instruction: int | str, placeholders: Collection[str]) -> 
         return int(instruction)
     if isinstance(instruction, int) or not any(map(str.isalpha, instruction)):
         raise CadconError(
-            f"{named('instruction')} is {instruction!r}. Give 1, 2 or 3 for the paper's, or the words of your own."
+            f"{setting_name('instruction')} is {instruction!r}. Give 1, 2 or 3 for the paper's, or the words of your own."
         )
     for _, name in _PLACEHOLDER.findall(instruction):
         if name not in placeholders:
-            raise CadconError(f"in {named('instruction')}, the placeholder {not_one_of(name, placeholders)}")
+            raise CadconError(f"in {setting_name('instruction')}, the placeholder {not_one_of(name, placeholders)}")
     return instruction
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, setting_name
 from cadcon_plugin.data.example import Range
 from cadcon_plugin.encoder.forward import length_batches, token_states
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
@@ -50,7 +49,7 @@ class MaskedLm:
 
     def __init__(self, name: str, device: torch.device, setting: str = "masked_lm") -> None:
         self.name = name
-        self._advice = f'Set {named(setting)} to a masked language model, such as "{DEFAULT_MASKED_LM}".'
+        self._advice = f'Set {setting_name(setting)} to a masked language model, such as "{DEFAULT_MASKED_LM}".'
         self.device = device
         tokenizer = load_tokenizer(name)
         if tokenizer.mask_token_id is None:

@@ -10,8 +10,7 @@ from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.checks.judges import Judge
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, counted, setting_name
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder, labels_of
 
@@ -92,14 +91,14 @@ class Rewriter(Augmenter):
             raise CadconError(f"{self.title()} cannot carry spans into a rewrite. Remove it from this config.")
         if self.edit == "text_pair" and all(example.text_pair is None for example in examples):
             raise CadconError(
-                f'{named("edit")} is "text_pair", but the data has no pairs. '
-                f"Name their column with {named('text_pair')}."
+                f'{setting_name("edit")} is "text_pair", but the data has no pairs. '
+                f"Name their column with {setting_name('text_pair')}."
             )
         known = list(context.labels or labels_of(examples))
         find = label_finder(known)
         self.names = {label: label for label in known}
-        self.names |= {find(label, named("label_names")): name for label, name in self.label_names.items()}
-        setting = named("labels", "rewrite_labels")
+        self.names |= {find(label, setting_name("label_names")): name for label, name in self.label_names.items()}
+        setting = setting_name("labels", "rewrite_labels")
         self._wanted = None if self.labels is None else {find(label, setting) for label in self.labels}
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
@@ -171,5 +170,5 @@ def describe(outcomes: Sequence[RewriteOutcome]) -> str:
     if counts["judged"]:
         text += f". The judge gave {counts['flip_rate']:.0%} of {counted(counts['judged'], 'draft')} the target label"
     advice = "".join(_ADVICE.get(reason, "") for reason in counts["rejected"])
-    settings = {name: named(name) for name in ("allow_abuse", "flip_nli", "max_tokens")}
-    return f"{text}." + advice.format(labels=named("labels", "rewrite_labels"), **settings)
+    settings = {name: setting_name(name) for name in ("allow_abuse", "flip_nli", "max_tokens")}
+    return f"{text}." + advice.format(labels=setting_name("labels", "rewrite_labels"), **settings)

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, listing, setting_name
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.storage.files import seed_from
@@ -11,7 +10,7 @@ from cadcon_plugin.storage.files import seed_from
 
 def target_choices(labels: Sequence[str], targets: Mapping[str, str]) -> dict[str | None, list[str]]:
     """By label, the one that `targets` gives it, or else all the others."""
-    setting = named("targets")
+    setting = setting_name("targets")
     if len(labels) < 2:
         raise CadconError(
             f"A counterfactual needs another label to flip to, and the data has {listing(labels) or 'none'}. "

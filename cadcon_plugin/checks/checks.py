@@ -10,8 +10,7 @@ from cadcon_plugin.checks.judges import HYPOTHESIS, ClassifierJudge, EntailmentJ
 from cadcon_plugin.checks.refusals import is_refusal
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Fraction
-from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, setting_name
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.hardware.devices import Device
 
@@ -45,9 +44,13 @@ class Checks(Configurable):
         device: Device = "auto",
     ) -> None:
         if flip_classifier and flip_nli:
-            raise CadconError(f"{named('flip_classifier')} and {named('flip_nli')} do the same job. Give one of them.")
+            raise CadconError(
+                f"{setting_name('flip_classifier')} and {setting_name('flip_nli')} do the same job. Give one of them."
+            )
         if "{label}" not in flip_hypothesis:
-            raise CadconError(f'{named("flip_hypothesis")} needs the placeholder {{label}}, as in "{HYPOTHESIS}"')
+            raise CadconError(
+                f'{setting_name("flip_hypothesis")} needs the placeholder {{label}}, as in "{HYPOTHESIS}"'
+            )
         self.max_edit_distance = max_edit_distance
         self.flip_classifier = flip_classifier
         self.flip_nli = flip_nli

@@ -5,12 +5,12 @@ from typing import Any
 
 from cadcon_plugin.checks.comparing import whole
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, listing
+from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.hardware.devices import Device
-from cadcon_plugin.storage.files import file_times
 from cadcon_plugin.storage.memo import Memo
+from cadcon_plugin.storage.model_files import model_files
 
 HYPOTHESIS = "This text is {label}."
 _VERSION = 2
@@ -25,7 +25,7 @@ class Judge:
 
         self.name = model
         self.model = load_classifier(model, device)
-        self._memo = Memo("judgements", [_VERSION, model, file_times(model, "**/*")])
+        self._memo = Memo("judgements", [_VERSION, model, model_files(model), model_files(f"{model}/model")])
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
         """The data's label for each text, or None where the model chose one that the data lacks."""
@@ -54,8 +54,8 @@ class ClassifierJudge(Judge):
         self.meanings = {label: known.get(label_key(label)) for label in self.model.labels}
         if missing := [label for label in label_names if label not in self.meanings.values()]:
             raise CadconError(
-                f'flip_classifier "{model}" has the labels {listing(self.model.labels)}, and not {listing(missing)}. '
-                "Use another model, or give the data its labels with label_map."
+                f'{setting_name("flip_classifier")} "{model}" has the labels {listing(self.model.labels)}, and not '
+                f"{listing(missing)}. Use another model, or give the data its labels with {setting_name('label_map')}."
             )
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
@@ -70,8 +70,9 @@ class EntailmentJudge(Judge):
         self.entailment = next((label for label in self.model.labels if label.lower().startswith("entail")), "")
         if not self.entailment:
             raise CadconError(
-                f'flip_nli "{model}" has the labels {listing(self.model.labels)}, and none is entailment. '
-                "Use an NLI model such as facebook/bart-large-mnli, or give this one as flip_classifier."
+                f'{setting_name("flip_nli")} "{model}" has the labels {listing(self.model.labels)}, and none is '
+                "entailment. Use an NLI model such as facebook/bart-large-mnli, or give this one as "
+                f"{setting_name('flip_classifier')}."
             )
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:

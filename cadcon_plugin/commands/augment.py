@@ -14,8 +14,6 @@ from cadcon_plugin.commands import _options
 @_options.include_package
 def command(config: str, output: Path, force: bool, epoch: int, overrides: tuple[str, ...]) -> None:
     """Write the variants that a config trains on, as JSON Lines."""
-    from cadcon_plugin.tables.outputs import replacing
     from cadcon_plugin.workflows.variants import write_variants
 
-    with replacing(output, force):
-        write_variants(config, overrides, epoch, output)
+    write_variants(config, overrides, epoch, output, force)

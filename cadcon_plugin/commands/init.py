@@ -19,7 +19,7 @@ from cadcon_plugin.commands import _options
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="Default: by the size of the data.")
 @click.option("--sample", type=click.IntRange(20), metavar="N", help="A quick try: N originals, the rewritten first.")
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
-@_options.reader_options()
+@_options.reader_options(weight=True)
 @_options.include_package
 def command(file: str, reader_settings: dict[str, Any], **settings: Any) -> None:
     """Write a config for a labelled file, and say how long it will take."""

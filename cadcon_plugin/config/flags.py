@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from cadcon_plugin.config.configurable import Configurable
-from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, setting_name
 
 T = TypeVar("T", bound=Configurable)
 
@@ -18,4 +17,4 @@ def from_flags(kind: type[T], settings: Mapping[str, Any]) -> T:
     try:
         return kind.from_config(settings, "options")
     except CadconError as error:
-        raise CadconError(_PLACE.sub(lambda found: named(found[1] or ""), str(error))) from None
+        raise CadconError(_PLACE.sub(lambda found: setting_name(found[1] or ""), str(error))) from None

@@ -69,9 +69,12 @@ def flag_of(setting: str, if_given: bool = False) -> str | None:
     return flag_words(setting, None)[0] if setting in settings_with_flags.get() and not if_given else None
 
 
-def setting_name(setting: str) -> str:
-    """What a message calls a setting: its flag if the running command has one, and else its key or keyword."""
-    return flag_of(setting) or setting
+def setting_name(setting: str, flag: str | None = None) -> str:
+    """What a message calls a setting: its flag if the running command has one, and else its key or keyword.
+
+    `flag` is for a flag with another name.
+    """
+    return flag_of(flag or setting) or setting
 
 
 def how_to_set(setting: str, value: Any = None) -> str:

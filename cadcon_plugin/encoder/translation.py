@@ -9,7 +9,8 @@ import torch
 from cadcon_plugin.console import messages
 from cadcon_plugin.encoder.directions import set_direction
 from cadcon_plugin.encoder.pretrained import load_network, loading, quiet_transformers
-from cadcon_plugin.storage.files import cached_json, file_times
+from cadcon_plugin.storage.files import cached_json
+from cadcon_plugin.storage.model_files import model_files
 
 # A batch lasts as long as its slowest beam, which a CPU pays for in every row.
 _CPU_BATCH, _GPU_BATCH = 4, 32
@@ -26,7 +27,7 @@ def translate(
     """
     if not sentences:
         return []
-    key: list[Any] = [1, model, file_times(model), target, list(sentences)]
+    key: list[Any] = [1, model, model_files(model), target, list(sentences)]
     # These models are not told the source, so what earlier releases cached for them still holds.
     if prompt or not model.startswith(_OPUS):
         key += [source, prompt]

@@ -9,8 +9,7 @@ from typing import Any
 
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, counted, setting_name
 from cadcon_plugin.llm.cache import ReplyCache
 from cadcon_plugin.llm.dispatch import Dispatcher
 from cadcon_plugin.llm.exchange import Reply, Request, TemporaryError, Usage
@@ -93,7 +92,7 @@ class LanguageModel(Component):
         if self.max_tokens and len(replies) > 1 and all(one.finish_reason == "too_long" for one in replies.values()):
             raise CadconError(
                 f"No prompt fits {self.destination()} beside a reply of {self.max_tokens:,} tokens. "
-                f"Lower {named('max_tokens')}, or give the model a longer context."
+                f"Lower {setting_name('max_tokens')}, or give the model a longer context."
             )
         return [replies[key] for key in keys]
 

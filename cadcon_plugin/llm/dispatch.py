@@ -9,8 +9,7 @@ from typing import Any, Generic, TypeVar
 from tenacity import Retrying, retry_if_exception_type, wait_exponential, wait_random
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, counted, setting_name
 from cadcon_plugin.llm.exchange import TemporaryError
 
 T = TypeVar("T")
@@ -100,7 +99,7 @@ class Dispatcher(Generic[T]):
         if failures > self.retries:
             raise CadconError(
                 f"{error} Gave up after {counted(failures, 'attempt')}. "
-                f"Try later, or lower {named('concurrency')} or {named('requests_per_minute')}."
+                f"Try later, or lower {setting_name('concurrency')} or {setting_name('requests_per_minute')}."
             ) from None
         if error.wait and error.wait > LONGEST_SERVER_WAIT:
             raise CadconError(f"{error} It asks for a wait of {error.wait / 60:,.0f} minutes. Try then.") from None

@@ -12,8 +12,7 @@ from typing import Any
 from cadcon_plugin.config.secrets import HIDDEN, without_secrets
 from cadcon_plugin.config.types import Count, CountFromZero, NonNegative, Positive
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, shorten
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, setting_name, shorten
 from cadcon_plugin.llm import server_errors
 from cadcon_plugin.llm.base import SHORTEST_CONTEXT, LanguageModel, Reply, Request, TemporaryError
 from cadcon_plugin.llm.endpoint import Endpoint
@@ -54,10 +53,10 @@ class OpenAIModel(LanguageModel):
     ) -> None:
         if api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", api_key_env):
             raise CadconError(
-                f"{named('api_key_env')} is the name of an environment variable, in capitals, and not the key."
+                f"{setting_name('api_key_env')} is the name of an environment variable, in capitals, and not the key."
             )
         self.model = model
-        self._given_endpoint = None if base_url is None else Endpoint.parse(base_url, named("base_url"))
+        self._given_endpoint = None if base_url is None else Endpoint.parse(base_url, setting_name("base_url"))
         # Saved with no address, OpenAI's variable would follow whichever address is given to that config later.
         self.api_key_env = None if base_url is None and api_key_env == KEY_VARIABLE else api_key_env
         self.temperature = temperature
@@ -174,8 +173,8 @@ class OpenAIModel(LanguageModel):
             return self._send(request)
         if window := server_errors.window_filled_by_reply(complaint, request):
             raise CadconError(
-                f"{named('max_tokens')} is {request.max_tokens:,}, and {self.model} has room for {window:,} tokens of "
-                f"prompt and reply together. Lower {named('max_tokens')}, or leave it out."
+                f"{setting_name('max_tokens')} is {request.max_tokens:,}, and {self.model} has room for {window:,} tokens of "
+                f"prompt and reply together. Lower {setting_name('max_tokens')}, or leave it out."
             )
         if status == 413 or (status in (200, 400, 422, 429) and server_errors.TOO_LONG.search(complaint)):
             return Reply("", "too_long")
@@ -206,7 +205,7 @@ class OpenAIModel(LanguageModel):
         except (ValueError, TypeError, AttributeError, LookupError):
             raise CadconError(
                 f"{self.endpoint.url} sent something other than a chat completion: {self._quote(response.text)} "
-                f"Check {named('base_url')}, which usually ends in /v1."
+                f"Check {setting_name('base_url')}, which usually ends in /v1."
             ) from None
 
     def _learn_refused_setting(self, complaint: str, settings: Mapping[str, Any]) -> bool:
@@ -222,7 +221,7 @@ class OpenAIModel(LanguageModel):
         kind = type(cause).__name__
         text = f"{self.endpoint.url} did not answer ({kind}: {self._hide_secrets(str(cause))})."
         if kind.startswith("Connect") and not self._reached:
-            return CadconError(f"{text} Check {named('base_url')}, and that the server is running.")
+            return CadconError(f"{text} Check {setting_name('base_url')}, and that the server is running.")
         return TemporaryError(text)
 
     def _failure(self, status: int, headers: Mapping[str, str], complaint: str) -> Exception:
@@ -234,7 +233,7 @@ class OpenAIModel(LanguageModel):
             target = self._hide_secrets(without_secrets(headers.get("location", ""), "url"))
             return CadconError(
                 f'{server} redirects to "{shorten(target, 200)}", and nothing was sent there. '
-                f"If you trust that server, give it as {named('base_url')}."
+                f"If you trust that server, give it as {setting_name('base_url')}."
             )
         text = f"{server} answered {status}: {self._quote(complaint)}"
         # OpenRouter's 402 has this header while other requests hold the credit.
@@ -250,7 +249,7 @@ class OpenAIModel(LanguageModel):
         if status == 403:
             return CadconError(f'{text} The key must be one that may use "{self.model}". {self._key_advice()}')
         return CadconError(
-            f'{text} Check the model "{self.model}", its settings, and {named("base_url")} (it often ends in /v1).'
+            f'{text} Check the model "{self.model}", its settings, and {setting_name("base_url")} (it often ends in /v1).'
         )
 
     def _key_advice(self) -> str:
@@ -258,7 +257,7 @@ class OpenAIModel(LanguageModel):
             return f"Check the environment variable {self.key_variable}."
         return (
             f"{KEY_VARIABLE} goes only to OpenAI and to {URL_VARIABLE}. "
-            f"Name the variable that holds this server's key with {named('api_key_env')}."
+            f"Name the variable that holds this server's key with {setting_name('api_key_env')}."
         )
 
     def _quote(self, body: str) -> str:

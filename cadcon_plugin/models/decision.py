@@ -1,6 +1,5 @@
 """From probabilities to a label, where one label may be the one to detect."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from cadcon_plugin.config.types import Fraction, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.data.labels import count_labels, label_finder
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
 from cadcon_plugin.evaluation.operating_points import threshold_for
@@ -86,7 +85,7 @@ def label_weights(
     if class_weights is None:
         return None
     if isinstance(class_weights, str):
-        counts = Counter(text.label for example in examples for text in example.texts if text.label is not None)
+        counts = count_labels(examples)
         return [counts.total() / (len(labels) * counts[label]) for label in labels]
     find = label_finder(labels)
     named = {find(label, "The model's class_weights"): weight for label, weight in class_weights.items()}

@@ -53,12 +53,6 @@ def writing(path: Path, fix: str = "") -> Iterator[None]:
         ) from error
 
 
-def file_times(path: str | Path, pattern: str = "*") -> list[tuple[str, int]]:
-    """For a cache's key, as a local model may be trained again under its name. A name on the Hub gives none."""
-    files = [Path(path)] if os.path.isfile(path) else sorted(Path(path).glob(pattern))
-    return [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
-
-
 def write_text(path: Path, text: str, errors: str = "strict") -> None:
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors=errors)

@@ -14,6 +14,7 @@ from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of
 from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
 from cadcon_plugin.readers.base import DatasetReader, read_examples
+from cadcon_plugin.readers.pairs import require_pairs
 from cadcon_plugin.readers.target import read_target
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_record, run_of
@@ -114,6 +115,7 @@ def load_datasets(experiment: Experiment) -> Datasets:
 
     def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
         examples = read_examples(own_reader or reader.for_evaluation(labels), path, labels)
+        require_pairs(examples, "text_pair" if any(each.text_pair for each in train) else None, str(path))
         for example in examples:
             if unknown := [name for name, span in (example.spans or {}).items() if span and name not in span_names]:
                 raise CadconError(

@@ -45,9 +45,7 @@ def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None
     run = Run(source, "cpu")
     model = run.model.unwrapped()
     if type(model) not in (Classifier, LinearProbe):
-        raise CadconError(
-            f'Only a "classifier" or a "linear_probe" can be exported, and {source} holds {model.title()}.'
-        )
+        raise CadconError(f'Only a "classifier" or a "linear_probe" can be exported, and {source} has {model.title()}.')
     assert isinstance(model, Classifier)
     adjustment = Adjustment.of(source / "model", model)
     function = _Logits(model, adjustment.temperature).eval()

@@ -11,6 +11,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.encoder.hub_files import pinned_revisions
+from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.run_files import (
     CONFIG,
@@ -70,7 +71,7 @@ def train(
     predictions = [f"predictions/{name}.jsonl" for name in experiment.test_sets]
     cluster.from_first(lambda: folder.check_unused([*given.tables, *predictions]))
     cluster.from_first(lambda: folder.check_inputs_survive(experiment.to_config()))
-    with messages.quiet(quiet), ExitStack() as stack:
+    with messages.quiet(quiet), own_random_state(), ExitStack() as stack:
         data = load_datasets(experiment)
         check_possible_roles(experiment, data)
         given.check_storable()

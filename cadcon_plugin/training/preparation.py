@@ -69,12 +69,14 @@ def count_examples(model: Model, examples: Sequence[Example]) -> dict[str, int]:
         f"Training on {counted(len(examples), 'original')}, {counted(counterfactuals, 'counterfactual')} and "
         f"{counted(len(used) - counterfactuals, 'other variant')}."
     )
-    if len(used) < len(variants):
+    # A classifier tells of the counterfactuals that it leaves out.
+    if unused := sum(not (variant.is_counterfactual or model.uses(variant)) for variant in variants):
         messages.warn(
-            f"{model.title()} has no use for {counted(len(variants) - len(used), 'variant')}: positives, and negatives "
+            f"{model.title()} has no use for {counted(unused, 'variant')}: positives, and negatives "
             "with no label. Wrap it in a model such as \"triplet\", or give the augmenter role: 'extra'."
         )
-    return {
+    pairs = sum(example.text_pair is not None for example in examples)
+    return ({"pairs": pairs} if pairs else {}) | {
         "originals": len(examples),
         "counterfactuals": counterfactuals,
         "other_variants": len(used) - counterfactuals,

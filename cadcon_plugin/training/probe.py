@@ -10,7 +10,8 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage.files import digest, file_times
+from cadcon_plugin.storage.files import digest
+from cadcon_plugin.storage.model_files import model_files
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -41,8 +42,8 @@ class CachedProbe:
             name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
         }
         values = flatten(self.config).values()
-        paths = [value for value in values if isinstance(value, str) and os.path.exists(value)]
-        local_files = [each for path in paths for each in file_times(path, "*.safetensors")]
+        paths = [value for value in values if isinstance(value, str) and os.path.isdir(value)]
+        local_files = [each for path in paths for each in model_files(path)]
         return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:

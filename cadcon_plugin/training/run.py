@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cadcon_plugin.config.nested import flatten
+from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.coverage import reporting_coverage
@@ -26,6 +27,7 @@ from cadcon_plugin.models.exported import Exported
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
+from cadcon_plugin.readers.pairs import require_pairs, trained_columns
 from cadcon_plugin.readers.slicing import Values, read_with_values
 from cadcon_plugin.readers.sources import first_readable
 from cadcon_plugin.readers.table import TableReader
@@ -85,6 +87,12 @@ class Run(Shown):
     def _adjustment(self) -> Adjustment:
         return Adjustment.of(self.path / "model", self._lightest())
 
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """The reader's settings in training. `text_pair` names a column if the model reads pairs."""
+        return trained_columns(self.config, self.metrics)
+
+    @with_plain_numbers
     def predict(
         self,
         texts: Iterable[str | tuple[str, str] | Example] | Data,
@@ -101,9 +109,11 @@ class Run(Shown):
         predict = self.predictor(explain, threshold, label)
         with reporting_coverage():
             if not is_table(texts):
-                return Predictions(predict(as_examples(texts)))
-            rows = table_texts(texts, dataset_reader, self.config["dataset_reader"])
-            return Predictions(predict_filled(predict, rows))
+                examples = as_examples(texts)
+                require_pairs(examples, self.columns["text_pair"], "The list")
+                return Predictions(predict(examples)).indexed_like(texts)
+            rows = table_texts(texts, dataset_reader, self.columns)
+            return Predictions(predict_filled(predict, rows)).indexed_like(texts)
 
     def predictor(self, explain: bool = False, threshold: float | None = None, label: str | None = None) -> Predict:
         if threshold is None and label is not None:
@@ -166,6 +176,7 @@ class Run(Shown):
         self._adjust(adjustment)
         return result
 
+    @with_plain_numbers
     def choose_threshold(
         self,
         validation: Data = None,
@@ -227,6 +238,7 @@ class Run(Shown):
             if isinstance(reader, TableReader):
                 reader.label_file = given.get("label_file")
             examples, values = read_with_values(reader, data, labels, by)
+            require_pairs(examples, self.columns["text_pair"], name_of(data))
             return align_labels(examples, labels) if labels else examples, values
 
         def attempts() -> Iterator[dict[str, Any]]:

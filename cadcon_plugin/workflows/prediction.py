@@ -18,7 +18,6 @@ from cadcon_plugin.evaluation.evaluate import Predict
 from cadcon_plugin.evaluation.explanation import Explained
 from cadcon_plugin.evaluation.outcomes import flat_record
 from cadcon_plugin.readers.base import warn_of_skipped
-from cadcon_plugin.readers.pairs import trained_columns
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.readers.unlabelled import open_texts, predict_filled
 from cadcon_plugin.storage.files import json_line
@@ -43,7 +42,7 @@ def predict_file(
     """To `output`, or else to stdout. With `keep` or `output`, a row with no text keeps its place."""
     nested = output is None or table_format(output) in (".jsonl", ".json")
     predict = run.predictor(explain, threshold, label)
-    with open_texts(file, settings, trained_columns(run.config, run.metrics)) as (table, rows), reporting_coverage():
+    with open_texts(file, settings, run.columns) as (table, rows), reporting_coverage():
         kept = list(dict.fromkeys(require_column(table, "keep", column) for column in keep))
         answered = _answer(predict, table, rows, eager=file == "-", every_row=bool(keep or output))
         if output is None and not keep:

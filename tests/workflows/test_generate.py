@@ -174,6 +174,7 @@ def test_star_ratings_with_every_row_and_column_kept(generate, cadcon, extension
     assert generate("--label-map", "1=negative,3=,5=positive", "--output", output).json["rewritten"] == 1
     assert [(v.text, v.label) for v in read_back(output, label_map=label_map)] == [("=SUM(A1) bad", "negative")]
     generate("--limit=0", "--output=again.csv", file=output)
+    rows[0][0] = "'=SUM(A1) good"
     assert (
         list(map(list, zip(*(column(name, "again.csv") for name in ("Review", "Stars", "code")), strict=True))) == rows
     )

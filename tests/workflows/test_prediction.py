@@ -140,3 +140,22 @@ def test_a_model_of_pairs_refuses_single_texts(cadcon, config):
         assert (result.status, result.out) == (2, "")
         assert 'no column "hypothesis"' in result.err
     assert json_lines(cadcon("predict", "run", "one.csv", "--text-pair", "other").out)[0]["text_pair"] == "it is"
+
+
+@pytest.mark.parametrize("index", [[7, 3, 5], [1, 1, 0], pandas.Index(list("cab"), name="id")])
+def test_each_row_of_a_frame_gets_its_own_prediction(tiny, index):
+    run = trained_run(tiny)
+    frame = pandas.DataFrame({"text": ["the film was good"] + ["the film was awful"] * 2}, index=index)
+    for given in (frame, frame.text):
+        guessed = frame.assign(guess=run.predict(given).to_pandas()["label"])
+        assert guessed.guess.tolist() == ["positive", "negative", "negative"]
+
+
+def test_a_run_knows_that_it_reads_pairs_without_its_training_file(config):
+    pair_run(config)
+    Path("pairs.csv").unlink()
+    run, single = cadcon_plugin.load("run"), {"text": ["good"], "label": ["positive"]}
+    for use in (lambda: run.predict(["good"]), lambda: run.predict(single), lambda: run.evaluate(single)):
+        with pytest.raises(cadcon_plugin.CadconError, match="the model reads pairs"):
+            use()
+    assert run.predict([("good", "it is")])[0].label

@@ -9,6 +9,7 @@ from typing import Any
 
 from cadcon_plugin.audit.behaviour.base import Suite
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject
+from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing, shorten
 from cadcon_plugin.data.example import Example
@@ -59,6 +60,7 @@ class Behaviour(Shown, list[dict[str, Any]]):
         return [record["suite"] for record in self if record["n"] and record["failure_rate"] > rate]
 
 
+@with_plain_numbers
 def check_behaviour(
     model: Any,
     data: Data,
@@ -77,7 +79,7 @@ def check_behaviour(
     """
     chosen, run = build_suites(suites), as_run(model, device, required=save)
     if path_of(data) is not None or is_table(data):
-        examples = table_texts(data, reader_settings, run.config["dataset_reader"] if run else {})
+        examples = table_texts(data, reader_settings, run.columns if run else {})
     else:
         examples = as_examples(data)
     found = run_suites(open_subject(run or model, device), examples, chosen, rows, seed)

@@ -23,8 +23,7 @@ from cadcon_plugin.augmenters.targets import draw_target, target_choices
 from cadcon_plugin.checks.comparing import changed_words
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, listing
-from cadcon_plugin.console.flags import named
+from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.storage.files import cache_dir, digest
@@ -226,7 +225,7 @@ class Editor(Rewriter):
         }:
             messages.note(
                 f"Texts labelled {listing(sorted(barred))} seem to be abusive, so the editor writes none. "
-                f"To have them written, set {named('allow_abuse')}."
+                f"To have them written, set {setting_name('allow_abuse')}."
             )
         return set(labels)
 

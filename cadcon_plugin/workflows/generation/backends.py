@@ -8,7 +8,6 @@ from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.config.flags import from_flags
 from cadcon_plugin.console.errors import CadconError, listing, not_one_of
-from cadcon_plugin.console.flags import named
 from cadcon_plugin.llm.base import LanguageModel
 
 EDIT = "edit"

@@ -13,6 +13,7 @@ from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome, describe, tally
 from cadcon_plugin.checks.comparing import changed_words
 from cadcon_plugin.config.flags import from_flags
+from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, one_line
 from cadcon_plugin.data.labels import label_key, labels_of
@@ -45,6 +46,7 @@ class Rewritten(Shown, list[dict[str, Any]]):
         return self
 
 
+@with_plain_numbers
 def generate(
     data: Data,
     output: str | os.PathLike[str] | None = None,

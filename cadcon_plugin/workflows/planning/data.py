@@ -41,7 +41,8 @@ class StartingData:
         """Make files for `folder` of the training data, or of a sample, and of each held-out part not given."""
 
         def part(name: str, examples: list[Example]) -> Source:
-            self.to_write.append(Source((folder / f"{name}.jsonl").as_posix(), {}, examples))
+            reader = {"weight": "weight"} if name == "train" and any(each.weight != 1 for each in examples) else {}
+            self.to_write.append(Source((folder / f"{name}.jsonl").as_posix(), reader, examples))
             return self.to_write[-1]
 
         rest = whole = _rewritten_first(self.given.examples, sample) if sample else self.given.examples
@@ -137,14 +138,17 @@ def _free_name(name: str, taken: Mapping[str, Any]) -> str:
 
 
 def rows(examples: Sequence[Example]) -> list[dict[str, Any]]:
-    """As the `auto` reader reads them with no settings."""
+    """As the `auto` reader reads them with no settings but `weight`."""
     paired = any(text.text_pair for example in examples for text in example.texts)
     rewritten = any(example.counterfactuals for example in examples)
+    weighted = any(example.weight != 1 for example in examples)
     records = []
     for example in examples:
         record: dict[str, Any] = {"id": example.id, "text": example.text, "label": example.label}
         if paired:
             record["text_pair"] = example.text_pair
+        if weighted:
+            record["weight"] = example.weight
         if rewritten:
             record["counterfactual"] = [rewrite.text for rewrite in example.counterfactuals]
             record["counterfactual_label"] = [rewrite.label for rewrite in example.counterfactuals]
