@@ -15,7 +15,7 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
 	touch $@
 
 demo: install
-	$(BIN)/cadcon harden catalogue:quickstart/originals --test catalogue:quickstart/test -s runs/hardened --backend none --force
+	$(BIN)/cadcon harden catalogue:quickstart/originals --target catalogue:quickstart/target -s runs/hardened
 
 lint: install
 	$(BIN)/ruff check .

@@ -43,6 +43,11 @@ from .training.run import Run as Run
 from .training.run import load as load
 from .workflows.estimator import RobustClassifier as RobustClassifier
 from .workflows.generation.generation import generate as generate
+from .workflows.hardening.candidates.base import Candidate as Candidate
+from .workflows.hardening.candidates.base import CandidateContext as CandidateContext
 from .workflows.hardening.harden import harden as harden
+from .workflows.hardening.selectors import Selector as Selector
+from .workflows.hardening.selectors import Trial as Trial
+from .workflows.planning.recipes import Recipe as Recipe
 
 __version__: str

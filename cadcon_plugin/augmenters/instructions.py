@@ -34,7 +34,7 @@ def check_instruction(instruction: int | str, placeholders: Collection[str]) -> 
         return int(instruction)
     if isinstance(instruction, int) or not any(map(str.isalpha, instruction)):
         raise CadconError(
-            f"{setting_name('instruction')} is {instruction!r}. Give 1, 2 or 3 for the paper's, or the words of your own."
+            f"{setting_name('instruction')} is {instruction!r}. Give 1, 2 or 3 for the paper's, or your own words."
         )
     for _, name in _PLACEHOLDER.findall(instruction):
         if name not in placeholders:

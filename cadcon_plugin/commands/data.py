@@ -7,9 +7,10 @@ from cadcon_plugin.commands import _options
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write NAME/SPLIT here, as JSON Lines.")
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write NAME/SPLIT here, as a table.")
+@_options.force
 @_options.include_package
-def command(name: str | None, output: Path | None) -> None:
+def command(name: str | None, output: Path | None, force: bool) -> None:
     """List the public data sets, or download one.
 
     NAME is a set, or SET/SPLIT. In a config or as a FILE, write catalogue:SET/SPLIT. Files are kept in
@@ -17,8 +18,9 @@ def command(name: str | None, output: Path | None) -> None:
     """
     from cadcon_plugin.catalogue import CATALOGUE, catalogue_rows, find_entry
     from cadcon_plugin.catalogue.files import PINNED, data_dir
-    from cadcon_plugin.storage.files import write_json_lines
-    from cadcon_plugin.tables.outputs import check_output
+    from cadcon_plugin.tables.memory import table_in_memory
+    from cadcon_plugin.tables.outputs import check_output, replacing
+    from cadcon_plugin.tables.writing import write_table
 
     set_name, _, split = (name or "").removeprefix("catalogue:").partition("/")
     if output and not split:
@@ -33,4 +35,5 @@ def command(name: str | None, output: Path | None) -> None:
             rows = catalogue_rows(f"{key}/{part}", announce=False)
             click.echo(f"  catalogue:{key}/{part}: {len(rows):,} rows")
             if output:
-                write_json_lines(output, rows)
+                with replacing(output, force):
+                    write_table(output, table_in_memory(rows))

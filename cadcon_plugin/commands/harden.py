@@ -1,4 +1,3 @@
-import shlex
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -6,6 +5,7 @@ from typing import Any
 import click
 
 from cadcon_plugin.commands import _options
+from cadcon_plugin.commands._help import ShortHelpCommand
 from cadcon_plugin.commands._hints import hint_options
 from cadcon_plugin.commands.generate import _EDITOR_OPTIONS, _MODEL_OPTIONS, _PROMPT_OPTIONS
 
@@ -14,22 +14,41 @@ _REWRITING = {
     for name, settings in (_MODEL_OPTIONS | _PROMPT_OPTIONS | _EDITOR_OPTIONS).items()
     if name not in ("task", "label_names")
 } | {"backend": {"metavar": "edit|openai|transformers|none", "help": "What writes rewrites.  [default: edit]"}}
+_FIRST = (
+    "serialization_dir",
+    "target",
+    "answers",
+    "ask",
+    "tests",
+    "task",
+    "text",
+    "label",
+    "minutes",
+    "recover",
+    "force",
+)
 
 
-@click.command()
+@click.command(cls=ShortHelpCommand, first=_FIRST)
 @click.argument("file")
-@click.option("-s", "--serialization-dir", type=Path, metavar="DIR", help="The folder. Default: a new one under runs/.")
+@click.option("-s", "--serialization-dir", type=Path, metavar="DIR", help="Default: a new folder under runs/.")
+@click.option("--target", metavar="FILE", help="Texts that the model will meet. They need no labels.")
+@click.option("--answers", metavar="FILE", help="DIR/to_label.csv, with your labels.")
+@click.option("--ask", type=click.IntRange(0), default=50, metavar="N", help="Target texts to ask about. Default: 50.")
+@click.option("--test", "tests", metavar="FILE", multiple=True, help="Scored, and chooses nothing. May repeat.")
 @hint_options
-@click.option("--test", "tests", metavar="FILE", multiple=True, help="Scored once, and chooses nothing. May repeat.")
 @click.option("--validation", metavar="FILE", help="The data to choose on. Default: a part of FILE.")
+@click.option("--human-rewrites", is_flag=True, help="People wrote FILE's rewrites, so they count as evidence.")
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), metavar="N", help="Train less, to end by then.")
 @click.option("--backbone", metavar="NAME", help="A model on the Hub, or a folder. Default: by language and hardware.")
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="Default: by the size of the data.")
 @click.option("--seed", type=int, default=13, show_default=True, help="Of the split, the weights and the order.")
+@click.option("--config", metavar="CONFIG", help="Other detectors, candidates or selector than harden.jsonnet's.")
+@_options.overrides
 @click.option("-r", "--recover", is_flag=True, help="Go on with the work in DIR.")
-@click.option("-f", "--force", is_flag=True, help="Replace what DIR holds. Runs that have not changed are reused.")
+@click.option("-f", "--force", is_flag=True, help="Replace what DIR holds. Answers are kept.")
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
-@_options.reader_options()
+@_options.reader_options(weight=True)
 @_options.settings_options("rewriting", _REWRITING)
 @_options.check_options
 @_options.device
@@ -42,10 +61,10 @@ def command(
     check_settings: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Train a model that ignores the shortcuts in a labelled file.
+    """Train a model for the texts that it will meet, and report whether to use it.
 
-    It finds and judges them, trains a plain model and a few others, keeps the best, and writes a report. It needs no
-    key: one candidate learns from the editor's rewrites. With --backend and --model, a language model writes them.
+    FILE has texts and labels. Give --target, label a few of those texts with `cadcon label DIR`, and run it again with
+    --answers.
     """
     from cadcon_plugin.console.errors import one_line
     from cadcon_plugin.storage.files import read_json
@@ -54,5 +73,5 @@ def command(
 
     run = harden(file, rewriting=rewriting | check_settings, **hints, **settings, **reader_settings)
     for paragraph in read_json(run.path / SUMMARY)["summary"]:
-        click.echo("\n" + textwrap.fill(one_line(paragraph), 100))
-    click.echo(f"\nThe report is {run.path / PAGE}. To use the model: cadcon predict {shlex.quote(str(run.path))} FILE")
+        click.echo("\n" + textwrap.fill(one_line(paragraph), 100, break_long_words=False, break_on_hyphens=False))
+    click.echo(f"\nThe report is {run.path / PAGE}")

@@ -9,21 +9,33 @@ from tokenizers.processors import TemplateProcessing
 from torch import nn
 
 from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.packed import encoder_layers
+from cadcon_plugin.encoder.pretrained import loading
+from cadcon_plugin.encoder.sentence_settings import SentenceSettings, sentence_settings
 
 _FAMILIES = ("bert", "camembert", "roberta", "xlm-roberta")
 # The mean is added to the first token's state, which it must drown without overflowing in fp16.
 _MEAN_WEIGHT = 200.0
 
 
-@torch.no_grad()
-def pool_into_first_token(network: Any, pooling: str, name: str) -> None:
-    """Their heads read the first token. For the mean, a layer is added that attends to all tokens alike."""
-    if network.config.model_type not in _FAMILIES or pooling not in ("cls", "mean"):
+def check_poolable(name: str) -> SentenceSettings:
+    from transformers import AutoConfig
+
+    with loading(name):
+        family = AutoConfig.from_pretrained(name, trust_remote_code=False, revision=pinned_revision(name)).model_type
+    settings = sentence_settings(name)
+    if family not in _FAMILIES or settings.pooling not in ("cls", "mean") or settings.dense:
         raise CadconError(
-            f'"{name}" is a {network.config.model_type} model with {pooling} pooling. A linear probe needs one of the '
-            "BERT or RoBERTa families, with mean or cls pooling, such as intfloat/e5-small-v2."
+            f'"{name}" is a {family} model with {settings.pooling} pooling. A linear probe needs a BERT or a RoBERTa '
+            "with mean or cls pooling and no layer after it, such as intfloat/e5-small-v2."
         )
+    return settings
+
+
+@torch.no_grad()
+def pool_into_first_token(network: Any, pooling: str) -> None:
+    """The head reads the first token. For the mean, a layer is added that attends to all tokens alike."""
     if pooling == "mean":
         blocks = network.base_model.encoder.layer
         blocks.append(deepcopy(blocks[-1]))
@@ -54,8 +66,8 @@ def with_prefix(tokenizer: Any, prefix: str) -> Any:
     opening = backend.encode(prefix.rstrip(), add_special_tokens=False)
     special = [{"id": "prefix", "ids": opening.ids, "tokens": opening.tokens}]
 
-    def template(*texts: str) -> list[str]:
-        encoding, pieces = backend.encode(*texts), []
+    def template(pair: str | None) -> list[str]:
+        encoding, pieces = backend.encode("a", pair), []
         for number, token, type_id in zip(encoding.sequence_ids, encoding.ids, encoding.type_ids, strict=True):
             if number is None:
                 special.append({"id": f"t{token}", "ids": [token], "tokens": [backend.id_to_token(token)]})
@@ -64,7 +76,7 @@ def with_prefix(tokenizer: Any, prefix: str) -> Any:
                 pieces += [f"prefix:{type_id}", piece] if number == 0 else [piece]
         return pieces
 
-    backend.post_processor = TemplateProcessing(template("a"), template("a", "a"), special)
+    backend.post_processor = TemplateProcessing(template(None), template("a"), special)
     shared = ("model_max_length", "model_input_names", "padding_side", "truncation_side", "split_special_tokens")
     # A family's own class would build its usual template in place of this one.
     return PreTrainedTokenizerFast(

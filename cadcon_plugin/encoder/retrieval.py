@@ -55,7 +55,7 @@ class SentenceEncoder:
         distinct = list(dict.fromkeys(texts))
         prefixed = (self.prefix + text for text in distinct)
         tokens = self.encoder.encode([Example(text.lower() if self._lower_case else text) for text in prefixed])
-        vectors = {}
+        vectors: dict[str, Tensor] = {}
         with messages.progress("embedding", len(tokens)) as bar:
             for batch in length_batches(tokens, self.network.device):
                 own = [tokens[index] for index in batch]

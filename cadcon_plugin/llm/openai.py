@@ -173,8 +173,8 @@ class OpenAIModel(LanguageModel):
             return self._send(request)
         if window := server_errors.window_filled_by_reply(complaint, request):
             raise CadconError(
-                f"{setting_name('max_tokens')} is {request.max_tokens:,}, and {self.model} has room for {window:,} tokens of "
-                f"prompt and reply together. Lower {setting_name('max_tokens')}, or leave it out."
+                f"{setting_name('max_tokens')} is {request.max_tokens:,}, and {self.model} has room for {window:,} "
+                "tokens of prompt and reply together. Lower it, or leave it out."
             )
         if status == 413 or (status in (200, 400, 422, 429) and server_errors.TOO_LONG.search(complaint)):
             return Reply("", "too_long")
@@ -249,7 +249,8 @@ class OpenAIModel(LanguageModel):
         if status == 403:
             return CadconError(f'{text} The key must be one that may use "{self.model}". {self._key_advice()}')
         return CadconError(
-            f'{text} Check the model "{self.model}", its settings, and {setting_name("base_url")} (it often ends in /v1).'
+            f'{text} Check the model "{self.model}", its settings, and {setting_name("base_url")} '
+            "(it often ends in /v1)."
         )
 
     def _key_advice(self) -> str:

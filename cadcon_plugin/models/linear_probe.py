@@ -11,8 +11,7 @@ from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.encoder.forward import length_batches, read_states
-from cadcon_plugin.encoder.pooled import head_layers, pool_into_first_token, with_prefix
-from cadcon_plugin.encoder.sentence_settings import sentence_settings
+from cadcon_plugin.encoder.pooled import check_poolable, head_layers, pool_into_first_token, with_prefix
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.models.domain_regression import DomainRegression, Rows
@@ -45,9 +44,9 @@ class LinearProbe(Classifier):
         self.regression = DomainRegression(strength, answer_weight, domain_scale, answers_per_label, self_training)
 
     def initialize(self, examples: Sequence[Example]) -> None:
+        settings = check_poolable(self.backbone)
         super().initialize(examples)
-        settings = sentence_settings(self.backbone)
-        pool_into_first_token(self.network, settings.pooling, self.backbone)
+        pool_into_first_token(self.network, settings.pooling)
         if settings.prefix:
             self.use_tokenizer(with_prefix(self.encoder.tokenizer, settings.prefix), self.encoder.max_length)
         self.store_vectors()
@@ -86,6 +85,6 @@ class LinearProbe(Classifier):
     def _shares(self, texts: Sequence[Text]) -> np.ndarray:
         shares = np.zeros((len(texts), len(self.labels)))
         for row, text in zip(shares, texts, strict=True):
-            for label, share in (text.target if isinstance(text.target, Mapping) else {text.label: 1}).items():
+            for label, share in (text.target if isinstance(text.target, Mapping) else {text.label or "": 1}).items():
                 row[self.labels.index(label)] = share * text.weight
         return shares

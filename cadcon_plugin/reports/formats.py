@@ -12,6 +12,7 @@ from cadcon_plugin.console.errors import one_line
 from cadcon_plugin.console.terminal import aligned
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.tables import Cell, ReportTable, describe_setting
+from cadcon_plugin.tables.formulas import escape_formula
 
 _GAP = 3
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -101,9 +102,6 @@ def as_latex(tables: Iterable[ReportTable]) -> str:
 def as_csv(comparison: Comparison) -> str:
     """A row for each method and column, in unrounded fractions, with the value of every run."""
 
-    def inert(text: str) -> str:
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
     seeds = sorted({run.seed for run in comparison.runs})
     header = ["method", "setting", "column", "metric", "runs", "mean", "std", "trained_on", "partial"]
     header += ["baseline", "difference", "low", "high", *(f"seed_{seed}" for seed in seeds)]
@@ -120,5 +118,5 @@ def as_csv(comparison: Comparison) -> str:
             row += [len(method.runs), entry.mean, entry.deviation, entry.trained_on, entry.partial]
             row += [comparison.baseline.name, difference and difference.value]
             row += [*((difference and difference.interval) or (None, None)), *map(by_seed.get, seeds)]
-            writer.writerow(inert(one_line(cell)) if isinstance(cell, str) else cell for cell in row)
+            writer.writerow(escape_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in row)
     return output.getvalue()

@@ -1,6 +1,6 @@
 """A comparison as one HTML page that runs no script and fetches nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
@@ -36,8 +36,7 @@ class Card:
     recipe: str
 
 
-def as_html(comparison: Comparison, name: str, hardened: Mapping[str, Any] | None = None) -> str:
-    """`hardened` holds what `cadcon harden` found and chose, with which the page then opens."""
+def as_html(comparison: Comparison, name: str) -> str:
     tables = all_tables(comparison, every_run=True)
     reliance = read_reliance(comparison.methods)
     # The widest mean, or the first test set if there is no mean.
@@ -46,7 +45,6 @@ def as_html(comparison: Comparison, name: str, hardened: Mapping[str, Any] | Non
     )
     probes = _tag_reports(comparison)
     return load_template(__package__, "page.html").render(
-        hardened=hardened,
         name=name,
         version=cadcon_plugin.__version__,
         comparison=comparison,
@@ -62,7 +60,7 @@ def as_html(comparison: Comparison, name: str, hardened: Mapping[str, Any] | Non
         blocks=_blocks,
         clearest=clearest,
         counted=counted,
-        split_at_terms=lambda text: _split_at_terms(shorten(text, _EXCERPT), [row.term for row in reliance]),
+        split_at_terms=lambda text: split_at_terms(shorten(text, _EXCERPT), [row.term for row in reliance]),
     )
 
 
@@ -103,7 +101,7 @@ def _tag_reports(comparison: Comparison) -> list[dict[str, Any]]:
     return list({digest(each["falls"]): each for each in reports if each["type"] == "tni" and "falls" in each}.values())
 
 
-def _split_at_terms(text: str, terms: Sequence[str]) -> list[str]:
+def split_at_terms(text: str, terms: Sequence[str]) -> list[str]:
     """Every second piece is one of the terms."""
     edges = [0]
     words = find_words(text)

@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import read_json, read_versioned
+from cadcon_plugin.storage.publishing import finish_publishing
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -27,6 +28,7 @@ FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", TRAINED_TEXTS, CONFIG)
 
 
 def is_run(folder: Path) -> bool:
+    finish_publishing(folder)
     return (folder / RECORD).is_file()
 
 

@@ -1,5 +1,6 @@
 """Writing a table so that `open_table` reads the same characters from it."""
 
+import codecs
 import csv
 import json
 import math
@@ -61,11 +62,13 @@ def _checked_records(path: Path, table: Table) -> Iterator[Mapping[str, Any]]:
         yield row.cells
 
 
-def write_table(path: Path, table: Table) -> None:
+def write_table(path: Path, table: Table, byte_order_mark: bool = False) -> None:
     """In the format of the extension, in UTF-8 and in constant memory. A crash leaves the old file or the new one."""
     write = _WRITERS[table_format(path)]
     with atomic_path(path) as temporary:
         write(temporary, table.columns, _checked_records(path, table))
+        if byte_order_mark:
+            temporary.write_bytes(codecs.BOM_UTF8 + temporary.read_bytes())
 
 
 def _text(value: Any, place: str = "", column: str = "") -> str:

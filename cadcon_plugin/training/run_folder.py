@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -41,6 +42,7 @@ from cadcon_plugin.training.fitting import Fitted
 from cadcon_plugin.training.loop import Log
 
 DATA = "data"
+_DATA_PATH = re.compile(r"\w+_data_path|test_sets\..+\.path")
 _FOLDERS = ("model", "predictions", "checkpoints", "tensorboard")
 _ON_FULL_DISK = "Free some disk space, then run again with --recover."
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "nltk", "textblob")
@@ -173,7 +175,8 @@ class RunFolder:
         changes = [
             f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
             for key in old | new
-            if old.get(key) != new.get(key)
+            # Data is known by what it holds, below, however its path is spelt.
+            if old.get(key) != new.get(key) and not (_DATA_PATH.fullmatch(key) and old.get(key) and new.get(key))
         ]
         old_data = read_record(self.path)["data"]
         changes += [

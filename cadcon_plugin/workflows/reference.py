@@ -16,9 +16,8 @@ from cadcon_plugin.console.errors import CadconError, not_one_of
 
 def component_kinds() -> dict[str, type[Component]]:
     """Each kind by its plural. Loading one kind's members can bring in another kind, so this runs until none is new."""
-    import cadcon_plugin.audit.audit
     import cadcon_plugin.audit.behaviour.base
-    import cadcon_plugin.training.experiment  # noqa: F401
+    import cadcon_plugin.workflows.hardening.config  # noqa: F401
 
     kinds: dict[str, type[Component]] = {}
     while new := [base for base in Component.__subclasses__() if _plural(base.kind) not in kinds]:

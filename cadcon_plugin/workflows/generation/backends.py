@@ -6,8 +6,7 @@ from typing import Any
 from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.checks.checks import Checks
-from cadcon_plugin.config.flags import from_flags
-from cadcon_plugin.console.errors import CadconError, listing, not_one_of
+from cadcon_plugin.console.errors import CadconError, listing, not_one_of, setting_name
 from cadcon_plugin.llm.base import LanguageModel
 
 EDIT = "edit"
@@ -16,7 +15,7 @@ _FOR_PROMPTS = ("task", "instruction", "labels", "targets", "label_names", "edit
 
 def build_rewriter(flags: Mapping[str, Any], device: str) -> Editor | CounterfactualAugmenter:
     if flags.get("backend", EDIT) == EDIT:
-        return from_flags(Editor, editor_settings(flags, device))
+        return Editor.from_config(editor_settings(flags, device), "options")
     backend, left, checks = _sorted_out(flags, device)
     if backend not in LanguageModel.available():
         raise CadconError(f"The back end {not_one_of(backend, [EDIT, *LanguageModel.available()])}")
@@ -27,7 +26,7 @@ def build_rewriter(flags: Mapping[str, Any], device: str) -> Editor | Counterfac
     if strays := [key for key in left if key in Editor.settings() and key not in of_the_model]:
         raise CadconError(f"Only the editor takes {_named(strays)}. Leave out either that or {_named(['backend'])}.")
     llm = left | {"type": backend} | ({"device": device} if "device" in of_the_model else {})
-    return from_flags(CounterfactualAugmenter, settings | {"llm": llm, "checks": checks})
+    return CounterfactualAugmenter.from_config(settings | {"llm": llm, "checks": checks}, "options")
 
 
 def editor_settings(flags: Mapping[str, Any], device: str) -> dict[str, Any]:
@@ -50,4 +49,4 @@ def _sorted_out(flags: Mapping[str, Any], device: str) -> tuple[str, dict[str, A
 
 
 def _named(settings: list[str]) -> str:
-    return listing(map(named, settings))
+    return listing(map(setting_name, settings))

@@ -12,7 +12,6 @@ from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome, describe, tally
 from cadcon_plugin.checks.comparing import changed_words
-from cadcon_plugin.config.flags import from_flags
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, one_line
@@ -71,9 +70,9 @@ def generate(
     generation = Generation(data, reader, left, device, limit, changes)
     if dry_run:
         print(generation.preview())
-        return Rewritten(dict(row.cells) for row in generation.sheet.rows)
+        return Rewritten(dict(row.cells) for row in generation.sheet.rows).indexed_like(data)
     table, log = (None if path is None else Path(path) for path in (output, rejections))
-    return generation.run(table, log, force)
+    return generation.run(table, log, force).indexed_like(data)
 
 
 class Generation:
@@ -84,7 +83,7 @@ class Generation:
     ) -> None:
         """`reader` and `flags` are named as the command's flags are. `changes` adds a column of the changed words."""
         self.rewriter = rewriter = build_rewriter(flags, device)
-        self.sheet = sheet = Sheet(data, from_flags(AutoReader, reader), changes)
+        self.sheet = sheet = Sheet(data, AutoReader.from_config(reader, "options"), changes)
         self.inputs = [path_of(data), reader.get("label_file"), flags.get("flip_classifier")]
         self.device = device
         self.limit = limit

@@ -1,50 +1,38 @@
 """The folder of a hardened model: an ordinary run, with the runs that it was chosen from."""
 
-import shutil
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.audit.overruling import read_corrections
-from cadcon_plugin.audit.reasons import own_words
-from cadcon_plugin.console import messages
+from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.data.example import fingerprint
-from cadcon_plugin.models.adjusted import ADJUSTMENT
-from cadcon_plugin.readers.sources import Source
-from cadcon_plugin.storage.files import (
-    digest,
-    read_json,
-    read_versioned,
-    write_json,
-    write_json_lines,
-    write_text,
-    writing,
-)
+from cadcon_plugin.storage import ownership
+from cadcon_plugin.storage.files import read_json, read_versioned, write_json
 from cadcon_plugin.storage.run_files import (
     CONFIG,
-    FIXED_FILES,
-    METRICS,
-    RECORD,
     find_damage,
+    has_model,
     is_finished,
     is_run,
     own_files,
-    read_record,
+    paths_named_in,
 )
-from cadcon_plugin.tables.memory import Data, table_in_memory
-from cadcon_plugin.tables.writing import write_table
-from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.fitting import score_tests
-from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.pipeline import train
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunChanged, RunFolder
+from cadcon_plugin.workflows.hardening.answers import ANSWERS, TO_LABEL
 
 FORMAT_VERSION = 1
-SUMMARY, VERDICTS, PAGE = "harden.json", "shortcuts.csv", "report.html"
+SUMMARY, VERDICTS, PAGE, SETTINGS = "harden.json", "shortcuts.csv", "report.html", "settings.json"
+_COPY = re.compile(r"(train|validation|test|target|rewritten)-[0-9a-f]{12}(\.rejected)?\.jsonl")
+
+
+def is_whole(run: Path) -> bool:
+    return is_run(run) and is_finished(run) and has_model(run) and not find_damage(run)
 
 
 class HardenFolder:
@@ -53,17 +41,32 @@ class HardenFolder:
         self.baseline = path / "baseline"
         self.candidates = path / "candidates"
         self.inputs = self.candidates / "data"
-        self._plan = self.candidates / "plan.json"
 
-    def check_free(self, recover: bool, force: bool, verdicts: str | None, inputs: Iterable[str | None]) -> None:
-        """Passing `verdicts` back is asking for another go."""
-        if recover and force:
-            raise CadconError("--recover goes on with a run and --force replaces it. Pass one of them.")
-        is_ours, evidence = self._plan.exists(), [self.path / name for name in (SUMMARY, VERDICTS, PAGE)]
+    def summary(self) -> dict[str, Any]:
+        """harden.json, or nothing before a model is published."""
+        if not (is_run(self.path) and (self.path / SUMMARY).exists()):
+            return {}
+        return read_versioned(self.path / SUMMARY, FORMAT_VERSION, "Use another folder.")
+
+    def settings(self) -> dict[str, Any]:
+        """What the user has said, and need not say again. Version 1 of the folder kept it among the candidates."""
+        paths = [path for path in (self.path / SETTINGS, self.candidates / "plan.json") if path.exists()]
+        return read_versioned(paths[0], FORMAT_VERSION, "Use another folder.") if paths else {}
+
+    def remember(self, **settings: Any) -> None:
+        kept = {key: value for key, value in self.settings().items() if key != "plans"}
+        write_json(self.path / SETTINGS, kept | {"format_version": FORMAT_VERSION} | settings)
+
+    def baseline_config(self) -> dict[str, Any]:
+        return read_json(self.baseline / CONFIG) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
+
+    def check_free(self, goes_on: bool, force: bool, verdicts: str | None, inputs: Iterable[str | None]) -> None:
+        is_ours = bool(self.settings() or self.summary())
         RunFolder(self.path).check_free(recover=is_ours, force=force)
-        if not is_ours and (taken := [path.name for path in (*evidence, self.baseline) if path.exists()]):
+        names = (SUMMARY, VERDICTS, PAGE, ANSWERS, TO_LABEL, self.baseline.name)
+        if not is_ours and (taken := [name for name in names if (self.path / name).exists()]):
             raise CadconError(f"{self.path} holds {listing(taken)}, which harden did not write. Use another folder.")
-        if is_run(self.baseline) and not (recover or force or verdicts):
+        if is_run(self.baseline) and not (goes_on or force):
             raise CadconError(
                 f"{self.path} already holds a hardened model, or the start of one. Pass --recover to go on with it or "
                 "--force to replace it, or give another folder."
@@ -76,105 +79,55 @@ class HardenFolder:
         passed_back = verdicts is not None and Path(verdicts).resolve() == (self.path / VERDICTS).resolve()
         if not (force or passed_back) and self._has_corrections():
             raise CadconError(
-                f"{self.path / VERDICTS} has been corrected, and would be written again. Pass it with --verdicts, or "
-                "pass --force to let the corrections go."
+                f"{self.path / VERDICTS} has verdicts of yours that are not applied yet. Pass it with --verdicts."
             )
 
     def _has_corrections(self) -> bool:
-        if not ((self.path / SUMMARY).exists() and (self.path / VERDICTS).exists()):
+        if not (self.summary() and (self.path / VERDICTS).exists()):
             return False
-        written = read_versioned(self.path / SUMMARY, FORMAT_VERSION, "Use another folder.")["shortcuts"]
-        pairs = {(each["term"], each["verdict"]) for each in written}
-        notes = {(each["term"], own_words(each["reason"])) for each in written}
-        verdicts, reasons = read_corrections(path=str(self.path / VERDICTS))
-        return not (pairs.issuperset(verdicts.items()) and notes.issuperset(reasons.items()))
+        applied = {(each["term"], each["verdict"]) for each in self.summary()["shortcuts"]}
+        applied |= set(self.settings().get("verdicts", {}).items())
+        return not applied.issuperset(read_corrections(path=str(self.path / VERDICTS)).verdicts.items())
 
-    def kept(self, source: Source, table: Data, name: str) -> Source:
-        """Data from memory as a file, which a config can name. Other data gets another file, so none is lost."""
-        path = self.inputs / f"{name}-{digest(fingerprint(source.examples), source.reader)[:12]}.jsonl"
-        write_table(path, table_in_memory(table))
-        return source._replace(path=str(path))
-
-    def remembered(self, key: str) -> Any:
-        """What an earlier go in this folder settled, or None."""
-        return self._memory().get(key)
-
-    def remember(self, key: str, value: Any) -> None:
-        write_json(self._plan, self._memory() | {"format_version": FORMAT_VERSION, key: value})
-
-    def _memory(self) -> dict[str, Any]:
-        return read_versioned(self._plan, FORMAT_VERSION, "Use another folder.") if self._plan.exists() else {}
+    def check_replaceable(self) -> None:
+        """Raise if a new model and report would take the place of something that the user has changed."""
+        if is_run(self.path):
+            RunFolder(self.path).check_replaceable({})
+            ownership.require_ours(self.path, [SUMMARY, PAGE])
 
     def train(self, config: Mapping[str, Any], folder: Path, may_replace: bool) -> Run:
-        """A run with the same config and data is gone on with, or taken as it is."""
+        """A run with the same config and data is gone on with, or taken as it is. Test sets change no model."""
+        config = {**config, "test_sets": {}}
         try:
-            return train(config, folder, recover=is_run(folder))
+            if not (is_run(folder) and (folder / CONFIG).exists()):
+                return train(config, folder, recover=is_run(folder))
+            same_tests = config | {"test_sets": read_json(folder / CONFIG)["test_sets"]}
+            if not is_whole(folder):
+                return train(same_tests, folder, recover=True)
+            data = load_datasets(Experiment.from_config(config))
+            RunFolder(folder).check_same(Experiment.from_config(same_tests), data.summary())
+            return Run(folder, config["trainer"]["device"])
         except RunChanged:
             if not may_replace:
                 raise
         if folder == self.baseline:
-            # Some candidates start from it.
-            for candidate in filter(is_run, self.candidates.iterdir()):
-                RunFolder(candidate).checkpoints.remove()
-                for path in own_files(candidate):
-                    path.unlink(missing_ok=True)
-                with suppress(OSError):
-                    (candidate / "model").rmdir()
+            self._remove_candidates()
         return train(config, folder, force=True)
 
-    def train_baseline(self, config: dict[str, Any], data: Datasets, may_replace: bool) -> Run:
-        """Test sets change no model, so a baseline that differs in those alone is only scored again."""
-        folder, summary = RunFolder(self.baseline), data.summary()
-        if is_run(self.baseline) and is_finished(self.baseline):
-            with suppress(RunChanged):
-                run = Run(self.baseline, config["trainer"]["device"])
-                with_old_tests = Experiment.from_config(config | {"test_sets": run.config["test_sets"]})
-                folder.check_same(with_old_tests, {part: summary[part] for part in ("train", "validation")})
-                experiment = Experiment.from_config(config)
-                if (run.config, read_record(self.baseline)["data"]) != (experiment.to_config(), summary):
-                    _score_into(folder, run, experiment, data)
-        return self.train(config, self.baseline, may_replace)
+    def _remove_candidates(self) -> None:
+        """Some start from the baseline."""
+        runs = [RunFolder(path) for path in self.candidates.glob("*") if is_run(path)]
+        for run in runs:
+            run.check_replaceable({})
+        for run in runs:
+            run.checkpoints.remove()
+            run.remove(ownership.run_files(run.path))
 
-    def publish(self, chosen: Run, baseline: Run, data: Datasets) -> Run:
-        """Copy the chosen run to the top. Only now, with the choice made, does it meet the test sets."""
-        config = chosen.config | {"test_sets": baseline.config["test_sets"]}
-        experiment, folder = Experiment.from_config(config), RunFolder(self.path)
-        # A threshold that the user chose since belongs to the model, and stays as long as the model does.
-        is_same = is_finished(self.path) and Run(self.path, "cpu").metrics["epochs"] == chosen.metrics["epochs"]
-        if not is_same or find_damage(self.path):
-            if (self.path / ADJUSTMENT).exists():
-                messages.warn(f"{self.path} gets a new model, so its threshold and calibration go. Choose them again.")
-            self._copy(chosen, config, data)
-        elif (read_json(self.path / CONFIG), read_record(self.path)["data"]) == (config, data.summary()):
-            return Run(self.path, experiment.trainer.device)
-        if chosen is baseline and not is_same:
-            write_json(self.path / METRICS, chosen.metrics)
-        else:
-            _score_into(folder, chosen, experiment, data)
-        return Run(self.path, experiment.trainer.device)
-
-    def _copy(self, chosen: Run, config: dict[str, Any], data: Datasets) -> None:
-        """All but the metrics, which finish a run."""
-        folder = RunFolder(self.path)
-        folder.start(config, data.summary(), read_record(chosen.path)["plugins"])
-        names = [path.relative_to(chosen.path).as_posix() for path in own_files(chosen.path) if path.exists()]
-        names = [name for name in names if name not in (CONFIG, METRICS, RECORD)]
-        folder.claim(SUMMARY, VERDICTS, PAGE, *(name for name in names if name not in FIXED_FILES))
-        for name in names:
-            with writing(self.path / name):
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(chosen.path / name, self.path / name)
-
-
-def _score_into(folder: RunFolder, run: Run, experiment: Experiment, data: Datasets) -> None:
-    """Give the folder, which holds the model of `run`, the experiment's test sets in place of any that it had."""
-    tests = score_tests(run.model, data)
-    folder.claim(*(f"predictions/{name}.jsonl" for name in tests))
-    for name, test in tests.items():
-        write_json_lines(folder.path / "predictions" / f"{name}.jsonl", test.records())
-    metrics = run.metrics | {"test": {name: test.metrics for name, test in tests.items()}}
-    write_json(folder.path / METRICS, metrics)
-    write_json(folder.path / CONFIG, experiment.to_config())
-    write_json(folder.path / RECORD, read_record(folder.path) | {"data": data.summary()})
-    experiment.model = run.model
-    write_text(folder.path / "model" / "README.md", model_card(experiment, metrics))
+    def remove_unused_copies(self, in_use: Iterable[str]) -> None:
+        """Of data that came from memory or a back end, in earlier rounds."""
+        configs = [read_json(self.path / CONFIG), self.baseline_config(), self.settings(), list(in_use)]
+        used = {path.name.partition(".")[0] for path in paths_named_in(configs)}
+        for path in self.inputs.glob("*"):
+            if _COPY.fullmatch(path.name) and path.name.partition(".")[0] not in used:
+                with suppress(OSError):
+                    path.unlink()

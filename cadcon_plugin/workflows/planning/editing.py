@@ -9,11 +9,9 @@ from cadcon_plugin.augmenters.editing.tuning import MOST_WORDS
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
-from cadcon_plugin.workflows.planning.hardware import measure_speed
+from cadcon_plugin.workflows.planning.hardware import Speed, measure_speed
 from cadcon_plugin.workflows.planning.plan import estimate_tokens
 
-# All work is counted in tokens trained on, of which one that is only read costs a third.
-_READ = 1 / 3
 _FILLER_TRAINING = 0.75
 _AUDITED_TOKENS = 130_000
 _LEXICON_TOKENS = 40_000
@@ -31,24 +29,28 @@ def judge_seconds(judge: FileJudge, device: Any) -> float | None:
     if judge.is_trained:
         return 0.0
     tokens = sum(min(256, estimate_tokens(example)) for example in judge.examples)
-    rate = _seconds_a_token(judge.backbone, device)
-    return rate and rate * (judge.schedule()[0] * tokens + _READ * min(tokens, _AUDITED_TOKENS))
+    speed = _speed(judge.backbone, device)
+    return speed and speed.seconds(judge.schedule()[0] * tokens, min(tokens, _AUDITED_TOKENS))
 
 
 def editing_seconds(editor: Editor, examples: Sequence[Example], device: Any) -> float | None:
     """Tuning included, unless the cache has the models."""
     judge = editor.file_judge
-    judging, filling = (_seconds_a_token(name, device) for name in (judge.backbone, editor.filler_name))
+    judging, filling = (_speed(name, device) for name in (judge.backbone, editor.filler_name))
     if judging is None or filling is None:
         return None
     tokens = sum(map(estimate_tokens, examples))
-    seconds = _READ * (judging * (_JUDGE_READINGS * tokens + _LEXICON_TOKENS) + filling * _FILLER_READINGS * tokens)
+    seconds = judging.seconds(0, _JUDGE_READINGS * tokens + _LEXICON_TOKENS) + filling.seconds(
+        0, _FILLER_READINGS * tokens
+    )
     if not editor.is_tuned:
         share = min(1, MOST_WORDS / max(1, sum(map(words_in, judge.examples))))
-        seconds += filling * _FILLER_TRAINING * editor.filler_epochs * share * sum(map(estimate_tokens, judge.examples))
+        seconds += filling.seconds(
+            _FILLER_TRAINING * editor.filler_epochs * share * sum(map(estimate_tokens, judge.examples))
+        )
     return _STARTING_SECONDS + seconds + (judge_seconds(judge, device) or 0)
 
 
-def _seconds_a_token(model: str, device: Any) -> float | None:
+def _speed(model: str, device: Any) -> Speed | None:
     shape = find_backbone(model).shape
-    return shape and measure_speed(shape, pick_device(device), 32, 32).token
+    return shape and measure_speed(shape, pick_device(device), 32, 32)

@@ -34,6 +34,10 @@ class Speed(NamedTuple):
     """Forward and backward."""
     step: float
 
+    def seconds(self, trained_tokens: float, read_tokens: float = 0, steps: float = 0) -> float:
+        """Every estimate of time comes down to this. Reading has no backward pass, which is two thirds of training."""
+        return self.token * (trained_tokens + read_tokens / 3) + self.step * steps
+
 
 def find_hardware(wanted: Device = "auto") -> Hardware:
     device = pick_device(wanted)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from cadcon_plugin.augmenters.changed_sentences import ChangedSentences
+from cadcon_plugin.config.configurable import Configurable
+from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import Example, Text, count_rewrites
@@ -24,15 +26,30 @@ BATCH_SIZE = 16
 _SAMPLE = 2000
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|\S")
 _TOKENS_PER_PIECE = 1.1
-_WANTED_STEPS = 300
-_LARGE_DATA = 50_000
+_MOST_EPOCHS = 8
 _GPU_SECONDS = 3600
 # A larger backbone is offered only to a GPU with this many GiB, for three texts an original at full length.
 _GPU_BACKBONES = {"roberta_large": 38, "roberta_base": 14, "distilroberta": 7}
 _MULTILINGUAL_GPU_BACKBONES = {"xlm_roberta_base": 14}
-# A prediction has no backward pass, which is two thirds of training.
-_PREDICTION = 1 / 3
 _PROBE_TEXTS = 12 * 1000
+
+
+@dataclass(frozen=True)
+class Schedule(Configurable):
+    """Enough epochs for `steps` steps and at least `min_epochs`, or one fewer than that from `large_file` rows.
+
+    The best epoch is kept, so too many cost only time. `rate_factor` scales the backbone's usual learning rate.
+    """
+
+    steps: Count = 300
+    min_epochs: Count = 3
+    large_file: Count = 50_000
+    rate_factor: Positive = 1
+
+    def epochs(self, originals: int) -> int:
+        if originals >= self.large_file:
+            return max(1, self.min_epochs - 1)
+        return max(self.min_epochs, min(_MOST_EPOCHS, math.ceil(self.steps / math.ceil(originals / BATCH_SIZE))))
 
 
 @dataclass(frozen=True)
@@ -72,9 +89,14 @@ class TrainingPlan:
     def seconds(self, method: Recipe, validation_texts: int = 0, test_texts: int = 0) -> float:
         """For one run, less its probe."""
         assert self.speed is not None
-        epoch = self.texts(method) + _PREDICTION * validation_texts
-        tokens = (self.epochs * epoch + _PREDICTION * test_texts) * self.mean_length
-        return tokens * self.speed.token + self.epochs * math.ceil(self.originals / BATCH_SIZE) * self.speed.step
+        epochs = self.epochs if method.epochs_of_work is None else method.epochs_of_work
+        trained, read = epochs * self.texts(method), epochs * validation_texts + test_texts
+        steps = epochs * math.ceil(self.originals / BATCH_SIZE)
+        return self.speed.seconds(trained * self.mean_length, read * self.mean_length, steps)
+
+    def timed_by(self, plain_seconds: float) -> "TrainingPlan":
+        """At the speed of a plain run that took so long."""
+        return replace(self, speed=Speed(plain_seconds / (self.epochs * self.originals * self.mean_length), 0))
 
     def probe_seconds(self, method: Recipe) -> float:
         return self.seconds(PLAIN, test_texts=min(_PROBE_TEXTS, 12 * self.originals)) if method.probes else 0
@@ -101,7 +123,7 @@ def make_plan(
         longest = min(candidate.shape.positions, 256) if candidate.shape else 256
         length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
         plan = TrainingPlan(
-            hardware, candidate, length, epochs or choose_epochs(len(train)), len(train), rewrites, lengths
+            hardware, candidate, length, epochs or Schedule().epochs(len(train)), len(train), rewrites, lengths
         )
         plan = replace(plan, sentence_tokens=_sentence_tokens(sample))
         if candidate.shape is not None:
@@ -118,13 +140,6 @@ def suitable_backbones(hardware: Hardware, english: bool) -> list[Backbone]:
     gigabytes = hardware.gigabytes or (_GPU_BACKBONES["distilroberta"] if hardware.device == "mps" else 0)
     larger, smallest = (_GPU_BACKBONES, "minilm") if english else (_MULTILINGUAL_GPU_BACKBONES, "minilm_multilingual")
     return [*(shipped[key] for key, needed in larger.items() if gigabytes >= needed), shipped[smallest]]
-
-
-def choose_epochs(originals: int) -> int:
-    """Three, or more where that is too few steps to learn in. The best epoch is kept, so too many cost only time."""
-    if originals >= _LARGE_DATA:
-        return 2
-    return min(8, max(3, math.ceil(_WANTED_STEPS / math.ceil(originals / BATCH_SIZE))))
 
 
 def estimate_tokens(text: Text) -> int:

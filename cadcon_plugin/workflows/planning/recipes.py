@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cadcon_plugin.data.example import Example
+
 # Under this many originals a probe learns too little to show which parts of speech matter.
 _ROWS_TO_PROBE = 500
 _FUNCTION_WORD_TAGS = ["ADP", "CONJ", "DET", "PRON", "PRT"]
@@ -12,21 +14,47 @@ SENTENCE_PAIRS = 6
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a method's config differs from that of plain fine-tuning, and what it costs."""
+
     name: str
     about: str
     use_counterfactuals: bool = True
     wrap: Mapping[str, Any] | None = None
     augmenters: Sequence[Mapping[str, Any]] = ()
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    copies: int = 0
+    model: Mapping[str, Any] = field(default_factory=dict)
+    """Laid over the plain classifier's settings or, with a `type`, taking their place."""
+    trainer: Mapping[str, Any] = field(default_factory=dict)
+    learns_target: bool = False
+    """Whether the model is given the target texts and the answers."""
+    validation: Sequence[Example] = ()
+    """The validation rows with rewrites of its own, on which every model is then scored too."""
+    why_not: str | None = None
+    """Why it is not trained, for the report."""
+
+    copies: float = 0
     """How many variants of each original the augmenters add, for the estimate of time."""
     adds_sentences: bool = False
     """Whether they add changed sentences, which are shorter."""
     probes: bool = False
     """Whether a plain classifier is trained first."""
+    epochs_of_work: float | None = None
+    """What it costs in plain epochs, if it does not fine-tune for the planned number of them."""
 
-    last_layer: bool = False
-    """Whether it trains only a new last layer for the plain classifier."""
+    def config(self, plain: Mapping[str, Any]) -> dict[str, Any]:
+        model = self.model if "type" in self.model else {**plain["model"], **self.model}
+        trainer = {**plain["trainer"], **self.trainer}
+        if self.wrap and "terms" in self.wrap:
+            # The wrapper's own metric, which the shortcuts do not flatter, then chooses the epoch.
+            trainer.pop("validation_metric", None)
+        return {
+            **plain,
+            "model": self.wrapped(model),
+            "trainer": trainer,
+            "augmenters": self.augmenters,
+            "use_counterfactuals": self.use_counterfactuals,
+            "target_data_path": plain.get("target_data_path") if self.learns_target else None,
+        }
 
     def wrapped(self, model: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**self.wrap, "model": model} if self.wrap else model

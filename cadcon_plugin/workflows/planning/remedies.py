@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cadcon_plugin.audit.shortcuts import Shortcut
+from cadcon_plugin.audit.findings import ClassFinding, Finding, StyleFinding
 from cadcon_plugin.text.language import is_grammar
-from cadcon_plugin.text.terms import CLASSES, STYLE
+from cadcon_plugin.text.terms import Style, TermClass, parse_term
 from cadcon_plugin.workflows.planning.recipes import Recipe
 
 # Under this share of the uncertainty about the label, all told, a remedy costs more than it can win back.
@@ -23,22 +23,25 @@ class Remedies:
     """The cues that dealing must leave alone."""
 
     @classmethod
-    def of(cls, suspects: Sequence[Shortcut], said: Mapping[str, str] = {}) -> "Remedies":
+    def of(cls, suspects: Sequence[Finding], said: Mapping[str, str] = {}, worth: float = WORTH_TREATING) -> "Remedies":
         """A shortcut by what the user `said` is treated however weak it is, and such a cue is never moved."""
         named = {term for term, verdict in said.items() if verdict == "shortcut"}
 
-        def is_movable(each: Shortcut) -> bool:
+        def is_movable(each: Finding) -> bool:
             fixed = each.kind == "punctuation" or is_grammar(each.term)
-            return each.term != STYLE and (not fixed or each.term in named)
+            return not isinstance(each, StyleFinding) and (not fixed or each.term in named)
 
         dealt = [each for each in suspects if each.verdict == "shortcut" and is_movable(each)]
-        balanced = [each for each in suspects if each.entangled or (each.term, each.verdict) == (STYLE, "shortcut")]
+        styles = [each for each in suspects if isinstance(each, StyleFinding) and each.verdict == "shortcut"]
+        balanced = [each for each in suspects if each.entangled or each in styles]
         treated = [each for each in suspects if each in dealt or each in balanced]
         asked = any(each.term in named for each in treated)
-        if not asked and sum(each.strength for each in treated) < WORTH_TREATING:
+        if not asked and sum(each.strength for each in treated) < worth:
             return cls([], [], [])
-        cues = [each for each in suspects if each.verdict == "cue" and set(CLASSES).intersection(_terms(dealt))]
-        spared = sorted(term for term, verdict in said.items() if verdict == "cue" and term not in (STYLE, *CLASSES))
+        deals_a_class = any(isinstance(each, ClassFinding) for each in dealt)
+        cues = [each for each in suspects if each.verdict == "cue" and deals_a_class]
+        words = (term for term in said if not isinstance(parse_term(term), TermClass | Style))
+        spared = sorted(term for term in words if said[term] == "cue")
         return cls(_terms(dealt), _terms(balanced), list(dict.fromkeys(_terms(cues) + spared)))
 
     @property
@@ -51,19 +54,24 @@ class Remedies:
             [{"type": "deal", "terms": self.dealt} | ({"keep": self.kept} if self.kept else {})] if self.dealt else []
         )
 
+    def weights(self) -> dict[str, Any] | None:
+        """As a model's wrapper."""
+        return {"type": "group_weights", "terms": self.balanced} if self.balanced else None
+
     def recipes(self) -> list[Recipe]:
         """The likeliest to help comes first."""
         if not self.terms:
             return []
         experts = {"type": "product_of_experts", "terms": self.balanced or self.dealt}
-        weights = {"type": "group_weights", "terms": self.balanced} if self.balanced else None
         moved = "The shortcuts were moved to random texts of every label, afresh in each pass."
         discounted = "The model got no credit for what the shortcuts and topics alone would have told it."
         recipes = {
             "both": Recipe("deal-and-experts", f"{moved} {discounted}", wrap=experts, augmenters=self.deal()),
             "deal": Recipe("deal", moved, augmenters=self.deal()),
             "experts": Recipe("experts", discounted, wrap=experts),
-            "weights": Recipe("group-weights", "Texts that go against the shortcuts counted for more.", wrap=weights),
+            "weights": Recipe(
+                "group-weights", "Texts that go against the shortcuts counted for more.", wrap=self.weights()
+            ),
         }
         first, second = (
             ("both", "deal")
@@ -72,13 +80,8 @@ class Remedies:
             if self.dealt
             else ("experts", "weights")
         )
-        about = "Only the plain model's last layer was trained again, on data in which the shortcuts give no help."
-        return [
-            recipes[first],
-            Recipe("last-layer", about, wrap=weights, augmenters=self.deal(), last_layer=True),
-            recipes[second],
-        ]
+        return [recipes[first], recipes[second]]
 
 
-def _terms(suspects: Sequence[Shortcut]) -> list[str]:
-    return list(dict.fromkeys(each.term for each in suspects))
+def _terms(suspects: Sequence[Finding]) -> list[str]:
+    return list(dict.fromkeys(str(each.term) for each in suspects))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.checks.checks import Checks
-from cadcon_plugin.config.flags import from_flags
 from cadcon_plugin.console import messages
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.counterfactual import CounterfactualReader
@@ -25,14 +24,14 @@ def measure_file(
     html: Path | None,
     force: bool = False,
 ) -> dict[str, Any]:
-    checks = from_flags(Checks, check_settings)
+    checks = Checks.from_config(check_settings, "options")
     for output in (html, STDOUT):
         check_output(
             output, [path, reader_settings.get("label_file"), checks.flip_classifier, checks.flip_nli, bertscore_model]
         )
     if html:
         check_replaceable(html, force)
-    examples = read_examples(from_flags(CounterfactualReader, reader_settings).for_evaluation(), path)
+    examples = read_examples(CounterfactualReader.from_config(reader_settings, "options").for_evaluation(), path)
     quality = Quality(examples, checks, sample, path)
     if bertscore_model:
         quality.add_bertscore(bertscore_model, bertscore_layer, checks.device)

@@ -75,4 +75,4 @@ def _without_rewrites(train: Sequence[Example]) -> list[Recipe]:
             "No shortcut shows by its kind or style, so the sweep has only methods that need no terms. `cadcon audit` "
             'also judges words by their meaning: give its shortcuts to "deal" or "product_of_experts".'
         )
-    return [PLAIN, SUPCON, JTT, *(recipe for recipe in remedies.recipes() if not recipe.last_layer)]
+    return [PLAIN, SUPCON, JTT, *remedies.recipes()]

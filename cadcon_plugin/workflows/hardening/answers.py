@@ -1,0 +1,110 @@
+"""The user's answers, which a folder keeps for good."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
+from cadcon_plugin.data.checks import text_key
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import label_finder, label_key
+from cadcon_plugin.storage.files import read_versioned, write_json
+from cadcon_plugin.workflows.hardening.asking import Sheet, editing, in_asking_order
+
+FORMAT_VERSION = 1
+ANSWERS, TO_LABEL = "answers.json", "to_label.csv"
+
+
+def read_answers_file(folder: Path) -> dict[str, Any]:
+    """`labels`, their `names`, and every one of the `answers` that was ever read, in order."""
+    if not (folder / ANSWERS).exists():
+        return {"labels": [], "names": {}, "answers": []}
+    return read_versioned(folder / ANSWERS, FORMAT_VERSION, "Restore it, or use another folder.")
+
+
+class Answers:
+    """A text has the label that it was last given. A file gives one only when it says something new of that text.
+
+    `names` are other words for the `labels`, and `label_map` is that of the training data.
+    """
+
+    def __init__(
+        self, folder: Path, labels: Sequence[str], names: Mapping[str, str], label_map: Mapping[str, str | None]
+    ) -> None:
+        self.folder = folder
+        self.labels = list(labels)
+        self.names = dict(names)
+        self._kept: list[dict[str, Any]] = read_answers_file(folder)["answers"]
+        self._new: list[dict[str, Any]] = []
+        words = {**label_map, **{name: label for label, name in names.items()}, **{label: label for label in labels}}
+        self._meanings = {label_key(word): label for word, label in words.items() if label in labels}
+
+    def _entries(self) -> Iterator[tuple[Example, str]]:
+        for each in (*self._kept, *self._new):
+            yield Example(each["text"], id=each["id"], text_pair=each["text_pair"], label=each["label"]), each["file"]
+
+    def texts(self) -> list[Example]:
+        return list({text_key(text): text for text, _ in self._entries()}.values())
+
+    def usable(self) -> list[Example]:
+        """In an order that does not depend on that of any file."""
+        texts = self.texts()
+        if unknown := [text.label for text in texts if label_key(text.label or "") not in self._meanings]:
+            messages.warn(
+                f"{self.folder / ANSWERS}: {counted(len(unknown), 'answer')} with a label that this training data "
+                f"lacks ({listing(dict.fromkeys(unknown))}) are kept, and not used."
+            )
+        known = (replace(text, label=self._meanings.get(label_key(text.label or ""))) for text in texts)
+        return in_asking_order((text for text in known if text.label is not None), 0)
+
+    def read(self, sheet: Sheet, file: str) -> None:
+        texts = []
+        for row in (row for row in sheet.rows if row.label):
+            if row.text is None:
+                raise CadconError(f"{row.place} has a label, but no text and no id of a target text. Restore one.")
+            label = self._meanings.get(label_key(row.label)) or label_finder(self.labels)(row.label, row.place)
+            texts.append(replace(row.text, label=label, place=row.place))
+        self.add(texts, file)
+
+    def add(self, texts: Iterable[Example], file: str) -> None:
+        """`file` tells the sources apart. Two that change one text in different ways at once are an error."""
+        last = {text_key(text): text.label for text, source in self._entries() if source == file}
+        fresh = {
+            text_key(text): (text.label, source) for text, source in islice(self._entries(), len(self._kept), None)
+        }
+        for text in texts:
+            if last.get(key := text_key(text)) == text.label:
+                continue
+            label, place = fresh.setdefault(key, (text.label, text.place))
+            if label != text.label:
+                raise CadconError(
+                    f'{text.place}: "{shorten(text.text)}" is labelled "{text.label}" here, and "{label}" in {place}. '
+                    "Keep one of the two."
+                )
+            last[key] = text.label
+            self._new.append(_entry(text, file))
+
+    def save_and_ask(self, target: Sequence[Example], count: int, seed: int) -> int:
+        """Add `count` rows to to_label.csv after new answers, and else fill it up to that. Gives its open rows."""
+        labels = {text_key(text): text.label for text in self.texts()}
+        has_more = len(labels) > len({text_key(text) for text, _ in islice(self._entries(), len(self._kept))})
+        with editing(self.folder / TO_LABEL, [*self.texts(), *target]) as sheet:
+            for number, row in enumerate(sheet.rows):
+                if row.text and not row.label and (label := labels.get(text_key(row.text))):
+                    sheet.answer(number, label)
+                    self._new.append(_entry(replace(row.text, label=label), TO_LABEL))
+            record = {"labels": self.labels, "names": self.names, "answers": self._kept + self._new}
+            write_json(self.folder / ANSWERS, {"format_version": FORMAT_VERSION} | record)
+            asked = {text_key(row.text) for row in sheet.rows if row.text} | labels.keys()
+            unasked = {key: text for text in target if (key := text_key(text)) not in asked}
+            wanted = count if has_more else count - sum(not row.label for row in sheet.rows)
+            for text in in_asking_order(unasked.values(), seed)[: max(0, wanted)]:
+                sheet.add(text)
+        return sum(not row.label for row in sheet.rows)
+
+
+def _entry(text: Example, file: str) -> dict[str, Any]:
+    return {name: getattr(text, name) for name in ("id", "text", "text_pair", "label")} | {"file": file}

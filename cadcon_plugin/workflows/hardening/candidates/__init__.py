@@ -1,0 +1,1 @@
+"""The models that compete with the baseline: one class for each kind."""

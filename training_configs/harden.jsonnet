@@ -1,0 +1,34 @@
+// What `cadcon harden` does, in order. Change a value with -o, or start a config of your own from this one:
+//   (import 'harden.jsonnet') + { candidates+: ['mine'] }
+// `cadcon list` describes each part.
+
+// The detectors, and the policy that gives each finding its verdict.
+(import 'lib/audit.libsonnet') + {
+  // Findings are treated once they take away this share of the uncertainty about the label, all told.
+  worth_treating: 0.04,
+
+  // Several models are trained, so each gets fewer steps than `cadcon init` would give it, at a higher rate.
+  schedule: { steps: 240, min_epochs: 2, large_file: 8000, rate_factor: 2 },
+  // Laid over the settings that are chosen for the data, in the baseline and in every candidate.
+  model: {},
+  trainer: {},
+
+  // Each competes with the baseline, which is plain fine-tuning. One that does not apply is passed over.
+  candidates: [
+    { type: 'linear_probe', when: 'target' },
+    { type: 'linear_probe', when: 'target', deal: true },
+    { type: 'recommended' },
+    { type: 'cadcon' },
+    { type: 'remedy' },
+    { type: 'last_layer', when: 'no_target' },
+    { type: 'edits', max_texts: 2000, max_words: 60000 },
+    { type: 'other_remedy', when: 'no_target', fallback: true },
+  ],
+
+  selector: {
+    type: 'answers',
+    min_answers: 10,
+    margin: 1.0,  // in standard errors
+    otherwise: { type: 'shortcut_free', near: 0.01 },
+  },
+}
