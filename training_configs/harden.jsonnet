@@ -19,7 +19,7 @@
     { type: 'linear_probe', when: 'target', deal: true },
     { type: 'recommended' },
     { type: 'cadcon' },
-    { type: 'remedy' },
+    { type: 'remedy', when: 'no_target' },
     { type: 'last_layer', when: 'no_target' },
     { type: 'edits', max_texts: 2000, max_words: 60000 },
     { type: 'other_remedy', when: 'no_target', fallback: true },

@@ -2,38 +2,52 @@
 
 pip install -r benchmarks/peers.txt
 python -m benchmarks.seven_shifts runs/seven    # run what the results lack, on one thread; start one for each core
+python -m benchmarks.seven_shifts               # write the tables and the picture
 """
 
 import argparse
 from contextlib import suppress
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
-from benchmarks.seven_shifts.kept import keep, kept
+from benchmarks.seven_shifts.hardened import with_target, without_target
+from benchmarks.seven_shifts.kept import is_kept, keep, kept
 from benchmarks.seven_shifts.peers import PEERS
+from benchmarks.seven_shifts.tables import publish
 from benchmarks.seven_shifts.tasks import SEEDS, TASKS, Job
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 
+def _peer(name, job):
+    if not is_kept(job, name):
+        keep(job, name, PEERS[name](job))
+
+
+METHODS = {name: partial(_peer, name) for name in PEERS} | {"target": with_target, "no_target": without_target}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    parser.add_argument("--methods", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     arguments = parser.parse_args()
+    if arguments.folder is None:
+        return publish(kept())
     keep_freed_memory()
     torch.set_num_threads(1)
-    for task, method, seed in product(arguments.tasks, arguments.methods, SEEDS):
+    for task, method, seed in product(arguments.tasks, arguments.methods, arguments.seeds):
         job = Job(arguments.folder, task, seed)
         job.folder.mkdir(parents=True, exist_ok=True)
         # Another process has it.
         with suppress(Timeout), FileLock(job.folder / f"{method}.lock", blocking=False):
-            if (task, method, seed) not in kept():
-                keep(job, method, PEERS[method](job))
-                print(f"{task}, {method}, seed {seed}", flush=True)
+            METHODS[method](job)
+            print(f"{task}, {method}, seed {seed}", flush=True)
 
 
 if __name__ == "__main__":

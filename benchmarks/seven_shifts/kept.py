@@ -17,6 +17,10 @@ def kept():
     return {(run["task"], run["method"], run["seed"]): run for run in runs}
 
 
+def is_kept(job, method):
+    return (job.task, method, job.seed) in kept()
+
+
 def keep(job, method, predict, **facts):
     letters = dict(zip(labels_of(read(job.task, "train")), ascii_lowercase, strict=False))
     test = read(job.task, "target_test")

@@ -149,7 +149,9 @@ def load_datasets(experiment: Experiment) -> Datasets:
     data = Datasets.checked(train, validation, tests, experiment.train_data_path, pool)
     if experiment.target_data_path is None:
         return data
-    return data.with_target(read_target(experiment.target_data_path, {}, labels))
+    with messages.muted():
+        target = read_target(experiment.target_data_path, {}, labels)
+    return data.with_target(target)
 
 
 def read_again(run: Path, tests: bool = True) -> Datasets:

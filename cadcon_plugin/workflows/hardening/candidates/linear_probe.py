@@ -58,7 +58,7 @@ class LinearProbeCandidate(Candidate):
             f"A last layer on a frozen sentence encoder was fitted to {sources}."
             + " The shortcuts were first moved to random texts of every label." * self.deal,
             augmenters=context.remedies.deal() if self.deal else (),
-            model={"type": "linear_probe", "backbone": name, "max_length": plain["max_length"], **self.model},
+            model={"type": "linear_probe", "backbone": name, **self.model},
             trainer={"epochs": 0, "fit_head": False},
             learns_target=True,
             epochs_of_work=0.7 * (1 + len(data.target) / len(data.train)),

@@ -1,0 +1,2 @@
+def publish(runs):
+    pass
