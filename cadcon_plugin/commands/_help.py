@@ -19,7 +19,7 @@ class ShortHelpCommand(click.Command):
     def __init__(self, *arguments: Any, first: Sequence[str], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.first = [*first, "help_all"]
-        about = "List the flags for files, verdicts, models and rewrites."
+        about = "List every flag."
         self.params.append(
             click.Option(
                 ["--help-all"], is_flag=True, is_eager=True, expose_value=False, callback=_show_all, help=about

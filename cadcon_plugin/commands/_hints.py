@@ -23,7 +23,7 @@ def hint_options(function: Any) -> Any:
         return function(**arguments, hints=hints | {"label_names": hints["label_names"] or {}})
 
     options = [
-        click.option("--task", metavar="TEXT", help='What the labels are about, such as "hate speech".'),
+        click.option("--task", metavar="TEXT", help='What the labels are about, such as "spam".'),
         click.option("--label-names", type=_names, metavar="LABEL=NAME,...", help="What labels such as 0 and 1 mean."),
         click.option(
             "--shortcut", "shortcuts", metavar="TERM", multiple=True, help="Call this a shortcut. May repeat."

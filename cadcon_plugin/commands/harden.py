@@ -32,9 +32,9 @@ _FIRST = (
 @click.command(cls=ShortHelpCommand, first=_FIRST)
 @click.argument("file")
 @click.option("-s", "--serialization-dir", type=Path, metavar="DIR", help="Default: a new folder under runs/.")
-@click.option("--target", metavar="FILE", help="Texts that the model will meet. They need no labels.")
+@click.option("--target", metavar="FILE", help="Texts that the model will meet.")
 @click.option("--answers", metavar="FILE", help="DIR/to_label.csv, with your labels.")
-@click.option("--ask", type=click.IntRange(0), default=50, metavar="N", help="Target texts to ask about. Default: 50.")
+@click.option("--ask", type=int, default=50, metavar="N", help="Target texts to ask about. Default: 50.")
 @click.option("--test", "tests", metavar="FILE", multiple=True, help="Scored, and chooses nothing. May repeat.")
 @hint_options
 @click.option("--validation", metavar="FILE", help="The data to choose on. Default: a part of FILE.")

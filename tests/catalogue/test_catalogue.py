@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cadcon_plugin import CadconError, DatasetReader
-from cadcon_plugin.catalogue import files
+from cadcon_plugin.catalogue import catalogue_rows, files
 from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.readers.base import read_examples
 from tests.support import json_lines
@@ -121,3 +121,22 @@ def test_unknown_names_get_a_suggestion():
         read("sst-2/train")
     with pytest.raises(CadconError, match="not one of train, validation, test"):
         read("sst2/dev")
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "labels"),
+    [
+        ("disasters", (1000, 500, 2000, 1000), 2),
+        ("shop_intents", (305, 153, 214, 214), 14),
+        ("software_sentiment", (1000, 500, 876, 875), 3),
+        ("youtube_spam", (463, 231, 514, 513), 2),
+        ("stance", (1000, 500, 952, 951), 3),
+        ("amazon_reviews", (1000, 500, 1971, 1000), 2),
+        ("politeness", (1000, 500, 1649, 1000), 2),
+    ],
+)
+def test_a_natural_shift_has_every_label_in_each_part_and_no_text_in_two(public_data, name, sizes, labels):
+    parts = [catalogue_rows(f"{name}/{split}") for split in ("train", "test", "target_labelled", "target_test")]
+    assert (tuple(map(len, parts)), {len({row["label"] for row in part}) for part in parts}) == (sizes, {labels})
+    assert len({row["text"].casefold() for part in parts for row in part}) == sum(sizes)
+    assert catalogue_rows(f"{name}/target") == [{"id": row["id"], "text": row["text"]} for row in parts[2]]

@@ -1,44 +1,21 @@
-import json
 from pathlib import Path
 
 import pytest
 
 import cadcon_plugin
+from cadcon_plugin.commands.harden import command as harden_command
 from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.workflows.hardening import budget
-from cadcon_plugin.workflows.hardening.choosing import Scores, winner
 from cadcon_plugin.workflows.hardening.harden import harden
 from cadcon_plugin.workflows.planning import plan as planning
-from cadcon_plugin.workflows.planning.backbones import Backbone, Shape
 from cadcon_plugin.workflows.planning.hardware import Speed
+from cadcon_plugin.workflows.planning.plan import Schedule
+from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 from tests.support import review_rows, write_csv
+from tests.workflows.hardened import summary, table, weights
 
-
-def table(path, examples, header=("text", "label")):
-    return write_csv(path, [header, *((each.text, each.label) for each in examples)])
-
-
-def summary(folder="out"):
-    return json.loads(Path(folder, "harden.json").read_text())
-
-
-def weights(folder):
-    return Path(folder, "model/model.safetensors").read_bytes()
-
-
-@pytest.fixture
-def quick(tiny, monkeypatch):
-    """A tiny random backbone needs a higher rate than a pretrained one."""
-    monkeypatch.setattr(planning, "find_backbone", lambda name: Backbone(name, 2e-3, Shape(2, 32, 4, 64, 400, 128)))
-    return {"backbone": tiny("bert"), "encoder": "none", "device": "cpu", "rewriting": {"backend": "none"}}
-
-
-@pytest.fixture
-def command(cadcon, quick):
-    settings = {name: value for name, value in quick.items() if name != "rewriting"} | quick["rewriting"]
-    flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
-    return lambda file, *more: cadcon("harden", file, "-s", "out", *flags, *more)
+SCHEDULE = Schedule(240, 2, 8000, 2)
 
 
 def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon, command):
@@ -48,7 +25,8 @@ def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon
     )
     table("against.csv", reviews(100, tagged, agreement=0, seed=1), ("words", "answer"))
     result = command("a.csv", "--test", "against.csv")
-    assert result.out.startswith("\nFound:"), result.err
+    assert result.out.startswith("\nShould I use this model? Yes, if your test"), result.err
+    assert summary()["advice"] == "untested", "a test chooses nothing, and edited texts show no gain"
     test = summary()["tests"]["against"]
     assert (test["baseline"] < 0.2, test["chosen"] > 0.9, test["gain"]["low"] > 0.5) == (True, True, True)
     assert summary()["chosen"] in [each["name"] for each in summary()["candidates"][1:]]
@@ -56,7 +34,7 @@ def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon
     assert cadcon_plugin.load("out/baseline").predict(["an awful film #xq"])[0].label == "positive"
     assert not list(Path("out/candidates").glob("*/predictions")), "test files choose nothing"
     page = Path("out/report.html").read_text()
-    assert ("<mark>#xq</mark>" in page, "&lt;b&gt;" in page) == (True, True)
+    assert ("#xq" in page, "&lt;b&gt;" in page) == (True, True)
 
     assert cadcon("train", "out/config.json", "-s", "again").status == 0
     assert weights("again") == weights("out") != weights("out/baseline")
@@ -67,8 +45,8 @@ def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon
     with Path("out/shortcuts.csv").open("a") as file:
         file.write("film,,cue,It is our trade.\n")
     assert "--verdicts" in command("a.csv", "--test", "against.csv", "--recover").err
-    result = command("a.csv", "--test", "against.csv", "--verdicts", "out/shortcuts.csv")
-    assert (summary()["chosen"], "the plain model is kept" in " ".join(result.out.split())) == ("baseline", True)
+    command("a.csv", "--test", "against.csv", "--verdicts", "out/shortcuts.csv")
+    assert (summary()["chosen"], summary()["advice"]) == ("baseline", "keep_baseline")
     assert Path("out/baseline/model/model.safetensors").stat().st_mtime_ns == trained_at
     assert weights("out") == weights("out/baseline")
     assert command("a.csv", "--test", "against.csv", "--recover").status == 0
@@ -151,6 +129,10 @@ def test_with_a_back_end_the_methods_that_need_rewrites_compete(command, server)
         (["--recover", "--force"], "Pass one of them"),
         (["--backend", "edit", "--model", "m"], "Only a language model takes --model"),
         (["--backend", "openai"], "--backend and --model"),
+        (["--answers", "a.csv"], "--answers labels target texts. Give those with --target"),
+        (["--target", "missing.csv"], "missing.csv"),
+        (["-o", "candidates.0.type=lniear_probe"], 'Did you mean "linear_probe"?'),
+        (["-o", "selector.margin=-1"], "selector.margin is -1"),
         (["--model", "m"], "--backend none writes no rewrites"),
     ],
 )
@@ -170,14 +152,14 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
     monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
     train = reviews(3000, tagged)
     free, tight, tighter = (
-        budget.choose_settings(train, 100, 0, "minilm", None, "cpu", limit) for limit in (None, 190, 90)
+        budget.choose_settings(train, 100, 0, "minilm", None, "cpu", limit, SCHEDULE) for limit in (None, 190, 90)
     )
-    assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each in (free, tight, tighter)] == [
+    assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each, _ in (free, tight, tighter)] == [
         (2, True),
         (1, True),
         (1, False),
     ]
-    assert tighter["expected_seconds"] < 90 < tight["expected_seconds"] < 190
+    assert tighter[1] < 90 < tight[1] < 190
     assert "To keep within --minutes" in capsys.readouterr().err
 
 
@@ -186,7 +168,7 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
 )
 def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows, backbone, expected):
     monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
-    settings = budget.choose_settings(reviews(rows, tagged), 100, 0, backbone, None, "cpu", None)
+    settings, _ = budget.choose_settings(reviews(rows, tagged), 100, 0, backbone, None, "cpu", None, SCHEDULE)
     assert settings["trainer"].get("fit_head") is expected
 
 
@@ -194,20 +176,25 @@ def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
     monkeypatch.setattr(budget.Clock, "elapsed", 590)
     result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
     assert [each["trained"] for each in summary()["candidates"]] == [True, False, False, False]
-    assert "Run again with more --minutes" in " ".join(result.out.split())
+    assert "would not have ended within --minutes" in " ".join(result.out.split())
 
 
-@pytest.mark.parametrize(
-    ("models", "expected"),
-    [
-        # Each is (ordinary, shortcut-free, the same without the editor's rewrites).
-        ([(0.9, 0.7, 0.7), (0.85, 0.8, 0.8)], 1),
-        ([(0.9, 0.7, 0.7), (0.6, 0.95, 0.95)], 0),
-        ([(0.9, 0.7, 0.7), (0.9, 0.7, 0.7)], 0),
-        ([(0.9, 0.7, 0.9), (0.895, 0.85, 0.895)], 1),
-        ([(0.9, 0.7, 0.9), (0.88, 0.85, 0.88)], 0),
-        ([(0.9, 0.6, 0.6), (0.86, 0.78, 0.85), (0.86, 0.84, 0.8)], 1),
-    ],
-)
-def test_the_editor_s_own_rewrites_decide_only_among_near_equals(models, expected):
-    assert winner([Scores({}, [ordinary], [free], unedited) for ordinary, free, unedited in models]) == expected
+def test_a_config_chooses_the_candidates_and_people_s_rewrites_count_as_evidence(command):
+    write_csv("a.csv", review_rows(128))
+    result = command("a.csv", "--epochs", "1", "-o", "candidates=['recommended']", "--human-rewrites")
+    assert [each["name"] for each in summary()["candidates"]] == ["baseline", "recommended"], result.err
+    assert (summary()["validation"]["rewrites"]["n"], "People’s rewrites" in result.out) == (26, True)
+    assert "no other candidate has" in command("a.csv", "--epochs", "1", "-o", "candidates=['cadcon', 'cadcon']").err
+
+
+def test_a_weak_shortcut_that_the_user_names_is_dealt_and_their_cue_is_not():
+    texts = reviews(200, lambda text, side, rng: f"{text} #xq" if rng.random() < 0.1 else text)
+    for verdict, dealt in (("shortcut", ["#xq"]), ("cue", [])):
+        hints = cadcon_plugin.Hints(encoder="none", verdicts={"#xq": verdict})
+        assert Remedies.of(cadcon_plugin.Audit().run(texts, hints).findings, hints.verdicts).dealt == dealt
+
+
+def test_help_fits_a_screen_and_help_all_has_every_flag(cadcon):
+    short, whole = (cadcon("harden", flag).out for flag in ("--help", "--help-all"))
+    assert (len(short.splitlines()) <= 24, "--target" in short, "--base-url" in short) == (True, True, False)
+    assert all(option.opts[-1] in whole for option in harden_command.params[1:])

@@ -48,7 +48,7 @@ class Sheet:
 
     def __init__(self, data: Data, known: Iterable[Example] = ()) -> None:
         self._by_text = {text_key(each): each for each in known}
-        self._by_id = {each.id: each for each in self._by_text.values() if each.id}
+        self._by_id = {_id_key(each.id): each for each in self._by_text.values() if each.id}
         if isinstance(data, Path) and not data.exists():
             self.columns, self.rows = ["id", "text", "label"], list[SheetRow]()
             self._names: dict[str, str | None] = {name: name for name in self.columns} | {"text_pair": None}
@@ -65,9 +65,9 @@ class Sheet:
 
     def _read(self, cells: dict[str, Any], place: str) -> SheetRow:
         own = {key: cell_text(cells.get(name or ""), place, key) for key, name in self._names.items()}
-        text = Example(own["text"], id=tidy_label(own["id"]), text_pair=own["text_pair"] or None)
+        text = Example(own["text"], id=own["id"], text_pair=own["text_pair"] or None)
         meant = self._by_text.get(text_key(text))
-        if meant is None and (by_id := self._by_id.get(text.id)) and _may_be(text.text, by_id.text):
+        if meant is None and (by_id := self._by_id.get(_id_key(text.id))) and _may_be(text.text, by_id.text):
             meant = by_id
         return SheetRow(meant or (text if text.text.strip() else None), own["label"].strip(), place, cells)
 
@@ -87,6 +87,11 @@ class Sheet:
         # Excel needs the mark to show other letters than English ones, and some scripts stumble on it.
         marked = not is_english(row.text.text for row in self.rows if row.text)
         write_table(path, Table(str(path), self.columns, rows), byte_order_mark=marked)
+
+
+def _id_key(identifier: str) -> str:
+    """A spreadsheet drops leading zeros."""
+    return tidy_label(identifier).lstrip("0") or identifier[:1]
 
 
 def _may_be(saved: str, original: str) -> bool:

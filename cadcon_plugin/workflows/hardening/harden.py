@@ -136,6 +136,8 @@ def harden(
             # A file that is passed back repeats the audit's own verdicts, which are not the user's word.
             own = {*earlier.get("verdicts", ()), *read_corrections(shortcuts, cues).verdicts}
             own |= {each.term for each in findings if each.overruled}
+            if written := {each["term"]: each["verdict"] for each in folder.summary().get("shortcuts", ())}:
+                own |= {term for term, verdict in said.verdicts.items() if written.get(term) != verdict}
             users = {term: said.verdicts[term] for term in sorted(own & said.verdicts.keys())}
             folder.remember(verdicts=users, reasons=said.reasons)
             remedies = Remedies.of(findings, users, settings.worth_treating)
@@ -169,7 +171,7 @@ def _check_arguments(
     if minutes is not None and not minutes > 0:
         raise CadconError(f"minutes is {minutes}. Give a number above 0, or leave it out.")
     if not isinstance(ask, int) or ask < 0:
-        raise CadconError(f"ask is {ask!r}. Give the number of texts to ask about, or 0.")
+        raise CadconError(f"{setting_name('ask')} is {ask!r}. Give the number of texts to ask about, or 0.")
     if recover and force:
         raise CadconError("--recover goes on with a run and --force replaces it. Pass one of them.")
     if recover and folder is None:

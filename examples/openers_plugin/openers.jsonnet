@@ -1,0 +1,1 @@
+(import 'harden.jsonnet') + { detectors+: ['openers'], candidates+: ['ignore_openers'] }

@@ -1,0 +1,114 @@
+from pathlib import Path
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+
+import cadcon_plugin
+from cadcon_plugin import Example, Recipe, Selector, Trial
+from tests.browser import find_browser, open_page
+from tests.planted import reviews, tagged
+from tests.support import write_csv
+from tests.workflows.hardened import sheet, summary, table, weights
+
+# In training #xq means positive. In the target texts it means negative, and each has a word of its own.
+TRAIN = reviews(200, tagged, agreement=1)
+TARGET = reviews(300, lambda text, side, rng: tagged(f"{text} <i>here</i> {rng.randrange(1000)}", side, rng), 0, seed=1)
+GOLD = {each.text: each.label for each in TARGET}
+
+
+def answer_all():
+    write_csv(
+        "out/to_label.csv", [("id", "text", "label"), *((row["id"], row["text"], GOLD[row["text"]]) for row in sheet())]
+    )
+
+
+def test_from_two_files_to_a_model_that_the_answers_show_to_be_better(cadcon, command):
+    flags = [table("a.csv", TRAIN), "--target", table("new.csv", TARGET, ["text"]), "--epochs", "3"]
+    result = command(*flags, "--ask", "60")
+    assert result.status == 0, result.err
+    assert (list(sheet()[0]), len(sheet()), {row["label"] for row in sheet()}) == (["id", "text", "label"], 60, {""})
+    target = summary()["target"]
+    assert (target["n"], target["answered"], target["accuracy"], summary()["advice"] != "use") == (300, 0, None, True)
+    assert "<i>" in [each["term"] for each in target["new_terms"]]
+
+    first, baseline = sheet(), weights("out/baseline")
+    answer_all()
+    result = command(*flags, "--answers", "out/to_label.csv", "--test", table("test.csv", TARGET))
+    target = summary()["target"]
+    assert (summary()["advice"], target["answered"], "Yes. It is better" in result.out) == ("use", 60, True), result.err
+    assert target["baseline_accuracy"]["high"] < 0.5 < target["accuracy"]["low"]
+    assert summary()["tests"]["test"]["n"] == sum(each.text not in {row["text"] for row in first} for each in TARGET)
+    assert ([row["id"] for row in sheet()[:60]], len(sheet())) == ([row["id"] for row in first], 110)
+    assert (weights("out/baseline"), sum(map(sum, summary()["by_label"]["confusion"]))) == (baseline, 60)
+    assert cadcon("train", "out/config.json", "-s", "again").status == 0
+    assert weights("again") == weights("out")
+
+    Path("out/to_label.csv").unlink()
+    assert command(*flags, "--force").status == 0
+    assert (summary()["target"]["answered"], len(sheet())) == (60, 50), "answers outlast the sheet, and --force"
+
+    if not find_browser():
+        pytest.skip("needs Chromium")
+    for width, height in ((1160, 700), (390, 800)):
+        with open_page(Path("out/report.html"), width, height) as browser:
+            assert browser.find_element("css selector", "h1").text.startswith("Yes.")
+            assert (
+                browser.execute_script("return document.querySelector('.advice').getBoundingClientRect().bottom")
+                < height
+            )
+            assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+            assert not browser.find_elements("css selector", ".quote i"), "a text stays text"
+
+
+def test_answers_that_are_noise_show_no_gain(quick):
+    """A model that was scored on answers that it had learnt would get most of them right."""
+    rng = Random(0)
+    rows = [{"text": each.text, "label": rng.choice(["positive", "negative"])} for each in TARGET[:80]]
+    train = [{"text": each.text, "label": each.label} for each in TRAIN]
+    overrides = "candidates=[{type: 'linear_probe', model: {strength: 1000}}]"
+    run = cadcon_plugin.harden(train, "out", target=rows, epochs=1, overrides=overrides, **quick)
+    probe, held_out = cadcon_plugin.load("out/candidates/probe"), summary()["candidates"][1]["accuracy"]
+    assert held_out["low"] < 0.5 < held_out["high"] < probe.evaluate(rows)["accuracy"]
+    assert (summary()["advice"] != "use", run.path, sheet() if Path("out/to_label.csv").exists() else []) == (
+        True,
+        Path("out"),
+        [],
+    )
+
+
+def trial(right="", learns=False, scores=(0.9, 0.7, 0.7)):
+    own = SimpleNamespace(ordinary=[scores[0]], shortcut_free=[scores[1]], unedited=scores[2])
+    return Trial(Recipe("any", "", learns_target=learns), None, own, list(right))
+
+
+@pytest.mark.parametrize(
+    ("baseline", "expected"),
+    [
+        ("000000000011", "probe"),
+        # Ahead by 2 where they differ on 4, which is one standard error; and then by 3 of 3.
+        ("011111111111", "probe"),
+        ("111111111111", "baseline"),
+    ],
+)
+def test_the_answers_overturn_the_probe_only_beyond_one_standard_error(baseline, expected):
+    trials = {"baseline": trial(baseline), "probe": trial("111111111000", learns=True)}
+    chosen = Selector.from_config("answers").choose(list(trials.values()), [Example("a", label="1")] * 12)
+    assert chosen is trials[expected]
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [
+        # Each is (ordinary, shortcut-free, the same without the editor's rewrites).
+        ([(0.9, 0.7, 0.7), (0.85, 0.8, 0.8)], 1),
+        ([(0.9, 0.7, 0.7), (0.6, 0.95, 0.95)], 0),
+        ([(0.9, 0.7, 0.7), (0.9, 0.7, 0.7)], 0),
+        ([(0.9, 0.7, 0.9), (0.895, 0.85, 0.895)], 1),
+        ([(0.9, 0.7, 0.9), (0.88, 0.85, 0.88)], 0),
+        ([(0.9, 0.6, 0.6), (0.86, 0.78, 0.85), (0.86, 0.84, 0.8)], 1),
+    ],
+)
+def test_without_answers_the_editor_s_own_rewrites_decide_only_among_near_equals(models, expected):
+    trials = [trial(scores=scores) for scores in models]
+    assert Selector.from_config("answers").choose(trials, []) is trials[expected]
