@@ -1,4 +1,4 @@
-"""What the speed benchmarks share."""
+"""The backbones, the hardware's description and the timers that benchmarks share."""
 
 import platform
 import re

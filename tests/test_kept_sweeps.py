@@ -1,53 +1,60 @@
 import csv
 import io
 import json
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from benchmarks.commit import current_commit
+from benchmarks.methods.comparisons import PAGE, with_current_tables
+from benchmarks.methods.kept import cells, keep, restore
+from benchmarks.rewrites import editor
+from benchmarks.shortcuts import large_files
+from benchmarks.speed.tables import KEPT, read, tables
+from benchmarks.statements.semeval import kept_tables
 from cadcon_plugin import Report, sweep
 from tests.support import ROOT, review_rows, write_csv
 
 
-@pytest.fixture(autouse=True)
-def _benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-
-
 def test_the_tables_of_results_are_those_of_the_kept_runs():
-    from comparisons import PAGE, with_current_tables
-
     page = PAGE.read_text(encoding="utf-8")
     assert with_current_tables(page) == page
 
 
-@pytest.mark.parametrize("benchmark", ["harden", "editor"])
+@pytest.mark.parametrize("benchmark", [large_files, editor])
 def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
-    from comparisons import PAGE
-
-    assert f"\n\n{import_module(benchmark).table()}\n\n" in PAGE.read_text(encoding="utf-8")
+    assert f"\n\n{benchmark.table()}\n\n" in PAGE.read_text(encoding="utf-8")
 
 
 def test_the_tables_of_statements_are_those_of_the_kept_runs():
-    from comparisons import PAGE
-    from semeval import kept_tables
-
     page = PAGE.read_text(encoding="utf-8")
     assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
 
 
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
-    from speed import KEPT, read
-    from speed_tables import tables
-
     page = (ROOT / "docs" / "speed.md").read_text(encoding="utf-8")
     assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 4
 
 
-def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
-    from kept_sweeps import cells, keep, restore
+def test_the_editor_s_table_has_blanks_where_it_kept_nothing():
+    assert editor.shares({"texts": 120, "kept": 0, "overlap": None}) == ["0", "", "", "", ""]
 
+
+def test_each_kept_result_names_a_commit():
+    results = []
+    for path in (ROOT / "benchmarks").rglob("*.json*"):
+        text = path.read_text(encoding="utf-8")
+        if path.suffix == ".jsonl":
+            results += [(path, line) for line in map(json.loads, text.splitlines()) if line.get("folder") != "."]
+        else:
+            results += [
+                (path, own) for own in (json.loads(text).values() if path == editor.RESULTS else [json.loads(text)])
+            ]
+    assert len(results) > 400
+    assert {path for path, own in results if not (own.get("commit") or own.get("kept_in"))} == set()
+
+
+def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
     rows = review_rows(64)
     base = {
         "train_data_path": write_csv("train.csv", rows[:25]),
@@ -64,11 +71,14 @@ def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):
     sweep(config | {"seeds": [1]}, "half")
     kept = Path("kept.jsonl")
     keep(Path("half"), kept)
+    kept.write_text(kept.read_text().replace(current_commit(), "earlier"))
     restore(kept, Path("rest"))
     sweep(config, "rest")
     assert not Path("rest/plain/seed-1/predictions").exists()
     keep(Path("rest"), kept)
 
+    commits = {line["folder"]: line["commit"] for line in map(json.loads, kept.read_text().splitlines()[1:])}
+    assert (commits["plain/seed-1"], commits["plain/seed-2"]) == ("earlier", current_commit())
     assert list(cells(kept).values()) == report
     assert json.dumps(rows[30][0]) not in kept.read_text()
     with pytest.raises(SystemExit, match="Name the folder"):

@@ -4,14 +4,10 @@ from statistics import fmean
 import pytest
 from sklearn.metrics import f1_score
 
+from benchmarks.eight_tasks.kept import Board, as_kept, kept, scores_of
+from benchmarks.eight_tasks.tables import BLOCK, PAGES, TABLES, standing, with_current_tables
 from cadcon_plugin import Example
 from cadcon_plugin.data.example import Variant
-from tests.support import ROOT
-
-
-@pytest.fixture(autouse=True)
-def _benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
 
 
 def texts(labels):
@@ -19,14 +15,10 @@ def texts(labels):
 
 
 def run(**sets):
-    from peer_results import as_kept
-
     return {"sets": {name: as_kept(texts(gold), list(answers)) for name, (gold, answers) in sets.items()}}
 
 
 def test_a_kept_run_has_scikit_learns_macro_f1_and_no_text():
-    from peer_results import scores_of
-
     rng = Random(0)
     gold, answers = rng.choices("abc", k=200), rng.choices("abcd", k=200)
     kept = run(shifted=(gold, answers))
@@ -35,15 +27,11 @@ def test_a_kept_run_has_scikit_learns_macro_f1_and_no_text():
 
 
 def test_a_pair_counts_only_if_both_texts_are_right():
-    from peer_results import as_kept, scores_of
-
     pairs = [Example(str(n), label="a", variants=(Variant(f"not {n}", None, "b", "negative"),)) for n in range(4)]
     assert scores_of({"sets": {"pairs": as_kept(pairs, list("aabb" + "baba"))}}) == {"pairs": 25.0}
 
 
 def test_each_task_has_the_same_weight_and_a_seed_counts_only_if_it_has_them_all():
-    from peer_results import Board
-
     right, wrong = ("ab", "ab"), ("ab", "ba")
     first, second = run(near=right, far=wrong), run(only=right)
     board = Board({("A", "m", 1): first, ("B", "m", 1): second, ("A", "m", 2): first})
@@ -53,9 +41,6 @@ def test_each_task_has_the_same_weight_and_a_seed_counts_only_if_it_has_them_all
 
 @pytest.mark.parametrize(("own", "other", "expected"), [(0, 40, "best"), (21, 20, "tied"), (40, 0, "**loses**")])
 def test_harden_is_set_against_the_best_row_that_had_no_rewrites(own, other, expected):
-    from peer_results import Board
-    from peer_tables import standing
-
     def with_errors(count, start):
         gold = "ab" * 100
         return run(shifted=(gold, ["c" if start <= at < start + count else label for at, label in enumerate(gold)]))
@@ -66,17 +51,12 @@ def test_harden_is_set_against_the_best_row_that_had_no_rewrites(own, other, exp
 
 
 def test_runs_that_were_scored_on_other_rows_are_not_compared():
-    from peer_results import Board
-
     board = Board({("A", "old", 1): run(shifted=("ab", "ab")), ("A", "new", 1): run(shifted=("ba", "ab"))})
     with pytest.raises(SystemExit, match="scored on different rows"):
         board.difference("new", "old", board.shifted("A"))
 
 
 def test_the_tables_are_those_of_the_kept_runs():
-    from peer_results import Board, kept
-    from peer_tables import BLOCK, PAGES, TABLES, with_current_tables
-
     board, pages = Board(kept()), [page.read_text(encoding="utf-8") for page in PAGES]
     assert sorted(block[2] for page in pages for block in BLOCK.finditer(page)) == sorted(TABLES)
     assert [with_current_tables(page, board) for page in pages] == pages

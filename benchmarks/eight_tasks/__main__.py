@@ -1,8 +1,8 @@
 """`harden` beside other methods and packages, on eight tasks. It goes on where it stopped.
 
 pip install -r benchmarks/peers.txt
-python benchmarks/peers.py runs/peers    # train and score what the results lack, on one thread; start one for each core
-python benchmarks/peers.py               # write the tables and the picture
+python -m benchmarks.eight_tasks runs/peers   # run what the results lack, on one thread; start one for each core
+python -m benchmarks.eight_tasks              # write the tables and the picture
 
 To improve a method without meeting a test set, add --validation: it prints scores on other rows, and keeps none.
 """
@@ -14,23 +14,26 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
-from harness import hardware
-from peer_methods import METHODS, Job
-from peer_picture import draw
-from peer_results import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, scores_of
-from peer_tables import PAGES, with_current_tables
-from peer_tasks import TASKS, rewrites, scored
 
+from benchmarks.commit import current_commit
+from benchmarks.eight_tasks.kept import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, scores_of
+from benchmarks.eight_tasks.methods import METHODS, Job
+from benchmarks.eight_tasks.picture import draw
+from benchmarks.eight_tasks.tables import PAGES, with_current_tables
+from benchmarks.eight_tasks.tasks import TASKS, rewrites, scored
+from benchmarks.harness import hardware
 from cadcon_plugin.console import messages
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 
 def measure(job, method, split):
+    commit = current_commit()
     predict, seconds, facts = METHODS[method](job)
     with messages.muted():
         sets = scored(job.task, split).items()
         answers = {name: as_kept(examples, predict([*examples, *rewrites(examples)])) for name, examples in sets}
-    run = {"task": job.task, "method": method, "seed": job.seed, "seconds": seconds and round(seconds, 1)}
+    run = {"task": job.task, "method": method, "seed": job.seed, "commit": commit}
+    run["seconds"] = seconds and round(seconds, 1)
     return run | facts | {"hardware": hardware(), "sets": answers}
 
 

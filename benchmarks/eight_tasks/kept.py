@@ -8,14 +8,13 @@ from math import lcm
 from pathlib import Path
 from statistics import fmean
 
-from peer_tasks import IN_DOMAIN
-
+from benchmarks.eight_tasks.tasks import IN_DOMAIN
 from cadcon_plugin.reports.bootstrap import Bootstrap, tally
 from cadcon_plugin.reports.columns import Score
 from cadcon_plugin.reports.results import RunResult
 from cadcon_plugin.storage.files import digest, json_line
 
-KEPT = Path(__file__).with_name("results") / "peers.jsonl"
+KEPT = Path(__file__).with_name("results.jsonl")
 SEEDS = (1, 2, 3)
 WITH_REWRITES = "with rewrites"
 

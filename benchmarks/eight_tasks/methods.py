@@ -3,15 +3,12 @@
 import time
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
-
-import peer_packages
-from peer_tasks import TASKS, given
 
 import cadcon_plugin
+from benchmarks.eight_tasks import packages
+from benchmarks.eight_tasks.tasks import TASKS, given
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.storage.files import read_json, write_json
-from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.data import rows
 
 EPOCHS, LEARNING_RATE = 2, 1e-4
@@ -44,24 +41,22 @@ def _predictor(folder):
     return lambda examples: [each.label for each in predict_all(model.predict, examples, "scoring")]
 
 
+def _seconds_to_train(function, source, folder, **settings):
+    """They are stored beside the folder, so that a run which serves two rows is trained and timed once."""
+    timing = folder.with_suffix(".seconds.json")
+    if not (timing.exists() and folder.exists()):
+        is_fresh = not folder.exists()
+        _, seconds = _timed(function, source, folder, recover=True, **settings)
+        write_json(timing, {"all": seconds} if is_fresh else {})
+    return read_json(timing).get("all")
+
+
 def _hardened(job, with_rewrites=False):
     """Its folder and what it took. It is given no test set."""
     folder = job.folder / ("rewrites" if with_rewrites else "harden")
-    timing, seconds, train_baseline = folder.with_suffix(".seconds.json"), {}, HardenFolder.train_baseline
-
-    def timed_baseline(*arguments, **settings):
-        run, seconds["baseline"] = _timed(train_baseline, *arguments, **settings)
-        return run
-
-    if not (timing.exists() and folder.exists()):
-        is_fresh, (train, validation) = not folder.exists(), map(rows, given(job.task, with_rewrites))
-        settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"}
-        with patch.object(HardenFolder, "train_baseline", timed_baseline):
-            _, seconds["all"] = _timed(
-                cadcon_plugin.harden, train, folder, validation=validation, recover=True, **settings
-            )
-        write_json(timing, seconds if is_fresh else {})
-    return folder, read_json(timing)
+    train, validation = map(rows, given(job.task, with_rewrites))
+    settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"}
+    return folder, _seconds_to_train(cadcon_plugin.harden, train, folder, validation=validation, **settings)
 
 
 def harden(job, with_rewrites=False):
@@ -71,21 +66,20 @@ def harden(job, with_rewrites=False):
     facts["left_out"] = {each["name"]: each["why_not"] for each in summary["candidates"] if not each["trained"]}
     trained = [each for each in summary["candidates"] if each["trained"]]
     facts["validation"] = {each["name"]: round(each["shortcut_free"]["macro_f1"], 4) for each in trained}
-    return Trained(_predictor(folder), seconds.get("all"), facts)
+    return Trained(_predictor(folder), seconds, facts)
 
 
 def plain(job):
-    folder, seconds = _hardened(job)
-    return Trained(_predictor(folder / "baseline"), seconds.get("baseline"), {})
+    """The config of `harden`'s baseline, trained on its own so that it is timed as the other rows are."""
+    return _like_plain(job, "plain")
 
 
 def _like_plain(job, name, wrapper=None, **trainer):
     config, folder = read_json(_hardened(job)[0] / "baseline" / "config.json"), job.folder / name
     config["model"] = wrapper | {"model": config["model"]} if wrapper else config["model"]
     config["trainer"] |= trainer
-    is_fresh = not folder.exists()
-    _, seconds = _timed(cadcon_plugin.train, config, folder, recover=True)
-    return Trained(_predictor(folder), seconds if is_fresh else None, {})
+    seconds = _seconds_to_train(cadcon_plugin.train, config, folder)
+    return Trained(_predictor(folder), seconds, {})
 
 
 def product_of_experts(job):
@@ -97,17 +91,17 @@ def product_of_experts(job):
 
 
 def tf_idf(job):
-    return Trained(*_timed(peer_packages.tf_idf, *given(job.task)), {})
+    return Trained(*_timed(packages.tf_idf, *given(job.task)), {})
 
 
 def model2vec(job):
-    vectors = peer_packages.distilled(job.root / "model2vec")
-    return Trained(*_timed(peer_packages.model2vec, *given(job.task), job.seed, vectors), {})
+    vectors = packages.distilled(job.root / "model2vec")
+    return Trained(*_timed(packages.model2vec, *given(job.task), job.seed, vectors), {})
 
 
 def setfit(job):
     train = given(job.task)[0]
-    return Trained(*_timed(peer_packages.setfit, train, job.seed, job.folder / "setfit", EPOCHS, LEARNING_RATE), {})
+    return Trained(*_timed(packages.setfit, train, job.seed, job.folder / "setfit", EPOCHS, LEARNING_RATE), {})
 
 
 METHODS = {

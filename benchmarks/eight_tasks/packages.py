@@ -2,7 +2,7 @@
 
 import math
 
-from harness import BACKBONES
+from benchmarks.harness import BACKBONES
 
 BACKBONE = BACKBONES["minilm"]
 BATCH_SIZE = 16

@@ -3,7 +3,8 @@
 from statistics import fmean
 
 from matplotlib.figure import Figure
-from peer_tables import ROOT
+
+from benchmarks.eight_tasks.tables import ROOT
 
 PICTURE = ROOT / "docs" / "images" / "peers.png"
 TITLES = {

@@ -5,12 +5,12 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
-from harden import spread
-from peer_methods import METHODS
-from peer_results import WITH_REWRITES
-from peer_tasks import TASKS
+from benchmarks.eight_tasks.kept import WITH_REWRITES
+from benchmarks.eight_tasks.methods import METHODS
+from benchmarks.eight_tasks.tasks import TASKS
+from benchmarks.tables import markdown_table, spread
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
 BLOCK = re.compile(r"(<!-- peers (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 PLANTED = ("Word", "Category", "Tone")
@@ -23,10 +23,6 @@ IN_README = {
     "experts": "Product of experts, on the terms that `harden` finds",
     "harden": "`cadcon harden`, no key",
 }
-
-
-def _markdown(header, rows):
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
 def _score(board, method, scores):
@@ -60,7 +56,7 @@ def summary(board):
         ]
         for method in _on_all_tasks(board)
     ]
-    return _markdown(header, rows)
+    return markdown_table(header, rows)
 
 
 def standing(board, task):
@@ -83,7 +79,7 @@ def verdicts(board):
         (best, outcome), scores = standing(board, task), board.shifted(task)
         to_plain, to_best = (_difference(board, "harden", other, scores) for other in ("plain", best))
         rows.append([task, _chosen(board, task, "harden"), to_plain, best, to_best, outcome])
-    return _markdown(["Task", "`harden` chose", "Δ plain", "Best other row", "Δ that row", "Outcome"], rows)
+    return markdown_table(["Task", "`harden` chose", "Δ plain", "Best other row", "Δ that row", "Outcome"], rows)
 
 
 def rewrites(board):
@@ -98,7 +94,9 @@ def rewrites(board):
         for task in TASKS
         if TASKS[task].has_rewrites
     ]
-    return _markdown(["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows)
+    return markdown_table(
+        ["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows
+    )
 
 
 def everything(board):
@@ -108,7 +106,7 @@ def everything(board):
         for at, (name, score) in enumerate(board.sets[task].items()):
             rows.append(["" if at else f"**{task}**", name, *(_score(board, method, [score]) for method in methods)])
         rows.append(["", "*minutes*", *(_minutes(board, method, task) for method in methods)])
-    return _markdown(["Task", "Set", *methods], rows)
+    return markdown_table(["Task", "Set", *methods], rows)
 
 
 def headline(board):
@@ -117,11 +115,11 @@ def headline(board):
         [title, *(f"{fmean(board.values(method, own)):.1f}" for own in columns), _minutes(board, method, *TASKS)]
         for method, title in IN_README.items()
     ]
-    return _markdown(["Mean score in %", "In domain", "5 real shifts", "3 planted shortcuts", "CPU minutes"], rows)
+    return markdown_table(["Mean score in %", "In domain", "5 real shifts", "3 planted shortcuts", "CPU minutes"], rows)
 
 
 TABLES = {table.__name__: table for table in (summary, verdicts, rewrites, everything, headline)}
 
 
 def with_current_tables(page, board):
-    return BLOCK.sub(lambda block: block[1] + TABLES[block[2]](board) + block[3], page)
+    return BLOCK.sub(lambda block: f"{block[1]}{TABLES[block[2]](board)}\n{block[3]}", page)

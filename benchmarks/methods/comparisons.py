@@ -1,8 +1,8 @@
-"""Keep a sweep under benchmarks/results/, and write the tables of docs/results.md from what is kept.
+"""Keep a sweep in results/, and write the tables of docs/results.md from what is kept.
 
-python benchmarks/comparisons.py                           # write the tables
-python benchmarks/comparisons.py runs/sexism              # keep this sweep first
-python benchmarks/comparisons.py --restore runs/sexism    # only unpack the kept sweep of that name, to go on with it
+python -m benchmarks.methods.comparisons                         # write the tables
+python -m benchmarks.methods.comparisons runs/sexism             # keep this sweep first
+python -m benchmarks.methods.comparisons --restore runs/sexism   # only unpack that kept sweep, to go on with it
 """
 
 import argparse
@@ -10,10 +10,11 @@ import re
 from pathlib import Path
 from statistics import fmean
 
-from kept_sweeps import cells, keep, restore
+from benchmarks.methods.kept import cells, keep, restore
+from benchmarks.tables import markdown_table
 
 RESULTS = Path(__file__).parent / "results"
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+PAGE = Path(__file__).parents[2] / "docs" / "results.md"
 # <!-- SWEEP: COLUMN, Δ COLUMN, ... --> TABLE <!-- end -->.
 BLOCK = re.compile(r"(<!-- (\w+): (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 # The report's columns, by the paper's names for them.
@@ -79,7 +80,7 @@ def domains_table(titles):
 def method_table(found, titles, cell):
     methods = dict.fromkeys(method for method, _ in found)
     rows = [[method, *(cell(method, title) for title in titles)] for method in methods]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [["Method", *titles], ["---"] * (len(titles) + 1), *rows])
+    return markdown_table(["Method", *titles], rows) + "\n"
 
 
 def with_current_tables(page):

@@ -1,8 +1,8 @@
-"""A sweep as it is kept in benchmarks/results/: its configs and metrics, and which test rows each run got right.
+"""A sweep as it is kept in results/: its configs and metrics, and which test rows each run got right.
 
 A kept sweep is one JSON Lines file. Its first line is the sweep's own folder and each other line is a run's, as
-`{"folder": PATH, "files": {NAME: CONTENT}}`. Predictions quote the data, so they are not kept. The outcomes are enough
-for an interval of any difference in accuracy.
+`{"folder": PATH, "commit": HASH, "files": {NAME: CONTENT}}`. Predictions quote the data, so they are not kept. The
+outcomes are enough for an interval of any difference in accuracy.
 """
 
 import csv
@@ -11,6 +11,7 @@ import json
 import tempfile
 from pathlib import Path
 
+from benchmarks.commit import current_commit
 from cadcon_plugin import Report
 from cadcon_plugin.reports.bootstrap import rows_digest
 from cadcon_plugin.reports.results import RunResult
@@ -26,6 +27,7 @@ def keep(sweep, kept):
     if not (sweep / "sweep.json").is_file():
         raise SystemExit(f"{sweep} has no sweep.json. Name the folder that `cadcon sweep` wrote.")
     lines = [{"folder": ".", "files": {"sweep.json": read_json(sweep / "sweep.json")}}]
+    earlier = {line["folder"]: line for line in _lines(kept)} if kept.exists() else {}
     for metrics in sorted(sweep.rglob("metrics.json")):
         run = RunResult.read(metrics.parent)
         files = {name: read_json(run.path / name) for name in RUN_FILES if (run.path / name).exists()}
@@ -35,7 +37,12 @@ def keep(sweep, kept):
                 report.pop(key, None)
         if (run.path / "predictions").exists():
             files[OUTCOMES] = {name: _outcomes(run.predictions(name)) for name in run.metrics["test"]}
-        lines.append({"folder": metrics.parent.relative_to(sweep).as_posix(), "files": files})
+        folder = metrics.parent.relative_to(sweep).as_posix()
+        # A run that was kept before keeps its commit.
+        is_known = folder in earlier and earlier[folder]["files"]["metrics.json"] == files["metrics.json"]
+        lines.append(
+            (earlier[folder] if is_known else {"folder": folder, "commit": current_commit()}) | {"files": files}
+        )
     kept.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8")
 
 
@@ -45,9 +52,13 @@ def restore(kept, sweep):
         raise SystemExit(f"No sweep is kept as {kept}.")
     if sweep.exists():
         raise SystemExit(f"{sweep} exists already. Restore into a new folder.")
-    for line in map(json.loads, kept.read_text(encoding="utf-8").splitlines()):
+    for line in _lines(kept):
         for name, content in line["files"].items():
             write_json(sweep / line["folder"] / name, content)
+
+
+def _lines(kept):
+    return map(json.loads, kept.read_text(encoding="utf-8").splitlines())
 
 
 def _outcomes(records):

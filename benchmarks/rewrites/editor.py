@@ -1,8 +1,8 @@
 """The editor on validation texts that it was not tuned on, judged by models that it never uses. It is resumable.
 
-python benchmarks/editor.py runs/editor [TASK:DESIGN ...]   # measure what the results lack, and print the table
-python benchmarks/editor.py runs/editor --time              # 1,000 sentences through `generate`, with an empty cache
-python benchmarks/editor.py                                 # print the table
+python -m benchmarks.rewrites.editor runs/editor [TASK:DESIGN ...]   # measure what the results lack
+python -m benchmarks.rewrites.editor runs/editor --time              # `generate` on 1,000 sentences, with no cache
+python -m benchmarks.rewrites.editor                                 # print the table
 """
 
 import argparse
@@ -16,6 +16,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.commit import current_commit
+from benchmarks.tables import markdown_table
 from cadcon_plugin.checks.comparing import changed_part, changed_words, edit_distance
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample
@@ -66,17 +68,19 @@ def measure(root, task, design):
     from cadcon_plugin.checks.checks import Checks
     from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 
-    name, train_size, size, settings, checks = TASKS[task]
+    commit, (name, train_size, size, settings, checks) = current_commit(), TASKS[task]
     train = originals(name, "train", train_size)
     editor = Editor(max_words=None, **settings, **DESIGNS[design])
     editor.fit(train, FitContext(labels=labels_of(train), helper_trainer=CachedHelperTrainer()))
     outcomes = editor.rewrite(editor.plan(list(filter(editor.wants, originals(name, "validation", size)))))
     pairs = [(each.job.example, each.rewrite) for each in outcomes if each.rewrite]
-    judge = Checks(**checks or sexism_judge(root / "sexism_judge")).judge(editor.names)
-    before, after = (
-        [said == text.label for said, text in zip(judge.labels_of(side), side, strict=True)]
-        for side in map(list, zip(*pairs, strict=True))
-    )
+    before, after = [], []
+    if pairs:
+        judge = Checks(**checks or sexism_judge(root / "sexism_judge")).judge(editor.names)
+        before, after = (
+            [said == text.label for said, text in zip(judge.labels_of(side), side, strict=True)]
+            for side in map(list, zip(*pairs, strict=True))
+        )
     write_json_lines(
         root / f"{task}, {design}.jsonl",
         [
@@ -86,10 +90,11 @@ def measure(root, task, design):
         ],
     )
     return {
+        "commit": commit,
         "texts": len(outcomes),
         "kept": len(pairs),
         "rejected": dict(Counter(each.reason for each in outcomes if each.reason)),
-        "overlap": 1 - fmean(edit_distance(*changed_part(*pair)) for pair in pairs),
+        "overlap": 1 - fmean(edit_distance(*changed_part(*pair)) for pair in pairs) if pairs else None,
         "flipped": sum(after),
         "originals_right": sum(before),
         "both_right": sum(map(min, before, after)),
@@ -118,15 +123,19 @@ def results():
     return read_json(RESULTS) if RESULTS.exists() else {}
 
 
+def shares(run):
+    """In %. Where the editor kept nothing, there is nothing to judge."""
+    if not run["kept"]:
+        return ["0", "", "", "", ""]
+    judged = (run[key] / run["kept"] for key in ("flipped", "originals_right", "both_right"))
+    return [f"{100 * share:.0f}" for share in (run["kept"] / run["texts"], run["overlap"], *judged)]
+
+
 def table():
-    titles = ["Task", "Design", "Texts", "Kept", "Words unchanged", "Flipped", "Originals right", "Both right"]
-    lines = [titles, ["---"] * 2 + ["--:"] * 6]
-    for task, design in ((task, design) for task in TASKS for design in DESIGNS):
-        if run := results().get(f"{task}:{design}"):
-            shares = [run["kept"] / run["texts"], run["overlap"]]
-            shares += [run[key] / run["kept"] for key in ("flipped", "originals_right", "both_right")]
-            lines.append([task, design, str(run["texts"]), *(f"{100 * share:.0f}" for share in shares)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    numbers = ["Texts", "Kept", "Words unchanged", "Flipped", "Originals right", "Both right"]
+    runs = ((task, design, results().get(f"{task}:{design}")) for task in TASKS for design in DESIGNS)
+    rows = [[task, design, run["texts"], *shares(run)] for task, design, run in runs if run]
+    return markdown_table(["Task", "Design", *numbers], rows, right=numbers)
 
 
 def main():
@@ -138,7 +147,7 @@ def main():
     keep_freed_memory()
     every = [f"{task}:{design}" for design in DESIGNS for task in (TASKS if design == "default" else COMPARED)]
     if args.time:
-        timed = time_generate(args.folder)
+        timed = {"commit": current_commit()} | time_generate(args.folder)
         write_json(RESULTS, results() | {"time": timed})
     elif args.folder:
         for job in args.jobs or every:

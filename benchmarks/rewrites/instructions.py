@@ -1,12 +1,13 @@
 """Compare the paper's three instructions on a fixed sample of SST-2, as its Table 11 does.
 
-python benchmarks/llm_instructions.py --model HuggingFaceTB/SmolLM2-360M-Instruct
+python -m benchmarks.rewrites.instructions --model HuggingFaceTB/SmolLM2-360M-Instruct
 """
 
 import argparse
 import json
 from pathlib import Path
 
+from benchmarks.commit import current_commit
 from cadcon_plugin.checks.checks import Checks
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.readers.auto import AutoReader
@@ -49,9 +50,9 @@ def main() -> None:
     options = parser.parse_args()
     sentences = options.folder / "sst2.csv"
     write_sample(sentences, options.sentences)
-    llm = {"type": options.backend, "model": options.model}
+    commit, llm = current_commit(), {"type": options.backend, "model": options.model}
     results = {instruction: measure(sentences, llm, instruction) for instruction in (3, 2, 1)}
-    record = {"llm": llm, "judge": JUDGE, "instructions": dict(sorted(results.items()))}
+    record = {"commit": commit, "llm": llm, "judge": JUDGE, "instructions": dict(sorted(results.items()))}
     write_json(options.results / f"instructions_{options.model.rpartition('/')[2]}.json", record)
     print(json.dumps(record, indent=2))
 

@@ -1,6 +1,6 @@
 """Do the words that `predict --explain` ranks first matter more than random ones, and how long does it take?
 
-python benchmarks/explanations.py RUN [DATA] [--texts 100]
+python -m benchmarks.shortcuts.explanations RUN [DATA] [--texts 100]
 """
 
 import argparse
@@ -9,9 +9,8 @@ import time
 from random import Random
 from statistics import fmean
 
-from harness import hardware
-
 import cadcon_plugin
+from benchmarks.harness import hardware
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.text.words import Word, delete_words, find_words
 

@@ -1,20 +1,19 @@
 """`cadcon harden`, with its defaults and no editor, on whole public sets. It goes on where it stopped.
 
-python benchmarks/harden.py runs/harden [SET:SEED ...]   # train what the results lack, and print the table
-python benchmarks/harden.py                              # print the table
+python -m benchmarks.shortcuts.large_files runs/harden [SET:SEED ...]   # train what the results lack
+python -m benchmarks.shortcuts.large_files                              # print the table
 """
 
 import json
 import sys
-import time
 from pathlib import Path
-from statistics import fmean, stdev
-from unittest.mock import patch
 
+from benchmarks.commit import current_commit
+from benchmarks.tables import markdown_table, spread
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.storage.files import json_line, read_json
 
-RESULTS = Path(__file__).with_name("results") / "harden" / "runs.jsonl"
+RESULTS = Path(__file__).with_name("results") / "large_files.jsonl"
 SEEDS = (1, 2, 3)
 SETS = {
     "tweeteval_hate": ("hate speech", {"test": "{}/test", "hatecheck": "hatecheck/women_and_immigrants"}),
@@ -41,40 +40,26 @@ def scores(run, names):
 
 
 def timed_harden(folder, name, seed):
-    """In CPU seconds, unless it goes on with earlier work. Both times have the test sets' scoring in them."""
+    """Seconds on the clock for all of it and for the baseline's training steps, unless it goes on with earlier work."""
     from cadcon_plugin import harden
-    from cadcon_plugin.workflows.hardening.folder import HardenFolder
 
-    train, seconds, resumed, (task, tests) = HardenFolder.train, {}, folder.exists(), SETS[name]
-
-    def timed(self, config, path, may_replace):
-        started = time.process_time()
-        run = train(self, config, path, may_replace)
-        seconds[path.name] = time.process_time() - started
-        return run
-
+    resumed, (task, tests) = folder.exists(), SETS[name]
     tests = [f"catalogue:{address.format(name)}" for address in tests.values()]
-    started = time.process_time()
-    with patch.object(HardenFolder, "train", timed):
-        harden(
-            f"catalogue:{name}/train",
-            folder,
-            task=task,
-            tests=tests,
-            seed=seed,
-            recover=True,
-            rewriting={"backend": "none"},
-        )
-    return None if resumed else {"plain": seconds["baseline"], "all": time.process_time() - started}
+    settings = {"task": task, "tests": tests, "seed": seed, "rewriting": {"backend": "none"}}
+    harden(f"catalogue:{name}/train", folder, recover=True, **settings)
+    seconds = read_json(folder / "harden.json")["seconds"]
+    steps = read_json(folder / "baseline" / "metrics.json")["train_seconds"]
+    return None if resumed else {"wall_clock": seconds, "baseline_steps": steps}
 
 
 def measure(root, name, seed):
-    folder, names = root / name / f"seed-{seed}", list(SETS[name][1])
+    folder, names, commit = root / name / f"seed-{seed}", list(SETS[name][1]), current_commit()
     seconds = None if (folder / "harden.json").exists() else timed_harden(folder, name, seed)
     summary = read_json(folder / "harden.json")
     return {
         "set": name,
         "seed": seed,
+        "commit": commit,
         **{key: summary[key] for key in ("chosen", "dealt", "balanced")},
         "tests": dict(zip(names, summary["tests"].values(), strict=True)),
         "candidates": [
@@ -90,27 +75,23 @@ def results():
     return list(map(json.loads, RESULTS.read_text().splitlines())) if RESULTS.exists() else []
 
 
-def spread(values, sign=""):
-    return f"{fmean(values):{sign}.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
-
-
 def table():
-    lines = ["| Set | Test | Score | Runs | Plain | Hardened | Gain | Chosen |", "|---|---|---|--:|--:|--:|--:|---|"]
+    rows = []
     for name, test, metric in ROWS:
         if runs := sorted((run for run in results() if run["set"] == name), key=lambda run: run["seed"]):
             plain, hardened = ([100 * run[side][test][metric] for run in runs] for side in ("plain", "hardened"))
             gains = [after - before for before, after in zip(plain, hardened, strict=True)]
             cells = [name, test, metric, len(runs), spread(plain), spread(hardened), spread(gains, "+")]
-            cells.append(", ".join(run["chosen"] for run in runs))
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
+            rows.append([*cells, ", ".join(run["chosen"] for run in runs)])
+    numbers = ["Runs", "Plain", "Hardened", "Gain"]
+    return markdown_table(["Set", "Test", "Score", *numbers, "Chosen"], rows, right=numbers, tight=True)
 
 
 def print_table():
     print(table())
     for run in results():
         if run["set"] == "tweeteval_hate" and (seconds := run["seconds"]):
-            print(f"Seed {run['seed']}: {seconds['all']:.0f} s, {seconds['all'] / seconds['plain']:.1f} plain runs")
+            print(f"Seed {run['seed']}:", ", ".join(f"{part} {own:.0f} s" for part, own in seconds.items()))
 
 
 def main():
@@ -120,7 +101,6 @@ def main():
         name, _, seed = job.partition(":")
         if not any((run["set"], run["seed"]) == (name, int(seed)) for run in results()):
             line = json_line(measure(Path(root), name, int(seed)))
-            RESULTS.parent.mkdir(exist_ok=True)
             with RESULTS.open("a") as file:
                 file.write(line)
     print_table()

@@ -1,6 +1,6 @@
 """Plant a shortcut in real reviews, see whether the audit finds it, and train with and without CADCon.
 
-    python benchmarks/planted_shortcut.py runs/planted
+    python -m benchmarks.shortcuts.planted runs/planted
     cadcon report runs/planted/sweep --every-run
 
 The reviews and their rewrites are the shortest of imdb_human. A rewrite keeps the planted word, as a writer who was
@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 from random import Random
 
+from benchmarks.commit import current_commit
 from cadcon_plugin import find_shortcuts
 from cadcon_plugin.catalogue import catalogue_rows
 from cadcon_plugin.storage.files import write_json_lines
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     arguments = parser.parse_args()
     folder = arguments.folder
+    print(f"At commit {current_commit()}:")
 
     train = write_planted(folder / "train.jsonl", "train", 240, AS_IN_TRAINING)
     for rank, shortcut in enumerate(find_shortcuts(train, top=3, encoder="none").shortcuts, 1):

@@ -1,8 +1,8 @@
 """Measure what a folder of results lacks, and print the tables of docs/speed.md from it.
 
-    python benchmarks/speed.py                                 # the kept results
-    python benchmarks/speed.py runs/speed                      # this machine's; it goes on where it was stopped
-    python benchmarks/speed.py runs/speed --only 'train-*'     # some of the parts, which are named as their files
+    python -m benchmarks.speed                               # the kept results
+    python -m benchmarks.speed runs/speed                    # this machine's; it goes on where it was stopped
+    python -m benchmarks.speed runs/speed --only 'train-*'   # some of the parts, which are named as their files
 
 Each part is a script beside this one, run in a process of its own. predict_peers.py says what to install.
 """
@@ -16,10 +16,9 @@ from fnmatch import fnmatch
 from itertools import product
 from pathlib import Path
 
-from speed_tables import tables
+from benchmarks.commit import current_commit
+from benchmarks.speed.tables import KEPT, read, tables
 
-HERE = Path(__file__).parent
-KEPT = HERE / "results" / "speed"
 # Holds PyTorch and both of its matrix libraries to AVX2, which has no bf16.
 AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
@@ -28,7 +27,7 @@ def parts():
     """Each part's command, by its name."""
 
     def train(data, backbone, batches, contenders=""):
-        return f"train_speed.py --data {data} --backbone {backbone} --batches {batches} " + (
+        return f"train --data {data} --backbone {backbone} --batches {batches} " + (
             contenders and f"--contenders {contenders}"
         )
 
@@ -38,30 +37,26 @@ def parts():
         "train-imdb-minilm": train("imdb", "minilm", 2, "exact fast stock stock_bf16"),
         "train-sexism-distilroberta": train("sexism", "distilroberta", 3, "exact fast stock stock_bf16 stock_tuned"),
         "train-imdb-distilroberta": train("imdb", "distilroberta", 2, "fast stock_bf16"),
-        "predict": "predict_speed.py runs/speed-models --texts 600",
+        "predict": "predict runs/speed-models --texts 600",
         "train-sexism-modernbert": train("sexism", "modernbert", 2, "exact stock"),
         "train-sexism-mpnet": train("sexism", "mpnet", 2, "exact stock"),
         "train-sexism-minilm-avx2": train("sexism", "minilm", 8, "exact fast stock"),
-        "memory": "train_memory.py",
+        "memory": "memory",
     } | {
-        f"accuracy-{data}-{backbone}-{seed}": f"fast_accuracy.py {data} --backbone {backbone} --seed {seed}"
+        f"accuracy-{data}-{backbone}-{seed}": f"fast_accuracy {data} --backbone {backbone} --seed {seed}"
         for (data, backbone), seed in product(accuracy, (1, 2, 3))
     }
 
 
 def measure(name, command, path):
     print(f"Measuring {name}: {command}", file=sys.stderr)
-    script, *arguments = command.split()
+    commit, (module, *arguments) = current_commit(), f"benchmarks.speed.{command}".split()
     environment = os.environ | (AVX2 if name.endswith("avx2") else {})
-    done = subprocess.run([sys.executable, HERE / script, *arguments], stdout=subprocess.PIPE, env=environment)
+    done = subprocess.run([sys.executable, "-m", module, *arguments], stdout=subprocess.PIPE, env=environment)
     if done.returncode:
         raise SystemExit(f"{name} failed, as shown above. The parts before it are kept in {path.parent}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(json.loads(done.stdout)) + "\n", encoding="utf-8")
-
-
-def read(folder):
-    return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")}
+    path.write_text(json.dumps({"commit": commit} | json.loads(done.stdout)) + "\n", encoding="utf-8")
 
 
 def main():

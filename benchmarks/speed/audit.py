@@ -1,6 +1,6 @@
 """Time `cadcon audit` on the 50,000 reviews of imdb_full, from one CSV file to the printed tables.
 
-python benchmarks/audit_speed.py [--rows 50000]
+python -m benchmarks.speed.audit [--rows 50000]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Train a CADCon run of docs/results.md again, with and without `trainer.fast`, and give the accuracies of both.
 
-    python benchmarks/fast_accuracy.py sexism --seed 1
+    python -m benchmarks.speed.fast_accuracy sexism --seed 1
 
 With MiniLM, the exact run is the kept one. Any other backbone trains both ways, for one epoch.
 """
@@ -11,12 +11,11 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from harness import BACKBONES, hardware
-
 import cadcon_plugin
+from benchmarks.harness import BACKBONES, hardware
+from benchmarks.methods.comparisons import RESULTS
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
-RESULTS = Path(__file__).parent / "results"
 SWEEPS = {"imdb": "sentiment", "sexism": "sexism"}
 
 

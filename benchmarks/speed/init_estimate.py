@@ -1,6 +1,6 @@
 """Compare the time that `cadcon init` estimates for an epoch of its config with the time that it takes.
 
-python benchmarks/audit_init_estimate.py [--rows 256]
+python -m benchmarks.speed.init_estimate [--rows 256]
 """
 
 import argparse

@@ -1,5 +1,7 @@
 """Time `cadcon generate` against a server on loopback that takes a fixed time over each request.
 
+    python -m benchmarks.speed.llm_throughput
+
 The time runs from the first request's arrival to the end of the command, so it leaves out start-up.
 """
 
@@ -12,8 +14,6 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.llm.server import ChatServer, flip
 from tests.support import write_csv

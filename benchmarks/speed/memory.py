@@ -1,6 +1,6 @@
 """The peak memory after each epoch of the eight-shot CADCon run of docs/results.md, with its checkpoints.
 
-python benchmarks/train_memory.py --epochs 30
+python -m benchmarks.speed.memory --epochs 30
 """
 
 import argparse
@@ -9,9 +9,8 @@ import resource
 import tempfile
 from pathlib import Path
 
-from fast_accuracy import kept_run
-from harness import BACKBONES, hardware
-
+from benchmarks.harness import BACKBONES, hardware
+from benchmarks.speed.fast_accuracy import kept_run
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster

@@ -1,6 +1,6 @@
 """Time prediction on texts of mixed length beside the peers of predict_peers.py, and from a cold start.
 
-    python benchmarks/predict_speed.py runs/speed --texts 1000
+    python -m benchmarks.speed.predict runs/speed --texts 1000
 
 The folder keeps the model, which is MiniLM-L6 after one epoch on 2,000 SST-2 sentences, and its conversions. The texts
 are SST-2 sentences, tweets, and food and Yelp reviews, shuffled. Each peer gets its best setting, found on other
@@ -20,10 +20,10 @@ from random import Random
 
 import numpy as np
 import torch
-from harness import BACKBONES, hardware, timed
-from predict_peers import BATCH_SIZES, Peers
 
 import cadcon_plugin
+from benchmarks.harness import BACKBONES, hardware, timed
+from benchmarks.speed.predict_peers import BATCH_SIZES, Peers
 from cadcon_plugin import DatasetReader
 from cadcon_plugin.console import messages
 from cadcon_plugin.hardware.allocator import KERNEL_CACHES, keep_freed_memory

@@ -1,6 +1,6 @@
 """How time and memory grow with ten times the rows, in training and in `cadcon predict`.
 
-    python benchmarks/scaling.py
+    python -m benchmarks.speed.scaling
 
 Start-up would flatter the ratios, so training is timed by its train_seconds and prediction from its first answer on.
 """
@@ -15,9 +15,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
-from harness import BACKBONES, hardware
 
 import cadcon_plugin
+from benchmarks.harness import BACKBONES, hardware
 from cadcon_plugin import DatasetReader
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.readers.streaming import CHUNK

@@ -1,12 +1,21 @@
-"""The tables of docs/speed.md, from the results that speed.py collects. A ratio is of two turns in one round."""
+"""The tables of docs/speed.md, from a folder of results. A ratio is of two turns in one round."""
 
+import json
 from itertools import product
+from pathlib import Path
 from statistics import mean, median, stdev
 
+from benchmarks.tables import markdown_table
+
+KEPT = Path(__file__).with_name("results")
 DATA = {"sexism": "Sexism", "imdb": "IMDb"}
 BACKBONES = {"minilm": "MiniLM", "distilroberta": "distilroberta", "modernbert": "ModernBERT", "mpnet": "MPNet"}
 WORKLOADS = list(product(("minilm", "distilroberta"), DATA))
 MISSING = "not measured"
+
+
+def read(folder):
+    return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")}
 
 
 def spread(values, form="{:.2f}", unit="×"):
@@ -139,8 +148,5 @@ def prediction(results):
 
 def tables(results):
     """Each as Markdown, by name."""
-
-    def markdown(header, *rows):
-        return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-    return {table.__name__: markdown(*table(results)) for table in (targets, training, accuracy, prediction)}
+    parts = {table.__name__: list(table(results)) for table in (targets, training, accuracy, prediction)}
+    return {name: markdown_table(header, rows) for name, (header, *rows) in parts.items()}

@@ -1,6 +1,6 @@
 """Time a triplet epoch beside stock transformers, in one run.
 
-    python benchmarks/train_speed.py --data imdb --backbone minilm --batches 12
+    python -m benchmarks.speed.train --data imdb --backbone minilm --batches 12
 
 Every contender trains on the same originals, rewrites and positives, in a process of its own, and they take turns. The
 originals are evenly spaced batches of the whole training set sorted by length, so grouping by length gains as much as
@@ -19,8 +19,8 @@ from random import Random
 from threading import Event
 
 import torch
-from harness import BACKBONES, hardware, matmul_ceilings, synchronize
 
+from benchmarks.harness import BACKBONES, hardware, matmul_ceilings, synchronize
 from cadcon_plugin import Batch, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.console import messages

@@ -1,8 +1,8 @@
-"""Train the SemEval-2020 Task 5 configs, keep their metrics in results/semeval/, and print the tables of all kept runs.
+"""Train the SemEval-2020 Task 5 configs, keep their metrics in results/, and print the tables of all kept runs.
 
-    python benchmarks/semeval.py runs/semeval --seeds 13 14 15
-    python benchmarks/semeval.py runs/semeval --seeds 13 14 15 --minilm   # the ablations, cut down for a CPU
-    python benchmarks/semeval.py                                          # only print
+    python -m benchmarks.statements.semeval runs/semeval --seeds 13 14 15
+    python -m benchmarks.statements.semeval runs/semeval --seeds 13 14 15 --minilm   # the ablations, for a CPU
+    python -m benchmarks.statements.semeval                                          # only print
 
 Run it again to go on after an interruption. Runs with -o are printed and not kept. To choose a setting, pass
 -o 'test_sets={}': the table then has validation scores only.
@@ -10,13 +10,14 @@ Run it again to go on after an interruption. Runs with -o are printed and not ke
 
 import argparse
 from pathlib import Path
-from statistics import fmean, stdev
 
 import cadcon_plugin
+from benchmarks.commit import current_commit
+from benchmarks.tables import markdown_table, spread
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 from cadcon_plugin.storage.files import read_json, write_json
 
-KEPT = Path(__file__).parent / "results" / "semeval"
+KEPT = Path(__file__).parent / "results"
 MEMBERS = ("detect_roberta", "detect_bert")
 CONFIGS = (
     *MEMBERS,
@@ -44,20 +45,24 @@ def train(name: str, seed: int, folder: Path, overrides: list[str], minilm: bool
     return cadcon_plugin.train(f"semeval/{name}", folder / f"{name}-{seed}", settings, recover=True)
 
 
+def keep(path: Path, metrics: dict, commit: str) -> None:
+    """A run that was kept before keeps its commit."""
+    if not (path.exists() and metrics.items() <= read_json(path).items()):
+        write_json(path, {"commit": commit} | metrics)
+
+
 def cell(values: list[float]) -> str:
-    if not values:
-        return ""
-    return f"{100 * fmean(values):.1f}" + (f" ± {100 * stdev(values):.1f}" if len(values) > 1 else "")
+    return spread([100 * value for value in values]) if values else ""
 
 
 def table(runs_by_config: dict[str, list[dict]]) -> str:
-    lines = [f"| Config | Runs | Validation F1 | {' | '.join(METRICS)} |", f"{'|---' * (len(METRICS) + 3)}|"]
+    rows = []
     for name, runs in runs_by_config.items():
         tests = [run["test"].get("test", {}) for run in runs]
         cells = [cell([test[metric] for test in tests if metric in test]) for metric in METRICS.values()]
         validation = cell([run["validation"]["f1"] for run in runs])
-        lines.append(f"| `{name}` | {len(runs)} | {validation} | {' | '.join(cells)} |")
-    return "\n".join(lines)
+        rows.append([f"`{name}`", len(runs), validation, *cells])
+    return markdown_table(["Config", "Runs", "Validation F1", *METRICS], rows, tight=True)
 
 
 def kept_tables() -> list[str]:
@@ -80,10 +85,11 @@ def main() -> None:
     part, trained = "minilm" if arguments.minilm else "", {}
     for seed in arguments.seeds if arguments.folder else ():
         for name in arguments.configs or (ABLATIONS if arguments.minilm else CONFIGS):
+            commit = current_commit()
             metrics = train(name, seed, arguments.folder / part, arguments.overrides, arguments.minilm).metrics
             trained.setdefault(name, []).append(metrics)
             if not arguments.overrides:
-                write_json(KEPT / part / f"{name}-{seed}.json", metrics)
+                keep(KEPT / part / f"{name}-{seed}.json", metrics, commit)
     print(table(trained) if arguments.overrides else "\n\n".join(kept_tables()))
 
 

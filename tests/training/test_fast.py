@@ -88,7 +88,7 @@ def test_a_cpu_uses_bf16_only_when_fast_and_able(monkeypatch, fast, has_bf16, as
 
 
 def test_settings_from_before_fast_are_stored_and_keyed_as_they_were():
-    line = (ROOT / "benchmarks/results/sexism.jsonl").read_text(encoding="utf-8").splitlines()[1]
+    line = (ROOT / "benchmarks/methods/results/sexism.jsonl").read_text(encoding="utf-8").splitlines()[1]
     stored = json.loads(line)["files"]["config.json"]["trainer"]
     assert Trainer.from_config(stored).to_config() == stored
     assert Trainer.from_config(stored | {"fast": True}).to_config() == stored | {"fast": True}
