@@ -1,10 +1,10 @@
 """The runs as they are kept: a line for each, with a letter for its label of each test text, and no text."""
 
 import json
-import subprocess
 from pathlib import Path
 from string import ascii_lowercase
 
+from benchmarks.commit import current_commit
 from benchmarks.seven_shifts.tasks import read
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.storage.files import json_line
@@ -24,8 +24,7 @@ def is_kept(job, method):
 def keep(job, method, predict, **facts):
     letters = dict(zip(labels_of(read(job.task, "train")), ascii_lowercase, strict=False))
     test = read(job.task, "target_test")
-    commit = subprocess.run(["git", "rev-parse", "--short", "HEAD"], cwd=KEPT.parent, capture_output=True, text=True)
-    run = {"task": job.task, "method": method, "seed": job.seed, "commit": commit.stdout.strip(), **facts}
+    run = {"task": job.task, "method": method, "seed": job.seed, "commit": current_commit(), **facts}
     run["gold"] = "".join(letters[each.label] for each in test)
     run["guessed"] = "".join(letters[label] for label in predict(test))
     with KEPT.open("a", encoding="utf-8") as file:
