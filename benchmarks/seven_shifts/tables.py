@@ -1,2 +1,121 @@
+"""The tables and the picture, from the kept runs."""
+
+import re
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.figure import Figure
+from sklearn.metrics import accuracy_score, f1_score
+
+from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
+from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
+from benchmarks.tables import markdown_table, spread
+
+ROOT = Path(__file__).parents[2]
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PICTURE = ROOT / "docs" / "images" / "answers.png"
+PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
+ROWS = {
+    REFERENCE: ("Plain fine-tuning (the reference)", "none"),
+    NO_TARGET: ("`harden`, no target texts", "none"),
+    after(0): ("`harden --target`", "none"),
+    **{name: (title, ANSWERS) for name, title in PEERS.items()},
+    **{after(count): ("`harden --target --answers`", count) for count in ROUNDS[1:]},
+}
+HARDENED, PLAIN, PEER = "#0077bb", "#4a5463", "#ee7733"
+
+
+def macro_f1(run):
+    return 100 * f1_score(list(run["gold"]), list(run["guessed"]), average="macro")
+
+
+def accuracy(run):
+    return accuracy_score(list(run["gold"]), list(run["guessed"]))
+
+
+def scores(runs, method, tasks=TASKS):
+    """The mean over the tasks, for each seed that has them all."""
+    seeds = [seed for seed in SEEDS if all((task, method, seed) in runs for task in tasks)]
+    return {seed: fmean(macro_f1(runs[task, method, seed]) for task in tasks) for seed in seeds}
+
+
+def gains(runs, method, other=REFERENCE, tasks=TASKS):
+    theirs = scores(runs, other, tasks)
+    return [own - theirs[seed] for seed, own in scores(runs, method, tasks).items()]
+
+
+def headline(runs):
+    header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks a point below it"]
+    rows = []
+    for method, (title, answers) in ROWS.items():
+        if answers in ("none", ANSWERS) or method == after(ROUNDS[-1]):
+            below = sum(fmean(gains(runs, method, tasks=[task])) < -1 for task in TASKS)
+            against = ["", ""] if method == REFERENCE else [f"{fmean(gains(runs, method)):+.1f}", below]
+            rows.append([title, answers, spread(list(scores(runs, method).values())), *against])
+    return markdown_table(header, rows, right=header[1:])
+
+
+def by_task(runs):
+    header = ["Method", "Answers", *(name for name, _ in TASKS.values())]
+    rows = [
+        [*names, *(spread(list(scores(runs, method, [task]).values())) for task in TASKS)]
+        for method, names in ROWS.items()
+    ]
+    return markdown_table(header, rows, right=header[1:])
+
+
+def reports(runs):
+    """What the report said, against the test half."""
+    header = ["Answers", "Interval holds: model", "Interval holds: baseline", "`use`", "`untested`", "`keep_baseline`"]
+    header += ["Over a point less accurate than the baseline"]
+    rows = []
+    for count in ROUNDS[1:]:
+        pairs = [(runs[task, after(count), seed], runs[task, REFERENCE, seed]) for task in TASKS for seed in SEEDS]
+        holds = [
+            sum(run[key]["low"] <= accuracy(pair[side]) <= run[key]["high"] for pair in pairs for run in pair[:1])
+            for side, key in enumerate(("accuracy", "baseline_accuracy"))
+        ]
+        advice = [sum(run["advice"] == name for run, _ in pairs) for name in ("use", "untested", "keep_baseline")]
+        worse = [run["advice"] for run, plain in pairs if accuracy(run) < accuracy(plain) - 0.01]
+        cell = f"{len(worse)}, of which {worse.count('use')} `use`"
+        rows.append([count, *(f"{each} of {len(pairs)}" for each in holds), *advice, cell])
+    return markdown_table(header, rows, right=header)
+
+
+TABLES = {"shifts headline": headline, "shifts by task": by_task, "shifts reports": reports}
+
+
+def with_current_tables(page, runs):
+    marked = re.compile(rf"<!-- ({'|'.join(TABLES)}) -->\n.*?<!-- end -->", re.DOTALL)
+    return marked.sub(lambda found: f"<!-- {found[1]} -->\n{TABLES[found[1]](runs)}\n<!-- end -->", page)
+
+
+def draw(runs):
+    figure = Figure(figsize=(9.6, 5), layout="constrained")
+    panels = [("Mean of the seven", TASKS), *((name, [task]) for task, (name, _) in TASKS.items())]
+    places = range(len(ROUNDS))
+    for axes, (title, tasks) in zip(figure.subplots(2, 4, sharex=True).flat, panels, strict=True):
+        own = [list(scores(runs, after(count), tasks).values()) for count in ROUNDS]
+        axes.plot(places, list(map(fmean, own)), "o-", color=HARDENED, markersize=4, label="cadcon harden")
+        axes.fill_between(places, list(map(min, own)), list(map(max, own)), color=HARDENED, alpha=0.15, linewidth=0)
+        reference = fmean(scores(runs, REFERENCE, tasks).values())
+        axes.axhline(reference, color=PLAIN, linestyle="--", linewidth=1, label="Plain, no answers")
+        for (method, label), marker in zip(PEERS.items(), "s^D", strict=True):
+            mean = fmean(scores(runs, method, tasks).values())
+            axes.plot(ROUNDS.index(ANSWERS), mean, marker, color=PEER, markerfacecolor="none", label=label)
+        axes.set_title(title, loc="left", fontsize=11, fontweight="bold" if len(tasks) > 1 else "normal")
+        axes.set_xticks(places, ROUNDS)
+        axes.grid(color="#eceff3")
+        axes.set_axisbelow(True)
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+    figure.supxlabel("Answers", fontsize=10)
+    figure.supylabel("Macro F1 on the new domain, in %", fontsize=10)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False, fontsize=9)
+    figure.savefig(PICTURE, dpi=110)
+
+
 def publish(runs):
-    pass
+    for page in PAGES:
+        page.write_text(with_current_tables(page.read_text(encoding="utf-8"), runs), encoding="utf-8")
+    draw(runs)

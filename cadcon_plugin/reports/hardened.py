@@ -12,7 +12,7 @@ from cadcon_plugin.reports.page import split_at_terms
 from cadcon_plugin.text.terms import OR, Style, TermClass, parse_term
 
 Summary = Mapping[str, Any]
-_MOST_LABELS_IN_A_MATRIX = 16
+_MOST_LABELS_IN_A_MATRIX = 20
 
 
 def advice_in_words(summary: Summary, folder: Path) -> list[str]:

@@ -2,10 +2,12 @@ from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import cadcon_plugin
 from cadcon_plugin import Example, Recipe, Selector, Trial
+from cadcon_plugin.workflows.hardening.target import find_unfamiliar
 from tests.browser import find_browser, open_page
 from tests.planted import reviews, tagged
 from tests.support import write_csv
@@ -75,6 +77,19 @@ def test_answers_that_are_noise_show_no_gain(quick):
         Path("out"),
         [],
     )
+
+
+def test_a_new_subject_is_unfamiliar_and_more_of_the_same_is_not():
+    rng = np.random.default_rng(0)
+    texts = {name: [Example(f"{name} {number}") for number in range(200)] for name in ("old", "same", "new")}
+
+    def embed(own):
+        vectors = rng.normal(size=(len(own), 8)) + [[20 * text.startswith("new"), *[0] * 7] for text in own]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    assert find_unfamiliar(texts["same"], texts["old"], embed)["share"] == pytest.approx(1 / 32, abs=0.03)
+    mixed = find_unfamiliar(texts["new"][:80] + texts["same"][:120], texts["old"], embed)
+    assert (mixed["share"], mixed["examples"][0]) == (pytest.approx(0.4, abs=0.03), "new 0")
 
 
 def trial(right="", learns=False, scores=(0.9, 0.7, 0.7)):

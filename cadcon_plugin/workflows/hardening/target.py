@@ -1,6 +1,6 @@
 """The texts that the model will meet: reading them with the answers, and telling how they differ from training's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ from cadcon_plugin.workflows.hardening.answers import TO_LABEL, Answers
 from cadcon_plugin.workflows.hardening.asking import Sheet, in_asking_order
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 
-_LEARNT_TEXTS, _AUDITED_TEXTS, _COMPARED_TEXTS, _NEIGHBOURS = 1000, 10_000, 300, 2000
-USUAL_UNFAMILIAR = 0.05
+_LEARNT_TEXTS, _AUDITED_TEXTS = 1000, 10_000
+_FEWEST_COMPARED, _COMPARED_TEXTS, _NEIGHBOURS = 20, 300, 5
 _EXAMPLES, _NEW_TERMS = 3, 12
 
 
@@ -80,18 +80,26 @@ def store_target(texts: Sequence[Example], folder: HardenFolder) -> str:
 
 
 def describe_shift(target: Target, data: Datasets, hints: Hints) -> dict[str, Any]:
-    """For harden.json. A text is unfamiliar if it lies further from training's than 95% of the held-out texts do."""
-    new_terms = [each._asdict() for each in find_new_terms(data.train, target.unlabelled(), _NEW_TERMS)]
-    if (embed := hints.embed()) is None:
-        return {"new_terms": new_terms, "unfamiliar": None}
-    texts = target.unlabelled(_COMPARED_TEXTS)
+    """For harden.json."""
+    texts = target.unlabelled()
+    size = min(_COMPARED_TEXTS, len(texts), len(data.train))
+    embed = hints.embed() if size >= _FEWEST_COMPARED else None
+    return {
+        "new_terms": [each._asdict() for each in find_new_terms(data.train, texts, _NEW_TERMS)],
+        "unfamiliar": embed and find_unfamiliar(texts[:size], in_asking_order(data.train, -1)[:size], embed),
+    }
 
-    def vectors(examples: Sequence[Example], most: int) -> np.ndarray:
-        return embed([f"{each.text} {each.text_pair or ''}".strip() for each in in_asking_order(examples, -1)[:most]])
 
-    train = vectors(data.train, _NEIGHBOURS)
-    usual, nearest = ((vectors(part, _COMPARED_TEXTS) @ train.T).max(1) for part in (data.validation, texts))
-    unfamiliar = np.flatnonzero(nearest < np.quantile(usual, USUAL_UNFAMILIAR))
-    examples = [shorten(texts[row].text, 300) for row in unfamiliar[:_EXAMPLES]]
-    share = {"share": len(unfamiliar) / len(texts), "usual": USUAL_UNFAMILIAR, "n": len(texts), "examples": examples}
-    return {"new_terms": new_terms, "unfamiliar": share}
+def find_unfamiliar(
+    texts: Sequence[Example], training: Sequence[Example], embed: Callable[[Sequence[str]], np.ndarray]
+) -> dict[str, Any]:
+    """The texts whose nearest few, among as many training texts as target texts, are all target texts.
+
+    Distance alone would miss a new subject beside training texts that are each far from all others.
+    """
+    vectors = embed([f"{each.text} {each.text_pair or ''}".strip() for each in (*texts, *training)])
+    cosines = vectors[: len(texts)] @ vectors.T
+    np.fill_diagonal(cosines, -np.inf)
+    rows = np.flatnonzero((np.argsort(-cosines)[:, :_NEIGHBOURS] < len(texts)).all(1))
+    examples = [shorten(texts[row].text, 300) for row in rows[:_EXAMPLES]]
+    return {"share": len(rows) / len(texts), "usual": 0.5**_NEIGHBOURS, "n": len(texts), "examples": examples}
