@@ -3,6 +3,10 @@
 python -m benchmarks.rewrites.editor runs/editor [TASK:DESIGN ...]   # measure what the results lack
 python -m benchmarks.rewrites.editor runs/editor --time              # `generate` on 1,000 sentences, with no cache
 python -m benchmarks.rewrites.editor                                 # print the table
+
+It is tuned on a set's training originals (1,000 of SST-2, 2,000 of emotion), and in sexism edits only the sexist
+posts. The judge is a DistilBERT trained on SST-2 for sentiment, one trained with people's rewrites for sexism, and
+bart-large-mnli for the rest.
 """
 
 import argparse

@@ -39,6 +39,9 @@ class BackTranslation(Augmenter):
     Helsinki-NLP/opus-mt-SOURCE-PIVOT and its reverse. `prompt` replaces the words that ask for a translation, with the
     placeholders {source}, {target} and {text}. A text that comes back unchanged, or whose translation fails, gives no
     variant and is counted. Nobody checks that the label still holds.
+
+    The codes ar, de, en, es, fr, it, ja, nl, pt, ru and zh work for Marian, MADLAD, M2M100, NLLB, mBART and prompts
+    alike. Write any other language as the model does (ron_Latn), or by name for T5 and chat models.
     """
 
     makes = ("extra",)

@@ -48,6 +48,11 @@ class C2l(Augmenter):
     A plain classifier's gradients rank the pieces. From the highest down, `masked_lm` proposes `substitutes` for the
     piece, seeing its embedding under `dropout`. The first piece whose substitutes the classifier labels differently is
     causal, and a text with none gets no variants. `max_candidates` limits the pieces tried. Results are cached.
+
+    A token scores the mean norm, over the training set, of the gold label's loss gradient at its embedding. The
+    negative has no label. Our own choices: a piece takes the highest score among the backbone's tokens that it
+    overlaps; the dropout is seeded by the text, so one search serves every seed; a text of one piece gets no variants;
+    and pieces beyond the model's max_length are not tried.
     """
 
     makes = ("positive", "negative")

@@ -29,6 +29,8 @@ class CounterfactualAugmenter(PromptedRewriter):
     Unless `checks` names a model, the judge of the augmenter "edit" checks the flips, with the same `judge`,
     `shortcuts` and `cues`. `flip_check` says whether it is to "reject" each rewrite to which it does not give the
     target label, only to "report" them, as for the paper's experiments, or is "off".
+
+    Every seed and epoch gets the same rewrite. The prompts' wording for pairs is our own, not the paper's.
     """
 
     makes = ("negative",)

@@ -27,6 +27,9 @@ class Eda(Augmenter):
     With n = max(1, floor(rate × words)), the `operations` are: `replace` n words by WordNet synonyms, `insert` n
     synonyms, `swap` n pairs of words, and `delete` each word with probability `rate`. Stop words get no synonyms.
     It is for English, and needs NLTK's downloads wordnet and stopwords.
+
+    Our own choices: capitals and all text outside the edit are kept, both texts of a pair are edited, and a variant
+    that came out unchanged is dropped. WordNet knows no context, so a synonym may not fit.
     """
 
     makes = ("extra",)

@@ -28,6 +28,10 @@ class Ssmba(Augmenter):
 
     `rate` of the pieces are chosen. Of those, 80% are masked, 10% randomised and 10% kept, and one pass of `masked_lm`
     samples the masked and randomised ones. The label is kept. Results are cached.
+
+    Our own choices: samples are spliced into the original, which keeps its case and spacing, and a piece that starts
+    or continues a word is replaced by its like. A short text has at least one piece sampled, a long one is read in
+    windows, and a pair's texts are edited apart.
     """
 
     makes = ("extra",)

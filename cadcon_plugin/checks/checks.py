@@ -33,6 +33,8 @@ class Checks(Configurable):
 
     `max_edit_distance` is a share of the words. `flip_classifier` is a cadcon run or a Hugging Face classifier with the
     data's labels; `flip_nli` is an NLI model, which picks the label whose `flip_hypothesis` the rewrite entails most.
+
+    A copy is the original apart from case, spacing, quotes, commas and full stops.
     """
 
     def __init__(

@@ -37,6 +37,10 @@ class OpenAIModel(LanguageModel):
     Any other gets the key in the environment variable that `api_key_env` names, or none. Without `max_tokens`, the
     server's own limit holds. `max_retries` counts the repeats of a request that failed for a passing cause, and
     `timeout` is in seconds.
+
+    A repeat waits as long as the server asks, up to ten minutes, or else half a second, doubling each time; after a
+    429 it triples, to outlast a limit by the minute. When the work stops, requests under way get three seconds. A
+    refused `temperature` is left out, and a refused `max_tokens` is sent as max_completion_tokens.
     """
 
     def __init__(

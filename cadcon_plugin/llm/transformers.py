@@ -17,6 +17,8 @@ class LocalModel(LanguageModel):
 
     It needs a chat template. Without `max_tokens`, a reply may be twice as long as its prompt, and 32 tokens more.
     Without `dtype`, a CPU computes in float32 and a GPU in the type of the weights.
+
+    Replies in bfloat16 may differ a little, also with the batch, and are cached apart.
     """
 
     def __init__(

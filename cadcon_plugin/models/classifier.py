@@ -41,6 +41,10 @@ class Classifier(TextClassifier):
     predicted when its probability reaches `threshold`: a number, or `tuned` for the best f1 on validation data.
     `class_weights` weighs each label's cross-entropy, by name or `balanced`. `freeze_encoder` trains only the head.
     `clean` lists what to strip from every text, in training and prediction alike.
+
+    `balanced` is the inverse of each label's share before any augmenter, and `rare_characters` are control characters
+    and symbols outside ASCII. A frozen encoder has no dropout, so the padding-free forward reads each text once and
+    keeps up to 512 MiB of vectors.
     """
 
     network: Any

@@ -86,6 +86,8 @@ class ProductOfExperts(_WithExpert):
 
     That model sees which of the `terms` a text has: words, phrases, classes such as "(hashtags)", or "(style)".
     `strength` scales its say.
+
+    Our own choice: it sees each text as it was before the augmenter "deal".
     """
 
     def __init__(self, model: Model, terms: Terms, strength: NonNegative = 1.0) -> None:

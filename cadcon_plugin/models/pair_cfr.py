@@ -15,6 +15,8 @@ class PairCfr(ModelWrapper):
     """PairCFR (Qiu et al. 2024): a contrastive loss by label, on batches that hold each original's counterfactuals.
 
     The loss is ce_weight × cross-entropy + weight × pair_cfr, and `ce_weight` defaults to 1 - weight.
+
+    Our own choices: the term is a mean over anchors, and trainer.batch_size counts originals.
     """
 
     def __init__(

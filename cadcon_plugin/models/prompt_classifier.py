@@ -44,6 +44,9 @@ class PromptClassifier(TextClassifier):
     `backbone`, `max_length` (which counts the template), `dropout`, `positive_label`, `threshold` and
     `class_weights` are as in `classifier`. `freeze_encoder` trains only the template's soft tokens. With
     trainer.epochs 0 the model is scored zero-shot.
+
+    BERT, RoBERTa, XLM-R, CamemBERT, DistilBERT, ModernBERT and ELECTRA generators score only the label words. Any
+    other backbone computes the whole vocabulary at every position, which is slower.
     """
 
     network: Any

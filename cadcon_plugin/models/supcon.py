@@ -15,6 +15,10 @@ class SupCon(ModelWrapper):
 
     The loss is ce_weight × cross-entropy + weight × supcon, and `ce_weight` defaults to 1 - weight. A text with no
     batchmate of its label is no anchor, so a batch should hold several texts of each label.
+
+    For each anchor, the term is the mean, over the batch's texts of its label, of the negative log-softmax of cosine
+    similarity / `temperature` among all other texts (Khosla et al. 2020). It is tested against
+    pytorch-metric-learning, not the authors' code.
     """
 
     def __init__(

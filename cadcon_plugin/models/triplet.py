@@ -19,6 +19,9 @@ class Triplet(ModelWrapper):
 
     The loss is ce_weight × cross-entropy + weight × triplet, and `ce_weight` defaults to 1 - weight. An original
     that lacks a positive or a negative gets cross-entropy only.
+
+    `hinge: "batch"` applies the hinge once to the batch's mean distances, as the paper's Eq. 4 does. A positive of a
+    counterfactual is one more negative of its original, with no cross-entropy.
     """
 
     def __init__(

@@ -38,6 +38,9 @@ class TableReader(DatasetReader):
     A nested field is named by its path, as `data.text`. The exports of doccano, Label Studio, Argilla and Prodigy
     need no settings. `label_file` has the labels of a file of texts, line for line. Where a row has several labels,
     `one_vs_rest` names the one to detect. With `exact_labels`, `NA`, `a#b` and `0.13` are labels like any other.
+
+    A line break in a cell, in the form of the file's own line ends, is read as a newline. Stray quotes that would join
+    rows are an error, or a warning in a file of one column; `quoting: false` reads such a file.
     """
 
     reads_memory = True

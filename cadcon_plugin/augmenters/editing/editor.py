@@ -59,6 +59,10 @@ class Editor(Rewriter):
 
     `labels`, `label_names`, `targets`, `edit` and `checks` are as for "counterfactual". No text is given a label that
     means abuse, unless `targets` pairs it with the text's own, or `allow_abuse` is set.
+
+    A word carries the label if the judge leans that way on the bare word, or wavers without it. A text that cannot be
+    given the label drawn for it is tried once more, with the judge's likeliest. With a higher `max_words`, a long text
+    is edited sentence by sentence, and loses sentences that cannot be turned. "a" and "an" are not mended.
     """
 
     makes = ("negative",)

@@ -23,6 +23,8 @@ class OpenPromptTemplate(ManualTemplate):
     A `mixed` template has trainable tokens in its text: {"soft"}, or {"soft": "It was"} to start from those words.
     A `soft` one puts `num_tokens` of them before the whole prompt. They start as the first words of the vocabulary or,
     without `initialize_from_vocab`, at random within ±`random_range`.
+
+    In a `mixed` one, {"soft": None, "duplicate": 5} is five tokens, and parts with one "soft_id" share theirs.
     """
 
     inner: Any

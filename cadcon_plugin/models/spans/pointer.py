@@ -20,6 +20,10 @@ class SpanPointer(SpanModel):
 
     A span scores start + end, and the loss is the cross-entropy over all spans and "none". A text longer than
     `max_length` is read whole, in overlapping windows.
+
+    Of the 32 likeliest answers it gives the one with the best expected F1 + exact match, and overlap is penalised by
+    how rare it was in training. A gold span that starts or ends inside a word is trained as the words that it touches,
+    and scored as given.
     """
 
     overlap_rule = "Both are trained as given."

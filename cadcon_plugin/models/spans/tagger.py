@@ -25,6 +25,9 @@ class SpanTagger(SpanModel):
 
     With `pos_tagger`, the linear head also sees an embedding of each word's part of speech. A text longer than
     `max_length` is read whole, in overlapping windows.
+
+    A name's span is the run of words with the highest summed log-odds. Where gold spans overlap, a shared word takes
+    the name that comes first in the data.
     """
 
     overlap_rule = "A shared word is tagged with the name that comes first in the data."
