@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.commit import current_commit
-from benchmarks.methods.comparisons import PAGE, with_current_tables
+from benchmarks.methods.comparisons import PAGES, with_current_tables
 from benchmarks.methods.kept import cells, keep, restore
 from benchmarks.rewrites import editor
 from benchmarks.shortcuts import large_files
@@ -16,23 +16,28 @@ from cadcon_plugin import Report, sweep
 from tests.support import ROOT, review_rows, write_csv
 
 
-def test_the_tables_of_results_are_those_of_the_kept_runs():
-    page = PAGE.read_text(encoding="utf-8")
+def read_pages(*paths):
+    return "\n".join((ROOT / path).read_text(encoding="utf-8") for path in paths)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_tables_of_results_are_those_of_the_kept_runs(path):
+    page = read_pages(path)
     assert with_current_tables(page) == page
 
 
 @pytest.mark.parametrize("benchmark", [large_files, editor])
 def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
-    assert f"\n\n{benchmark.table()}\n\n" in PAGE.read_text(encoding="utf-8")
+    assert f"\n\n{benchmark.table()}\n\n" in read_pages("docs/results.md")
 
 
 def test_the_tables_of_statements_are_those_of_the_kept_runs():
-    page = PAGE.read_text(encoding="utf-8")
+    page = read_pages("docs/results.md", "benchmarks/statements/README.md")
     assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
 
 
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
-    page = (ROOT / "docs" / "speed.md").read_text(encoding="utf-8")
+    page = read_pages("docs/speed.md", "benchmarks/speed/README.md")
     assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 4
 
 
@@ -42,7 +47,7 @@ def test_the_editor_s_table_has_blanks_where_it_kept_nothing():
 
 def test_each_kept_result_names_a_commit():
     results = []
-    for path in (ROOT / "benchmarks").rglob("*.json*"):
+    for path in (path for kind in ("json", "jsonl") for path in (ROOT / "benchmarks").rglob(f"*.{kind}")):
         text = path.read_text(encoding="utf-8")
         if path.suffix == ".jsonl":
             results += [(path, line) for line in map(json.loads, text.splitlines()) if line.get("folder") != "."]

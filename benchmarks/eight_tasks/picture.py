@@ -1,4 +1,4 @@
-"""The README's picture: each task's score in domain and shifted, by method."""
+"""The picture in docs/results.md: each task's score in domain and shifted, by method."""
 
 from statistics import fmean
 

@@ -11,11 +11,11 @@ from benchmarks.eight_tasks.tasks import TASKS
 from benchmarks.tables import markdown_table, spread
 
 ROOT = Path(__file__).parents[2]
-PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
+PAGES = (ROOT / "docs" / "results.md", Path(__file__).with_name("README.md"))
 BLOCK = re.compile(r"(<!-- peers (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 PLANTED = ("Word", "Category", "Tone")
 NATURAL = tuple(task for task in TASKS if task not in PLANTED)
-IN_README = {
+IN_HEADLINE = {
     "TF-IDF": "TF-IDF, logistic regression",
     "model2vec": "model2vec",
     "SetFit": "SetFit",
@@ -113,7 +113,7 @@ def headline(board):
     columns = (board.in_domain(*TASKS), board.shifted(*NATURAL), board.shifted(*PLANTED))
     rows = [
         [title, *(f"{fmean(board.values(method, own)):.1f}" for own in columns), _minutes(board, method, *TASKS)]
-        for method, title in IN_README.items()
+        for method, title in IN_HEADLINE.items()
     ]
     return markdown_table(["Mean score in %", "In domain", "5 real shifts", "3 planted shortcuts", "CPU minutes"], rows)
 

@@ -1,4 +1,4 @@
-"""Keep a sweep in results/, and write the tables of docs/results.md from what is kept.
+"""Keep a sweep in results/, and write the tables of docs/results.md and README.md here from what is kept.
 
 python -m benchmarks.methods.comparisons                         # write the tables
 python -m benchmarks.methods.comparisons runs/sexism             # keep this sweep first
@@ -14,7 +14,7 @@ from benchmarks.methods.kept import cells, keep, restore
 from benchmarks.tables import markdown_table
 
 RESULTS = Path(__file__).parent / "results"
-PAGE = Path(__file__).parents[2] / "docs" / "results.md"
+PAGES = (Path(__file__).parents[2] / "docs" / "results.md", Path(__file__).with_name("README.md"))
 # <!-- SWEEP: COLUMN, Δ COLUMN, ... --> TABLE <!-- end -->.
 BLOCK = re.compile(r"(<!-- (\w+): (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 # The report's columns, by the paper's names for them.
@@ -101,7 +101,8 @@ def main():
         return
     for sweep in args.sweeps:
         keep(sweep, RESULTS / f"{sweep.name}.jsonl")
-    PAGE.write_text(with_current_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    for page in PAGES:
+        page.write_text(with_current_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 if __name__ == "__main__":

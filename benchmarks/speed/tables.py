@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, from a folder of results. A ratio is of two turns in one round."""
+"""The tables of docs/speed.md and README.md here, from a folder of results. A ratio is of two turns in one round."""
 
 import json
 from itertools import product
@@ -11,7 +11,6 @@ KEPT = Path(__file__).with_name("results")
 DATA = {"sexism": "Sexism", "imdb": "IMDb"}
 BACKBONES = {"minilm": "MiniLM", "distilroberta": "distilroberta", "modernbert": "ModernBERT", "mpnet": "MPNet"}
 WORKLOADS = list(product(("minilm", "distilroberta"), DATA))
-MISSING = "not measured"
 
 
 def read(folder):
@@ -32,23 +31,17 @@ def title(backbone, data):
     return f"{DATA[data]}, {BACKBONES[backbone]}"
 
 
-def verdict(is_met):
-    return "met" if is_met else "**missed**"
-
-
 def ceiling_row(result):
     def shares(ceiling):
         return [100 * result["flops"] / 1e9 / seconds / ceiling for seconds in result["seconds"]["exact"]]
 
     ceilings = {library: max(rates) for library, rates in result["ceiling_gflops"].items()}
     best, usual = max(ceilings.values()), ceilings["torch.mm"]
-    text = f"{spread(shares(best), '{:.0f}', '%')} of {best} GFLOP/s; `torch.mm` reaches {usual}"
-    return text, verdict(median(shares(best)) >= 75)
+    return f"{spread(shares(best), '{:.0f}', '%')} of {best} GFLOP/s; `torch.mm` reaches {usual}"
 
 
 def fast_row(result):
-    own = ratios(result, "stock_bf16", "fast")
-    return spread(own), verdict(median(own) >= 3)
+    return spread(ratios(result, "stock_bf16", "fast"))
 
 
 def gains(seeds, kind):
@@ -57,64 +50,46 @@ def gains(seeds, kind):
 
 def accuracy_row(*seeds):
     inside, outside = (gains(seeds, kind) for kind in ("in_domain", "out_of_domain"))
-    text = " and ".join(f"{mean(own):+.1f} ± {stdev(own):.1f}" for own in (inside, outside))
-    return text, verdict(min(mean(inside), mean(outside)) >= -0.5)
+    return " and ".join(f"{mean(own):+.1f} ± {stdev(own):.1f}" for own in (inside, outside))
 
 
 def family_row(result):
     own, difference = ratios(result, "stock", "exact"), result["logit_difference"]
-    return f"{spread(own)}; logits within {difference:.0e}", verdict(median(own) >= 1.5 and difference <= 1e-5)
-
-
-def prediction_row(ours, peers, target):
-    def row(result):
-        best = min(peers, key=lambda peer: median(result["seconds"][peer]))
-        own = ratios(result, best, ours)
-        return f"{spread(own)} against {best.rpartition(' ')[0]}", verdict(median(own) >= target)
-
-    return row
+    return f"{spread(own)}; logits within {difference:.0e}"
 
 
 def cold_row(result):
     light, full = (result["cold_seconds"][kind] for kind in ("int8", "fp32"))
-    return f"{spread(light, unit=' s')}; {median(full):.1f} s unexported", verdict(median(light) < 2)
+    return f"{spread(light, unit=' s')}; {median(full):.1f} s unexported"
 
 
 def memory_row(result):
-    """Flat is within a tenth, since later epochs may draw longer batches."""
     first, second, *_, last = result["peak_gib"]
-    text = f"{first:.1f}, {second:.1f} and {last:.1f} GiB after epochs 1, 2 and {len(result['peak_gib'])}"
-    return text, verdict(last <= 1.1 * first)
+    return f"{first:.1f}, {second:.1f} and {last:.1f} GiB after epochs 1, 2 and {len(result['peak_gib'])}"
 
 
 def seed_names(backbone, data):
     return [f"accuracy-{data}-{backbone}-{seed}" for seed in (1, 2, 3)]
 
 
-def targets(results):
-    yield "Work", "Target", "Measured", ""
-
-    def row(work, target, cells, *names):
-        has_all = all(name in results for name in names)
-        return work, target, *(cells(*(results[name] for name in names)) if has_all else (MISSING, ""))
-
-    yield row("Exact epoch, sexism, MiniLM: share of the fp32 ceiling", "75%", ceiling_row, "train-sexism-minilm")
+def overview(results):
+    """A row for each measurement that the folder has."""
+    yield "Work", "Measured"
+    rows = [("Exact epoch, sexism, MiniLM: share of the fp32 ceiling", ceiling_row, ["train-sexism-minilm"])]
     for backbone, data in WORKLOADS:
-        name = f"train-{data}-{backbone}"
-        yield row(f"`fast` epoch against stock in bf16: {title(backbone, data)}", "3×", fast_row, name)
+        work = f"`fast` epoch against stock in bf16: {title(backbone, data)}"
+        rows.append((work, fast_row, [f"train-{data}-{backbone}"]))
     for each in WORKLOADS:
         work = f"`fast` less exact accuracy, in and out of domain: {title(*each)}"
-        yield row(work, "-0.5 points", accuracy_row, *seed_names(*each))
+        rows.append((work, accuracy_row, seed_names(*each)))
     for backbone in ("modernbert", "mpnet"):
         work = f"Exact epoch against stock: {title(backbone, 'sexism')}"
-        yield row(work, "1.5×, 1e-5", family_row, f"train-sexism-{backbone}")
-    for ours, peers, target in [
-        ("cadcon fp32", ("loop fp32", "sentence-transformers fp32"), 1.5),
-        ("cadcon int8", ("ONNX Runtime int8", "OpenVINO int8"), 1),
-    ]:
-        yield row(f"Prediction in {ours[-4:]}", f"{target}×", prediction_row(ours, peers, target), "predict")
-    yield row("`cadcon predict` on one line from a cold start, exported", "2 s", cold_row, "predict")
-    yield row("Peak memory of eight-shot RoBERTa-base", "flat", memory_row, "memory")
+        rows.append((work, family_row, [f"train-sexism-{backbone}"]))
+    rows.append(("`cadcon predict` on one line from a cold start, exported", cold_row, ["predict"]))
+    rows.append(("Peak memory of eight-shot RoBERTa-base", memory_row, ["memory"]))
+    for work, cell, names in rows:
+        if all(name in results for name in names):
+            yield work, cell(*(results[name] for name in names))
 
 
 def training(results):
@@ -148,5 +123,5 @@ def prediction(results):
 
 def tables(results):
     """Each as Markdown, by name."""
-    parts = {table.__name__: list(table(results)) for table in (targets, training, accuracy, prediction)}
+    parts = {table.__name__: list(table(results)) for table in (overview, training, accuracy, prediction)}
     return {name: markdown_table(header, rows) for name, (header, *rows) in parts.items()}
