@@ -5,7 +5,7 @@ from tests.support import ROOT
 
 def test_links_between_pages_lead_somewhere():
     broken = []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
             path = page.parent / target if target else page
             headings = (

@@ -42,7 +42,7 @@ _FIRST = (
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), metavar="N", help="Train less, to end by then.")
 @click.option("--backbone", metavar="NAME", help="A model on the Hub, or a folder. Default: by language and hardware.")
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="Default: by the size of the data.")
-@click.option("--seed", type=int, default=13, show_default=True, help="Of the split, the weights and the order.")
+@click.option("--seed", type=int, help="Of the split, the weights and the order. Default: the folder's, or 13.")
 @click.option("--config", metavar="CONFIG", help="Other detectors, candidates or selector than harden.jsonnet's.")
 @_options.overrides
 @click.option("-r", "--recover", is_flag=True, help="Go on with the work in DIR.")

@@ -13,8 +13,14 @@ from cadcon_plugin.tables.memory import Data, name_of, path_of
 from cadcon_plugin.tables.table import is_blank
 
 
-def read_target(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> list[Example]:
-    """Every text of a second file, with its label if it has one. `settings` and `labels` are those of training."""
+def read_target(
+    data: Data, settings: Mapping[str, Any], labels: Sequence[str], guess_labels: bool = True
+) -> list[Example]:
+    """Every text of a second file, with its label if it has one. `settings` and `labels` are those of training.
+
+    Without `guess_labels`, they come only from a column that is called "label" or as in training, since another may
+    hold a flag or a model's predictions.
+    """
     if path_of(data) == "-":
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
     labelled: list[Example] = []
@@ -25,12 +31,16 @@ def read_target(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) 
         attempts, failure = [own], None
     except CadconError as error:
         attempts, failure = [dict(settings), {}], error
+    names = {column_key(settings.get("label") or "label"), "label"}
+    if labelled and not guess_labels and column_key(own["label"]) not in names:
+        messages.note(f'{name_of(data)}: "{own["label"]}" is not used. If it holds true labels, rename it "label".')
+        labelled, attempts = [], [dict(settings), {}, own]
 
     def read(own: Mapping[str, Any]) -> list[Example]:
         reader = AutoReader.from_config(own, "options")
         with messages.muted(), reader.text_rows(data) as (table, rows):
-            named = [name for name in table.columns if column_key(name) == column_key(settings.get("label") or "")]
-            column = named[0] if named else find_column(table, "label", None)
+            named = [name for name in table.columns if column_key(name) in names]
+            column = named[0] if named else find_column(table, "label", None) if guess_labels else None
             if failure and column and any(not is_blank(row.cells.get(column)) for row, _ in rows):
                 raise CadconError(f'{failure}\nTo use its texts alone, remove or rename the column "{column}".')
         return list(reader.read_texts(data))

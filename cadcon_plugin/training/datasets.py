@@ -150,7 +150,7 @@ def load_datasets(experiment: Experiment) -> Datasets:
     if experiment.target_data_path is None:
         return data
     with messages.muted():
-        target = read_target(experiment.target_data_path, {}, labels)
+        target = read_target(experiment.target_data_path, {}, labels, guess_labels=False)
     return data.with_target(target)
 
 

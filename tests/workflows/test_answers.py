@@ -17,12 +17,12 @@ TARGET = [Example(text, id=f"{number:03}") for number, text in enumerate(TEXTS)]
 SHEET = Path("out/to_label.csv")
 
 
-def go(*files, ask=4, labels=("negative", "positive")):
+def go(*files, ask=4, labels=("negative", "positive"), target=TARGET):
     """What harden does with the answers. Gives each text's label."""
     answers = Answers(Path("out"), labels, {"positive": "happy"}, {"1": "negative"})
     for path in (SHEET, *map(Path, files)):
-        answers.read(Sheet(path, [*answers.texts(), *TARGET]), path.name)
-    answers.save_and_ask(TARGET, ask, 0)
+        answers.read(Sheet(path, answers.known(target)), path.name)
+    answers.save_and_ask(target, ask, 0)
     return {each.text: each.label for each in answers.usable()}
 
 
@@ -67,8 +67,25 @@ def test_an_id_does_not_give_one_text_the_label_of_another():
     assert go(write_csv("mine.csv", [("id", "text", "label"), ("001", "another text altogether", "negative")])) == {
         "another text altogether": "negative"
     }
-    with pytest.raises(CadconError, match="row 2 has a label, but no text and no id of a target text"):
+    with pytest.raises(CadconError, match="row 2 has a label, but neither its text nor its id"):
         go(write_csv("lost.csv", [("id", "label"), ("77", "negative")]))
+
+
+@pytest.mark.parametrize(
+    "texts", [("очень хорошо", "совсем плохо"), ("it has arrived", "it has not arrived"), ("👍", "👎")]
+)
+def test_an_answer_stays_with_its_text_when_another_target_has_the_same_ids(texts):
+    old, new = ([Example(text, id="1")] for text in texts)
+    go(target=old)
+    ask_for_labels(Path("out"), iter("2"), print)
+    assert go(target=new) == {texts[0]: "positive"}
+    with pytest.raises(CadconError, match="neither its text nor its id"):
+        go(write_csv("ids.csv", [("id", "label"), ("1", "negative")]), target=new)
+
+
+def test_each_id_of_a_repeated_text_names_it():
+    target = [Example("the same", id="a"), Example("The same", id="b")]
+    assert go(write_csv("ids.csv", [("id", "label"), ("a", "negative")]), target=target) == {"the same": "negative"}
 
 
 def test_rounds_add_rows_only_after_answers_and_a_correction_holds():
@@ -78,7 +95,8 @@ def test_rounds_add_rows_only_after_answers_and_a_correction_holds():
     assert go(write_csv("mine.csv", [("text", "label"), (text, "negative")]), ask=2) == {text: "negative"}
     assert labels() == ["negative", "", "", ""]
     assert go(write_csv("mine.csv", [("text", "label"), (text, "positive")]), ask=2) == {text: "positive"}
-    assert (go(ask=2), len(labels())) == ({text: "positive"}, 4)
+    assert (go(ask=2), labels()) == ({text: "positive"}, ["positive", "", "", ""])
+    SHEET.unlink()
     assert go(labels=("calm", "negative")) == {}, "kept, and not used"
     assert go() == {text: "positive"}
 

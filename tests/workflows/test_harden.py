@@ -59,6 +59,7 @@ def test_coming_back_with_a_test_file_trains_nothing_and_loses_nothing(cadcon, c
     assert cadcon("threshold", "out", "--positive-label", "positive", "--recall", "0.9").status == 0
     result = command("a.csv", "--epochs", "1", "--recover", "--test", table("b.csv", reviews(40, tagged, seed=1)))
     assert (result.status, "Training on" in result.err, list(summary()["tests"])) == (0, False, ["b"]), result.err
+    assert summary()["tests"]["b"]["chosen"] == cadcon("evaluate", "out", "b.csv").json["macro_f1"]
     assert Path("out/model/decision.json").exists()
     assert cadcon("predict", "out", "a.csv", "--output", "out/shortcuts.csv").status == 2
     assert "would be replaced" in command("a.csv", "--force", "--backbone", "out/model").err

@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -7,6 +9,7 @@ import pytest
 
 import cadcon_plugin
 from cadcon_plugin import Example, Recipe, Selector, Trial
+from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.workflows.hardening.target import find_unfamiliar
 from tests.browser import find_browser, open_page
 from tests.planted import reviews, tagged
@@ -77,6 +80,41 @@ def test_answers_that_are_noise_show_no_gain(quick):
         Path("out"),
         [],
     )
+
+
+def test_a_column_of_predictions_is_no_answer_and_a_label_that_is_removed_is_withdrawn(command):
+    flags = [table("a.csv", TRAIN), "--epochs", "1", "--target"]
+    result = command(*flags, table("guessed.csv", TARGET[:30], ["text", "prediction"]))
+    assert (summary()["target"]["answered"], '"prediction" is not used' in result.err) == (0, True), result.err
+    Path("out/to_label.csv").unlink()
+    assert "remove the labels" in command(*flags, table("new.csv", TARGET[:30]), "--test", "new.csv").err
+    result = command(*flags, table("bare.csv", [*TARGET[:30], *TRAIN[:5]], ["text"]), "--test", "new.csv")
+    assert (summary()["target"]["answered"], summary()["tests"]["new"]["n"], len(sheet())) == (0, 30, 30), result.err
+
+
+def test_a_later_round_needs_only_the_answers_and_recover_finishes_it(quick, monkeypatch):
+    numbers = {"negative": 1, "positive": 2}
+    train = [{"text": each.text, "label": numbers[each.label]} for each in TRAIN]
+    target = [{"id": f"n{at}", "text": each.text} for at, each in enumerate(TARGET[:60])]
+    quick |= {"label_map": {"1": "0", "2": "1"}}
+    cadcon_plugin.harden(train, "first", target=target, seed=5, label_names={0: "sad", 1: "glad"}, epochs=1, **quick)
+    shutil.rmtree("first/candidates")
+    Path("first").rename("out")
+    answers = [
+        {"id": f"n{at}", "label": "glad" if each.label == "positive" else "sad"} for at, each in enumerate(TARGET[:20])
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(LinearProbe, "solve", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            cadcon_plugin.harden(train, "out", answers=answers, **quick)
+    cadcon_plugin.harden(train, "out", recover=True, **quick)
+    assert list(map(sum, summary()["by_label"]["confusion"])) == [10, 10]
+    kept = {each["text"]: each["label"] for each in json.loads(Path("out/answers.json").read_text())["answers"]}
+    assert kept == {each.text: str(numbers[each.label] - 1) for each in TARGET[:20]}
+    before = summary()
+    write_csv("out/to_label.csv", [("id", "label"), ("n50", "sad")])
+    cadcon_plugin.harden(train, "out", target=target, recover=True, **quick)
+    assert summary() == before
 
 
 def test_a_new_subject_is_unfamiliar_and_more_of_the_same_is_not():

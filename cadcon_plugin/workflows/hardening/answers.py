@@ -16,12 +16,13 @@ from cadcon_plugin.workflows.hardening.asking import Sheet, editing, in_asking_o
 
 FORMAT_VERSION = 1
 ANSWERS, TO_LABEL = "answers.json", "to_label.csv"
+_TARGET = "the target data"
 
 
 def read_answers_file(folder: Path) -> dict[str, Any]:
-    """`labels`, their `names`, and every one of the `answers` that was ever read, in order."""
+    """`labels`, their `names`, the texts that were `asked` about, and all `answers` that were read, in order."""
     if not (folder / ANSWERS).exists():
-        return {"labels": [], "names": {}, "answers": []}
+        return {"labels": [], "names": {}, "asked": [], "answers": []}
     return read_versioned(folder / ANSWERS, FORMAT_VERSION, "Restore it, or use another folder.")
 
 
@@ -37,7 +38,9 @@ class Answers:
         self.folder = folder
         self.labels = list(labels)
         self.names = dict(names)
-        self._kept: list[dict[str, Any]] = read_answers_file(folder)["answers"]
+        record = read_answers_file(folder)
+        self._asked = [Example(**each) for each in record["asked"]]
+        self._kept: list[dict[str, Any]] = record["answers"]
         self._new: list[dict[str, Any]] = []
         words = {**label_map, **{name: label for label, name in names.items()}, **{label: label for label in labels}}
         self._meanings = {label_key(word): label for word, label in words.items() if label in labels}
@@ -48,6 +51,22 @@ class Answers:
 
     def texts(self) -> list[Example]:
         return list({text_key(text): text for text, _ in self._entries()}.values())
+
+    def known(self, target: Sequence[Example]) -> list[Example]:
+        """The texts that a row of a sheet may mean. The target may have changed since one was asked about."""
+        return [*self.texts(), *self._asked, *target]
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._new)
+
+    def read_target(self, texts: Sequence[Example]) -> None:
+        """To take a label out of the target data is to withdraw it. Of repeats of a text, the first label counts."""
+        labelled = {text_key(each): each for each in reversed(texts) if each.label is not None}
+        withdrawn = set(map(text_key, texts)) - labelled.keys()
+        pairs = list(zip(self._kept, self._entries(), strict=False))
+        self._kept = [each for each, (text, file) in pairs if file != _TARGET or text_key(text) not in withdrawn]
+        self.add(reversed(labelled.values()), _TARGET)
 
     def usable(self) -> list[Example]:
         """In an order that does not depend on that of any file."""
@@ -64,7 +83,9 @@ class Answers:
         texts = []
         for row in (row for row in sheet.rows if row.label):
             if row.text is None:
-                raise CadconError(f"{row.place} has a label, but no text and no id of a target text. Restore one.")
+                raise CadconError(
+                    f"{row.place} has a label, but neither its text nor its id tells whose. Restore the text."
+                )
             label = self._meanings.get(label_key(row.label)) or label_finder(self.labels)(row.label, row.place)
             texts.append(replace(row.text, label=label, place=row.place))
         self.add(texts, file)
@@ -91,20 +112,31 @@ class Answers:
         """Add `count` rows to to_label.csv after new answers, and else fill it up to that. Gives its open rows."""
         labels = {text_key(text): text.label for text in self.texts()}
         has_more = len(labels) > len({text_key(text) for text, _ in islice(self._entries(), len(self._kept))})
-        with editing(self.folder / TO_LABEL, [*self.texts(), *target]) as sheet:
+        in_sheet = {text_key(text): text.label for text, file in self._entries() if file == TO_LABEL}
+        with editing(self.folder / TO_LABEL, self.known(target)) as sheet:
             for number, row in enumerate(sheet.rows):
-                if row.text and not row.label and (label := labels.get(text_key(row.text))):
-                    sheet.answer(number, label)
-                    self._new.append(_entry(replace(row.text, label=label), TO_LABEL))
-            record = {"labels": self.labels, "names": self.names, "answers": self._kept + self._new}
-            write_json(self.folder / ANSWERS, {"format_version": FORMAT_VERSION} | record)
+                if row.text and (label := labels.get(key := text_key(row.text))):
+                    # A cell that was typed since it was read stays, for the next round.
+                    shown = self._meanings.get(label_key(row.label))
+                    if not row.label or (shown == in_sheet.get(key) and shown not in (label, None)):
+                        sheet.answer(number, label)
+                        self._new.append(_entry(replace(row.text, label=label), TO_LABEL))
             asked = {text_key(row.text) for row in sheet.rows if row.text} | labels.keys()
             unasked = {key: text for text in target if (key := text_key(text)) not in asked}
             wanted = count if has_more else count - sum(not row.label for row in sheet.rows)
             for text in in_asking_order(unasked.values(), seed)[: max(0, wanted)]:
                 sheet.add(text)
+                self._asked.append(text)
+            record = {"labels": self.labels, "names": self.names, "asked": list(map(_fields, self._asked))}
+            write_json(
+                self.folder / ANSWERS, {"format_version": FORMAT_VERSION, **record, "answers": self._kept + self._new}
+            )
         return sum(not row.label for row in sheet.rows)
 
 
+def _fields(text: Example) -> dict[str, Any]:
+    return {"id": text.id, "text": text.text, "text_pair": text.text_pair}
+
+
 def _entry(text: Example, file: str) -> dict[str, Any]:
-    return {name: getattr(text, name) for name in ("id", "text", "text_pair", "label")} | {"file": file}
+    return _fields(text) | {"label": text.label, "file": file}

@@ -1,12 +1,11 @@
 """Which target texts the user is asked to label, and the sheet in which they answer."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from rapidfuzz.fuzz import ratio
 
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.checks import text_key
@@ -23,7 +22,6 @@ from cadcon_plugin.text.language import is_english
 
 _COLUMNS = ("id", "text", "text_pair", "label")
 _CONVERTED = re.compile(r"#[A-Z/0]+[?!]?|Err:\d+|[\d\W]*(?:E\+\d+|[A-Z][a-z]{2}[\d\W]*(?<=\d)|(?<=\d-)[A-Z][a-z]{2})?")
-_ALIKE = 85
 
 
 def in_asking_order(texts: Iterable[Example], seed: int) -> list[Example]:
@@ -47,8 +45,10 @@ class Sheet:
     """
 
     def __init__(self, data: Data, known: Iterable[Example] = ()) -> None:
-        self._by_text = {text_key(each): each for each in known}
-        self._by_id = {_id_key(each.id): each for each in self._by_text.values() if each.id}
+        self._by_text: dict[str, Example] = {}
+        self._by_id: defaultdict[str, dict[str, Example]] = defaultdict(dict)
+        for each in known:
+            self._by_text[text_key(each)] = self._by_id[_id_key(each.id)][text_key(each)] = each
         if isinstance(data, Path) and not data.exists():
             self.columns, self.rows = ["id", "text", "label"], list[SheetRow]()
             self._names: dict[str, str | None] = {name: name for name in self.columns} | {"text_pair": None}
@@ -67,8 +67,11 @@ class Sheet:
         own = {key: cell_text(cells.get(name or ""), place, key) for key, name in self._names.items()}
         text = Example(own["text"], id=own["id"], text_pair=own["text_pair"] or None)
         meant = self._by_text.get(text_key(text))
-        if meant is None and (by_id := self._by_id.get(_id_key(text.id))) and _may_be(text.text, by_id.text):
-            meant = by_id
+        if meant is None and text.id:
+            alike = [each for each in self._by_id[_id_key(text.id)].values() if _may_be(text.text, each.text)]
+            if len(alike) > 1:
+                return SheetRow(None, own["label"].strip(), place, cells)
+            meant = alike[0] if alike else None
         return SheetRow(meant or (text if text.text.strip() else None), own["label"].strip(), place, cells)
 
     def answer(self, row: int, label: str) -> None:
@@ -97,7 +100,8 @@ def _id_key(identifier: str) -> str:
 def _may_be(saved: str, original: str) -> bool:
     """A spreadsheet garbles letters outside ASCII, and turns some texts into dates, numbers or errors."""
     first, second = (re.sub(r"[^a-z0-9]", "", text.lower()) for text in (saved, original))
-    return bool(_CONVERTED.fullmatch(saved.strip())) or ratio(first, second) >= _ALIKE
+    is_garbled = first == second and not original.isascii() and 2 * len(second) > sum(map(str.isalnum, original))
+    return is_garbled or bool(_CONVERTED.fullmatch(saved.strip()))
 
 
 @contextmanager

@@ -1,15 +1,16 @@
 """The folder of a hardened model: an ordinary run, with the runs that it was chosen from."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.console.errors import CadconError, listing
+from cadcon_plugin.data.example import Example
 from cadcon_plugin.storage import ownership
-from cadcon_plugin.storage.files import read_json, read_versioned, write_json
+from cadcon_plugin.storage.files import read_json, read_versioned, write_json, write_json_lines
 from cadcon_plugin.storage.run_files import (
     CONFIG,
     find_damage,
@@ -28,7 +29,13 @@ from cadcon_plugin.workflows.hardening.answers import ANSWERS, TO_LABEL
 
 FORMAT_VERSION = 1
 SUMMARY, VERDICTS, PAGE, SETTINGS = "harden.json", "shortcuts.csv", "report.html", "settings.json"
+TARGET = "target_texts.jsonl"
 _COPY = re.compile(r"(train|validation|test|target|rewritten)-[0-9a-f]{12}(\.rejected)?\.jsonl")
+
+
+def write_texts(path: Path, texts: Sequence[Example], also: str) -> None:
+    keys = [key for key in ("text", "text_pair", also) if any(getattr(each, key) for each in texts)]
+    write_json_lines(path, ({key: getattr(each, key) for key in keys} for each in texts))
 
 
 def is_whole(run: Path) -> bool:
@@ -57,13 +64,23 @@ class HardenFolder:
         kept = {key: value for key, value in self.settings().items() if key != "plans"}
         write_json(self.path / SETTINGS, kept | {"format_version": FORMAT_VERSION} | settings)
 
+    def is_finished(self) -> bool:
+        return bool(self.summary()) and is_whole(self.path) and not self.settings().get("unfinished")
+
+    def store_target(self, texts: Sequence[Example] | None) -> None:
+        """A copy of target texts that came from memory, for later rounds. None removes it."""
+        if texts is None:
+            (self.path / TARGET).unlink(missing_ok=True)
+        else:
+            write_texts(self.path / TARGET, texts, "id")
+
     def baseline_config(self) -> dict[str, Any]:
         return read_json(self.baseline / CONFIG) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
 
     def check_free(self, goes_on: bool, force: bool, verdicts: str | None, inputs: Iterable[str | None]) -> None:
         is_ours = bool(self.settings() or self.summary())
         RunFolder(self.path).check_free(recover=is_ours, force=force)
-        names = (SUMMARY, VERDICTS, PAGE, ANSWERS, TO_LABEL, self.baseline.name)
+        names = (SUMMARY, VERDICTS, PAGE, ANSWERS, TO_LABEL, TARGET, self.baseline.name)
         if not is_ours and (taken := [name for name in names if (self.path / name).exists()]):
             raise CadconError(f"{self.path} holds {listing(taken)}, which harden did not write. Use another folder.")
         if is_run(self.baseline) and not (goes_on or force):
@@ -125,7 +142,7 @@ class HardenFolder:
 
     def remove_unused_copies(self, in_use: Iterable[str]) -> None:
         """Of data that came from memory or a back end, in earlier rounds."""
-        configs = [read_json(self.path / CONFIG), self.baseline_config(), self.settings(), list(in_use)]
+        configs = [read_json(self.path / CONFIG), self.baseline_config(), list(in_use)]
         used = {path.name.partition(".")[0] for path in paths_named_in(configs)}
         for path in self.inputs.glob("*"):
             if _COPY.fullmatch(path.name) and path.name.partition(".")[0] not in used:

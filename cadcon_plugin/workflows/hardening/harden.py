@@ -6,35 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cadcon_plugin.audit.corrections import Corrections, read_corrections
 from cadcon_plugin.audit.data import Hints
-from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
-from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.console.errors import CadconError, listing, setting_name
 from cadcon_plugin.hardware.devices import Device
+from cadcon_plugin.storage.files import digest
 from cadcon_plugin.tables.memory import Data, path_of
-from cadcon_plugin.training.datasets import Datasets, load_datasets
-from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder, new_folder_name
 from cadcon_plugin.workflows.generation.backends import EDIT, editor_settings
-from cadcon_plugin.workflows.hardening.answers import TO_LABEL
-from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings, validation_fraction
+from cadcon_plugin.workflows.hardening.baseline import plan_baseline, read_datasets
+from cadcon_plugin.workflows.hardening.budget import Clock, validation_fraction
 from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
 from cadcon_plugin.workflows.hardening.config import HardenConfig
 from cadcon_plugin.workflows.hardening.evidence import summarise
-from cadcon_plugin.workflows.hardening.folder import HardenFolder, is_whole
+from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.inputs import earlier_tests, with_files, with_rewrites
+from cadcon_plugin.workflows.hardening.instructions import Instructions
 from cadcon_plugin.workflows.hardening.round import Round
-from cadcon_plugin.workflows.hardening.target import Target, describe_shift, store_target
+from cadcon_plugin.workflows.hardening.target import Target, describe_shift
 from cadcon_plugin.workflows.hardening.trials import run_trials
-from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.data import read_data, stem
-from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
 NO_BACKEND = "none"
@@ -61,7 +56,7 @@ def harden(
     backbone: str | None = None,
     encoder: str | None = None,
     epochs: int | None = None,
-    seed: int = 13,
+    seed: int | None = None,
     device: Device = "auto",
     rewriting: Mapping[str, Any] | None = None,
     config: ConfigSource | None = None,
@@ -86,66 +81,54 @@ def harden(
     flags = {"task": task, "label_names": names or None, **(rewriting or {})}
     editor = _editor_settings(flags, rewriting or {}, device)
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
-    has_news = bool(verdicts or config or overrides) or target is not None or answers is not None
     with messages.quiet(quiet), messages.once_each():
         given = read_data(data, reader, keep_labels, validation, tests, ())
-        folder.check_free(recover or has_news, force, verdicts, [backbone, *(each.path for each in given.sources())])
+        goes_on = recover or bool(verdicts or config or overrides) or target is not None or answers is not None
+        folder.check_free(goes_on, force, verdicts, [backbone, *(each.path for each in given.sources())])
         messages.say(given.given.describe())
         earlier = {} if force else folder.settings()
-        said = _with_earlier(read_corrections(shortcuts, cues, verdicts), earlier)
-        as_given = Hints(
-            task=task, label_names=names, verdicts=said[0], reasons=said[1], encoder=encoder, device=device
-        )
-        hints = as_given.for_data(given.given.examples)
-        has_news |= any(earlier.get("verdicts", {}).get(term) != own for term, own in said.verdicts.items())
-        is_done = recover and not has_news and bool(folder.summary()) and is_whole(folder.path)
-        if (target := earlier.get("target") if target is None else target) is None and answers is not None:
-            raise CadconError(
-                f"{setting_name('answers')} labels target texts. Give those with {setting_name('target')}."
-            )
+        hints = Hints(task=task, label_names=names, encoder=encoder, device=device)
+        told = Instructions.gather(folder, earlier, seed, hints, (shortcuts, cues), verdicts)
+        hints, parts = told.hints.for_data(given.given.examples), digest(str(config), str(overrides or None))
+        is_done = recover and folder.is_finished() and not told.has_new_verdicts
+        is_done &= not (config or overrides) or parts == earlier.get("parts")
+        new = None
+        if not is_done or target is not None or answers is not None:
+            new = Target.read(target, answers, given.given, hints, folder, earlier.get("target"))
+            is_done &= new is None or (new.address == earlier.get("target") and (answers is None or not new.has_news))
         if not is_done:
             folder.check_replaceable()
-        new = None if target is None or is_done else Target.read(target, answers, given.given, hints, folder)
 
         with RunFolder(folder.path).locked():
-            folder.remember(
-                target=earlier.get("target") if new is None else new.path or store_target(new.texts, folder)
-            )
-            open_rows = new.answers.save_and_ask(new.texts, ask, seed) if new else 0
-            if open_rows:
-                asked = f"{counted(open_rows, 'target text')} to label in {folder.path / TO_LABEL}"
-                messages.say(f"There are {asked}. You can start now: cadcon label {folder.path}")
+            if not is_done:
+                folder.remember(unfinished=True, target=new and new.address)
+                folder.store_target(new.texts if new and new.is_frame else None)
+            open_rows = new.ask(ask, told.seed) if new and not is_done else 0
             given = copied = with_files(given, folder)
             if editor is None and flags["backend"] != NO_BACKEND:
                 given = with_rewrites(given, folder, flags, device)
             base = given.config()
-            base |= {"seed": seed, "validation_fraction": validation_fraction(len(given.given.examples))}
+            base |= {"seed": told.seed, "validation_fraction": validation_fraction(len(given.given.examples))}
             base["test_sets"] = {**({} if force else earlier_tests(given, folder)), **base.get("test_sets", {})}
-            base |= _plan(
-                base, settings, {} if force else folder.baseline_config(), clock, hints, backbone, epochs, new
+            begun = {} if force else folder.baseline_config()
+            base |= plan_baseline(
+                base, settings, begun, clock, hints, backbone, epochs, len(new.to_learn()) if new else 0
             )
-            work = Round(folder, base, _read(base), given.given.path, clock)
+            work = Round(folder, base, read_datasets(base), given.given.path, clock)
             if is_done:
                 return work.score_new_tests()
             if new:
-                work = work.with_target(new)
-                hints = replace(hints, store_vectors=True)
+                work, hints = work.with_target(new), replace(hints, store_vectors=True)
 
             messages.say("\nLooking for shortcuts.")
             findings = settings.audit.run(work.data.train, hints, new.unlabelled() if new else ()).findings
-            # A file that is passed back repeats the audit's own verdicts, which are not the user's word.
-            own = {*earlier.get("verdicts", ()), *read_corrections(shortcuts, cues).verdicts}
-            own |= {each.term for each in findings if each.overruled}
-            if written := {each["term"]: each["verdict"] for each in folder.summary().get("shortcuts", ())}:
-                own |= {term for term, verdict in said.verdicts.items() if written.get(term) != verdict}
-            users = {term: said.verdicts[term] for term in sorted(own & said.verdicts.keys())}
-            folder.remember(verdicts=users, reasons=said.reasons)
-            remedies = Remedies.of(findings, users, settings.worth_treating)
+            remedies = Remedies.of(findings, told.own_verdicts(findings), settings.worth_treating)
             messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
 
             baseline, untested = work.baseline(force), replace(work.data, tests={}, tests_as_read={})
+            folder.remember(**told.to_settings(findings), parts=parts)
             context = CandidateContext(
-                findings, remedies, untested, baseline, as_given, editor, bool(rewriting), clock.left
+                findings, remedies, untested, baseline, told.hints, editor, bool(rewriting), clock.left
             )
             trials = run_trials(settings, context, work.config, folder, clock)
 
@@ -155,6 +138,7 @@ def harden(
                 summary["target"] = {"n": len(new.texts), "open": open_rows} | summary["target"]
                 summary["target"] |= describe_shift(new, work.data, hints)
             run = work.publish(trials.chosen.run, baseline, summary, findings)
+            folder.remember(unfinished=False)
             folder.remove_unused_copies([copied.train.path])
     return run
 
@@ -193,53 +177,3 @@ def _editor_settings(flags: Mapping[str, Any], rewriting: Mapping[str, Any], dev
     if backend != NO_BACKEND and not flags.get("model"):
         raise CadconError("To have a language model write rewrites, name both --backend and --model.")
     return None
-
-
-def _with_earlier(now: Corrections, earlier: Mapping[str, Any]) -> Corrections:
-    reasons = {term: own for term, own in earlier.get("reasons", {}).items() if term not in now.verdicts}
-    return Corrections(earlier.get("verdicts", {}) | now.verdicts, reasons | now.reasons)
-
-
-def _read(config: Mapping[str, Any]) -> Datasets:
-    """Which rows are read does not depend on the model."""
-    return load_datasets(Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options"))
-
-
-def _plan(
-    base: Mapping[str, Any],
-    config: HardenConfig,
-    begun: Mapping[str, Any],
-    clock: Clock,
-    hints: Hints,
-    backbone: str | None,
-    epochs: int | None,
-    target: Target | None,
-) -> dict[str, Any]:
-    """The model, trainer and sample. A baseline that has `begun` keeps its own, which a new plan could undo."""
-    if begun:
-        plan = {key: begun[key] for key in ("model", "trainer", "train_sample")}
-        plan["model"] |= {"backbone": find_backbone(backbone).name} if backbone else {}
-        plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
-    else:
-        data = _read(base)
-        if len({example.label for example in data.validation}) < 2 and not count_rewrites(data.validation):
-            raise CadconError(
-                "The validation data has one label, so no model can be chosen on it. Add rows of the others."
-            )
-        scored = sum(map(len, data.tests.values())) + (len(target.to_learn()) if target else 0)
-        plan, seconds = choose_settings(
-            data.train, len(data.validation), scored, backbone, epochs, hints.device, clock.left, config.schedule
-        )
-    plan |= {"model": {**plan["model"], **config.model}, "trainer": {**plan["trainer"], **config.trainer}}
-    Experiment.from_config({**base, **plan}, "config")
-    if not begun:
-        model = plan["model"]["backbone"]
-        names = dict.fromkeys(name for name in (model, hints.encoder) if name and name != NO_ENCODER)
-        messages.say(
-            f"The backbone is {model}. To download: {' and '.join(filter(None, map(download_of, names))) or 'nothing'}."
-        )
-        if seconds:
-            messages.say(f"This should take {duration(seconds)}. If it is stopped, --recover goes on.")
-        else:
-            messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
-    return plan

@@ -7,17 +7,19 @@ from typing import Any
 from cadcon_plugin.audit.corrections import write_verdicts
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.console import messages
+from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.reports.hardened import advice_in_words, as_html
 from cadcon_plugin.storage import ownership
-from cadcon_plugin.storage.files import write_json, write_text
+from cadcon_plugin.storage.files import read_json, write_json, write_text
+from cadcon_plugin.storage.run_files import ADJUSTMENT
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.answers import Answers
 from cadcon_plugin.workflows.hardening.budget import Clock
 from cadcon_plugin.workflows.hardening.evidence import compare_tests
-from cadcon_plugin.workflows.hardening.folder import FORMAT_VERSION, PAGE, SUMMARY, VERDICTS, HardenFolder
+from cadcon_plugin.workflows.hardening.folder import FORMAT_VERSION, PAGE, SUMMARY, VERDICTS, HardenFolder, write_texts
 from cadcon_plugin.workflows.hardening.publish import add_test_scores, published, unscored_tests
-from cadcon_plugin.workflows.hardening.target import Target, store_target
+from cadcon_plugin.workflows.hardening.target import Target
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Round:
 
     def with_target(self, target: Target) -> "Round":
         texts = target.to_learn()
-        config = self.config | {"target_data_path": store_target(texts, self.folder)}
+        path = self.folder.inputs / f"target-{fingerprint(texts)[:12]}.jsonl"
+        write_texts(path, texts, "label")
+        config = self.config | {"target_data_path": str(path)}
         return replace(self, config=config, data=self.data.with_target(texts))
 
     def baseline(self, may_replace: bool) -> Run:
@@ -59,9 +63,12 @@ class Round:
         if findings is not None:
             self.folder.check_replaceable()
         with published(folder, chosen) as (stage, is_same):
-            add_test_scores(stage, chosen, self.config, self.data)
+            # The folder's own model answers by any threshold that the user has given it.
+            has_threshold = (stage / ADJUSTMENT).exists() and read_json(stage / ADJUSTMENT)["threshold"] is not None
+            run = Run(folder, self.config["trainer"]["device"]) if has_threshold else chosen
+            add_test_scores(stage, run, self.config, self.data)
             tests = earlier.get("tests", {}) if is_same else {}
-            summary = {"format_version": FORMAT_VERSION} | summary
+            summary = {"format_version": FORMAT_VERSION} | summary | {"has_threshold": has_threshold}
             summary |= {"tests": tests | compare_tests(baseline.path, stage, self.data.tests)}
             summary |= {"summary": advice_in_words(summary, folder)}
             write_text(stage / PAGE, as_html(summary, self.source, folder), errors="replace")

@@ -60,7 +60,7 @@ class ByAnswers(Selector):
     """The first model that learnt from the answers, unless another leads it on them by over `margin` standard errors.
 
     A few dozen answers cannot rank models that are close, so they only overturn that choice. With fewer than
-    `min_answers`, the selector `otherwise` chooses.
+    `min_answers`, the selector `otherwise` makes it.
     """
 
     def __init__(
@@ -71,10 +71,8 @@ class ByAnswers(Selector):
         self.otherwise = otherwise
 
     def choose(self, trials: Sequence[Trial], answers: Sequence[Example]) -> Trial:
-        if len(answers) < self.min_answers:
-            return self.otherwise.choose(trials, answers)
-        first = next((each for each in trials if each.recipe.learns_target), None)
-        first = first or self.otherwise.choose(trials, answers)
+        learners = [each for each in trials if each.recipe.learns_target and len(answers) >= self.min_answers]
+        first = learners[0] if learners else self.otherwise.choose(trials, answers)
 
         def is_ahead(trial: Trial) -> bool:
             lead = trial.is_right(answers) - first.is_right(answers)

@@ -1,0 +1,61 @@
+"""The baseline's settings, from which each candidate's differ."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.training.datasets import Datasets, load_datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
+from cadcon_plugin.workflows.hardening.config import HardenConfig
+from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
+from cadcon_plugin.workflows.planning.plan import duration
+
+
+def read_datasets(config: Mapping[str, Any]) -> Datasets:
+    """Which rows are read does not depend on the model."""
+    return load_datasets(Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options"))
+
+
+def plan_baseline(
+    base: Mapping[str, Any],
+    config: HardenConfig,
+    begun: Mapping[str, Any],
+    clock: Clock,
+    hints: Hints,
+    backbone: str | None,
+    epochs: int | None,
+    target_texts: int,
+) -> dict[str, Any]:
+    """The model, trainer and sample. A baseline that has `begun` keeps its own, which a new plan could undo."""
+    if begun:
+        plan = {key: begun[key] for key in ("model", "trainer", "train_sample")}
+        plan["model"] |= {"backbone": find_backbone(backbone).name} if backbone else {}
+        plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
+    else:
+        data = read_datasets(base)
+        if len({example.label for example in data.validation}) < 2 and not count_rewrites(data.validation):
+            raise CadconError(
+                "The validation data has one label, so no model can be chosen on it. Add rows of the others."
+            )
+        scored = sum(map(len, data.tests.values())) + target_texts
+        plan, seconds = choose_settings(
+            data.train, len(data.validation), scored, backbone, epochs, hints.device, clock.left, config.schedule
+        )
+    plan |= {"model": {**plan["model"], **config.model}, "trainer": {**plan["trainer"], **config.trainer}}
+    Experiment.from_config({**base, **plan}, "config")
+    if not begun:
+        model = plan["model"]["backbone"]
+        names = dict.fromkeys(name for name in (model, hints.encoder) if name and name != NO_ENCODER)
+        messages.say(
+            f"The backbone is {model}. To download: {' and '.join(filter(None, map(download_of, names))) or 'nothing'}."
+        )
+        if seconds:
+            messages.say(f"This should take {duration(seconds)}. If it is stopped, --recover goes on.")
+        else:
+            messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
+    return plan
