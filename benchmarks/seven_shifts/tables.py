@@ -33,34 +33,44 @@ def accuracy(run):
     return accuracy_score(list(run["gold"]), list(run["guessed"]))
 
 
-def scores(runs, method, tasks=TASKS):
-    """The mean over the tasks, for each seed that has them all."""
-    seeds = [seed for seed in SEEDS if all((task, method, seed) in runs for task in tasks)]
-    return {seed: fmean(macro_f1(runs[task, method, seed]) for task in tasks) for seed in seeds}
+def seeds(runs, method, task):
+    return [seed for seed in SEEDS if (task, method, seed) in runs]
 
 
-def gains(runs, method, other=REFERENCE, tasks=TASKS):
-    theirs = scores(runs, other, tasks)
-    return [own - theirs[seed] for seed, own in scores(runs, method, tasks).items()]
+def scores(runs, method, task):
+    return [macro_f1(runs[task, method, seed]) for seed in seeds(runs, method, task)]
+
+
+def mean(runs, method, tasks=TASKS, of=fmean):
+    return fmean(of(scores(runs, method, task)) for task in tasks)
+
+
+def gain(runs, method, task, other=REFERENCE):
+    """On the seeds that both have."""
+    shared = [seed for seed in seeds(runs, method, task) if seed in seeds(runs, other, task)]
+    return fmean(macro_f1(runs[task, method, seed]) - macro_f1(runs[task, other, seed]) for seed in shared)
 
 
 def headline(runs):
-    header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks a point below it"]
+    header = [
+        "Macro F1 on the new domain, in %",
+        "Answers",
+        "Mean",
+        "Over the reference",
+        "Tasks over a point below it",
+    ]
     rows = []
     for method, (title, answers) in ROWS.items():
         if answers in ("none", ANSWERS) or method == after(ROUNDS[-1]):
-            below = sum(fmean(gains(runs, method, tasks=[task])) < -1 for task in TASKS)
-            against = ["", ""] if method == REFERENCE else [f"{fmean(gains(runs, method)):+.1f}", below]
-            rows.append([title, answers, spread(list(scores(runs, method).values())), *against])
+            gains = [gain(runs, method, task) for task in TASKS]
+            against = ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
+            rows.append([title, answers, f"{mean(runs, method):.1f}", *against])
     return markdown_table(header, rows, right=header[1:])
 
 
 def by_task(runs):
     header = ["Method", "Answers", *(name for name, _ in TASKS.values())]
-    rows = [
-        [*names, *(spread(list(scores(runs, method, [task]).values())) for task in TASKS)]
-        for method, names in ROWS.items()
-    ]
+    rows = [[*names, *(spread(scores(runs, method, task)) for task in TASKS)] for method, names in ROWS.items()]
     return markdown_table(header, rows, right=header[1:])
 
 
@@ -70,7 +80,11 @@ def reports(runs):
     header += ["Over a point less accurate than the baseline"]
     rows = []
     for count in ROUNDS[1:]:
-        pairs = [(runs[task, after(count), seed], runs[task, REFERENCE, seed]) for task in TASKS for seed in SEEDS]
+        pairs = [
+            (runs[task, after(count), seed], runs[task, REFERENCE, seed])
+            for task in TASKS
+            for seed in seeds(runs, after(count), task)
+        ]
         holds = [
             sum(run[key]["low"] <= accuracy(pair[side]) <= run[key]["high"] for pair in pairs for run in pair[:1])
             for side, key in enumerate(("accuracy", "baseline_accuracy"))
@@ -95,14 +109,20 @@ def draw(runs):
     panels = [("Mean of the seven", TASKS), *((name, [task]) for task, (name, _) in TASKS.items())]
     places = range(len(ROUNDS))
     for axes, (title, tasks) in zip(figure.subplots(2, 4, sharex=True).flat, panels, strict=True):
-        own = [list(scores(runs, after(count), tasks).values()) for count in ROUNDS]
-        axes.plot(places, list(map(fmean, own)), "o-", color=HARDENED, markersize=4, label="cadcon harden")
-        axes.fill_between(places, list(map(min, own)), list(map(max, own)), color=HARDENED, alpha=0.15, linewidth=0)
-        reference = fmean(scores(runs, REFERENCE, tasks).values())
+        low, own, high = ([mean(runs, after(count), tasks, of) for count in ROUNDS] for of in (min, fmean, max))
+        axes.plot(places, own, "o-", color=HARDENED, markersize=4, label="cadcon harden")
+        axes.fill_between(places, low, high, color=HARDENED, alpha=0.15, linewidth=0)
+        reference = mean(runs, REFERENCE, tasks)
         axes.axhline(reference, color=PLAIN, linestyle="--", linewidth=1, label="Plain, no answers")
         for (method, label), marker in zip(PEERS.items(), "s^D", strict=True):
-            mean = fmean(scores(runs, method, tasks).values())
-            axes.plot(ROUNDS.index(ANSWERS), mean, marker, color=PEER, markerfacecolor="none", label=label)
+            axes.plot(
+                ROUNDS.index(ANSWERS),
+                mean(runs, method, tasks),
+                marker,
+                color=PEER,
+                markerfacecolor="none",
+                label=label,
+            )
         axes.set_title(title, loc="left", fontsize=11, fontweight="bold" if len(tasks) > 1 else "normal")
         axes.set_xticks(places, ROUNDS)
         axes.grid(color="#eceff3")

@@ -196,6 +196,8 @@ def _worded(source: str, place: Place, text: str) -> str:
         return flag_of(key, if_given=source != OPTIONS)
 
     keys = [part for part in place if isinstance(part, str)]
+    if text.startswith(": --"):
+        return text.removeprefix(": ")
     if text.startswith(": ") and (flagged := _KEY.sub(lambda word: flag(word[0]) or word[0], text)) != text:
         return flagged.removeprefix(": ")
     if keys and (own := flag(keys[-1])):

@@ -178,7 +178,7 @@ class OpenAIModel(LanguageModel):
         if window := server_errors.window_filled_by_reply(complaint, request):
             raise CadconError(
                 f"{setting_name('max_tokens')} is {request.max_tokens:,}, and {self.model} has room for {window:,} "
-                "tokens of prompt and reply together. Lower it, or leave it out."
+                f"tokens of prompt and reply together. Lower {setting_name('max_tokens')}, or leave it out."
             )
         if status == 413 or (status in (200, 400, 422, 429) and server_errors.TOO_LONG.search(complaint)):
             return Reply("", "too_long")

@@ -26,12 +26,13 @@ from cadcon_plugin import Augmenter, DatasetReader, Example, Variant, cli
 assert "torch" not in sys.modules
 for name in cli.cadcon.list_commands(None):
     for subcommand in getattr(cli.cadcon.get_command(None, name), "commands", [""]):
-        assert cli.run(cli.cadcon, [name, *subcommand.split(), "--help"]) == 0
+        assert cli.run(cli.cadcon, [name, *subcommand.split(), "--help-all" if name == "harden" else "--help"]) == 0
 assert not {"torch", "transformers", "sklearn", "nltk", "openai"} & set(sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("--include-package") == result.stdout.count("Usage:") > 10
+    # `label` loads no component.
+    assert result.stdout.count("--include-package") == result.stdout.count("Usage:") - 1 > 10
 
 
 def test_every_public_name_exists():

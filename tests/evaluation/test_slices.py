@@ -8,6 +8,7 @@ import cadcon_plugin
 from cadcon_plugin import CadconError
 from cadcon_plugin.evaluation.shares import share_interval
 from cadcon_plugin.evaluation.slices import find_slices
+from cadcon_plugin.storage import ownership
 from tests.trained import trained_run
 
 FRAME = pandas.DataFrame(
@@ -85,7 +86,7 @@ def test_saved_slices_show_in_the_report_and_go_with_the_run(cadcon, tiny):
     lines = cadcon_plugin.Report("run").render("markdown").partition("Accuracy by slice")[2].splitlines()
     assert lines[4] == r"| rows.csv | kind | \<b\>irony\</b\> | 2 | 0.0 [0.0, 65.8] |"
     assert "| rows.csv | Region | (empty) | 1 | 100.0 [20.7, 100.0] |" in lines
-    Path("run/metrics.json").write_text(json.dumps(run.metrics | {"test": {}}))
+    ownership.keep_json(Path("run"), "metrics.json", run.metrics | {"test": {}})
     assert "Accuracy by slice" in cadcon("report", "run").out
     cadcon_plugin.train(run.config, "run", "trainer.epochs=0", force=True)
     assert not Path("run/slices.json").exists()

@@ -72,4 +72,8 @@ def test_the_editors_edits_are_not_made_again(cadcon):
         "generate", "reviews.csv", "--output", "out.csv", "--judge", "tiny/judge", "--filler", "tiny/filler"
     )
     assert result.json["usage"] == {"edited": 0, "cached": 48}
-    assert rows(Path("out.csv").read_text(encoding="utf-8-sig")) == rows(EXPECTED["edited"])
+    # Cached edits that go nearly all one way are no longer written.
+    kept = [row for row in rows(Path("out.csv").read_text(encoding="utf-8-sig")) if row["counterfactual"]]
+    before = [row for row in rows(EXPECTED["edited"]) if row["counterfactual"]]
+    assert kept == [row for row in before if row in kept]
+    assert len(before) - len(kept) == result.json["rejected"]["lopsided"]

@@ -10,7 +10,7 @@ import pytest
 from cadcon_plugin.llm.base import LanguageModel
 from tests.support import write_csv
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def healthy(port):

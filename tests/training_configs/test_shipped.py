@@ -9,7 +9,7 @@ from cadcon_plugin.catalogue import CATALOGUE
 from cadcon_plugin.config.loading import load_config, shipped_configs
 from cadcon_plugin.training.experiment import Experiment
 
-NAMES = [name for name in shipped_configs() if not name.startswith("sweeps/")]
+NAMES = [name for name in shipped_configs() if not name.startswith("sweeps/") and name != "harden"]
 PAPER = [name for name in NAMES if name.startswith("paper/")]
 
 

@@ -12,7 +12,7 @@ from cadcon_plugin.workflows.planning.hardware import Speed
 from cadcon_plugin.workflows.planning.plan import Schedule
 from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
-from tests.support import review_rows, write_csv
+from tests.support import json_lines, review_rows, write_csv
 from tests.workflows.hardened import summary, table, weights
 
 SCHEDULE = Schedule(240, 2, 8000, 2)
@@ -59,7 +59,9 @@ def test_coming_back_with_a_test_file_trains_nothing_and_loses_nothing(cadcon, c
     assert cadcon("threshold", "out", "--positive-label", "positive", "--recall", "0.9").status == 0
     result = command("a.csv", "--epochs", "1", "--recover", "--test", table("b.csv", reviews(40, tagged, seed=1)))
     assert (result.status, "Training on" in result.err, list(summary()["tests"])) == (0, False, ["b"]), result.err
-    assert summary()["tests"]["b"]["chosen"] == cadcon("evaluate", "out", "b.csv").json["macro_f1"]
+    scored = json_lines(Path("out/predictions/b.jsonl"))
+    by_threshold = cadcon_plugin.load("out").predict([each["text"] for each in scored])
+    assert [each["label"] for each in scored] == [each.label for each in by_threshold]
     assert Path("out/model/decision.json").exists()
     assert cadcon("predict", "out", "a.csv", "--output", "out/shortcuts.csv").status == 2
     assert "would be replaced" in command("a.csv", "--force", "--backbone", "out/model").err

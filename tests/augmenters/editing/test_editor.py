@@ -259,7 +259,7 @@ def test_what_a_flip_classifier_said_is_cached_until_it_changes(config, monkeypa
     first = cadcon_plugin.train(checked, "first").metrics["trained_on"]
     forbid(monkeypatch, Judge, "_predict")
     assert cadcon_plugin.train(checked, "second").metrics["trained_on"] == first
-    Path("judge/model/model.safetensors").touch()
+    cadcon_plugin.train(config | {"seed": 2}, "judge", force=True)
     with pytest.raises(pytest.fail.Exception):
         cadcon_plugin.train(checked, "third")
 

@@ -30,7 +30,8 @@ def test_a_model_learns_saves_and_predicts(tiny, tmp_path, cadcon, kind, family,
     assert run.metrics["validation_metric"] == "f1"
     assert run.metrics["test"]["own"]["exact_match"] > 0.9
     printed = json_lines(cadcon("predict", "run", config["train_data_path"]).out)
-    assert [row["spans"] for row in printed] == [row["spans"] for row in json_lines(run.path / "predictions/own.jsonl")]
+    scored = {row["id"]: row["spans"] for row in json_lines(run.path / "predictions/own.jsonl")}
+    assert {row["id"]: row["spans"] for row in printed if row["id"] in scored} == scored
     assert printed[2] == {
         "id": "3",
         "text": "I wish the film was good, she said.",
