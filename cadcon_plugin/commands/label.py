@@ -1,21 +1,40 @@
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
 
-def _keys() -> Iterator[str]:
+# An arrow key sends an escape code, whose letters are no answers.
+_ESCAPE_CODE = re.compile(r"\x1b(\[[\d;]*.|O.)?|[\x00\xe0].", re.DOTALL)
+
+
+@contextmanager
+def _keyboard() -> Iterator[Callable[[], str]]:
+    """Gives what has been typed. `click.getchar` would drop the keys that come while an answer is being saved."""
     if not sys.stdin.isatty():
-        yield from iter(lambda: sys.stdin.read(1), "")
-        return
-    while True:
+        yield lambda: sys.stdin.read(1)
+    elif sys.platform == "win32":
+        yield click.getchar
+    else:
+        import termios
+        import tty
+
+        settings = termios.tcgetattr(sys.stdin)
+        tty.setcbreak(sys.stdin)
         try:
-            typed = click.getchar()
-        except (KeyboardInterrupt, EOFError):
-            return
-        # An arrow key sends an escape code, whose letters are no answers.
-        yield from "" if typed.startswith(("\x1b", "\xe0", "\x00")) else typed
+            yield lambda: os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
+        finally:
+            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
+
+
+def _keys(read: Callable[[], str]) -> Iterator[str]:
+    with suppress(KeyboardInterrupt, EOFError):
+        for typed in iter(read, ""):
+            yield from _ESCAPE_CODE.sub("", typed)
 
 
 @click.command()
@@ -27,4 +46,6 @@ def command(folder: Path) -> None:
     """
     from cadcon_plugin.workflows.hardening.labelling import ask_for_labels, describe_progress
 
-    click.echo(describe_progress(folder, *ask_for_labels(folder, _keys(), lambda text: click.echo(text, err=True))))
+    with _keyboard() as read:
+        answered, rows = ask_for_labels(folder, _keys(read), lambda text: click.echo(text, err=True))
+    click.echo(describe_progress(folder, answered, rows))

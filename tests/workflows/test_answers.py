@@ -1,4 +1,7 @@
 import csv
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,6 +118,22 @@ def test_the_terminal_takes_one_key_a_text_with_skip_and_undo(cadcon):
     cadcon("label", "out", stdin=b"1\n2u1")
     assert labels() == ["positive", "negative", "negative", "negative"]
     assert "--target" in cadcon("label", "elsewhere").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_real_terminal_loses_no_key_that_is_typed_ahead_and_ignores_arrows():
+    go()
+    ours, theirs = os.openpty()
+    with subprocess.Popen(
+        [sys.executable, "-m", "cadcon_plugin", "label", "out"], stdin=theirs, stderr=subprocess.PIPE
+    ) as program:
+        next(line for line in program.stderr if b"undo" in line)
+        os.write(ours, b"1")
+        next(line for line in program.stderr if b"->" in line)
+        os.write(ours, b"\x1b[1;2A2s1q")
+        assert program.wait(60) == 0
+    os.close(ours), os.close(theirs)
+    assert labels() == ["negative", "positive", "", "negative"]
 
 
 def test_each_key_is_saved_before_the_next_even_while_harden_adds_rows():

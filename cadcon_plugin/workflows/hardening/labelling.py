@@ -1,6 +1,8 @@
 """Asking for answers in the terminal."""
 
+import shutil
 import string
+import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -27,7 +29,8 @@ def ask_for_labels(folder: Path, keys: Iterator[str], show: Callable[[str], None
     while texts:
         if len(given) < len(texts):
             text = texts[len(given)]
-            parts = (shorten(one_line(part), _SHOWN_CHARACTERS) for part in (text.text, text.text_pair) if part)
+            lines = (shorten(one_line(part), _SHOWN_CHARACTERS) for part in (text.text, text.text_pair) if part)
+            parts = (textwrap.fill(line, min(100, shutil.get_terminal_size().columns)) for line in lines)
             show("\n".join([f"\nText {len(given) + 1} of {len(texts)}\n", *parts, f"\n{menu}"]))
             show("[s] skip   [u] undo   [q] quit")
         else:
