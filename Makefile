@@ -31,5 +31,5 @@ data: install
 	for set in imdb_mixtral imdb_human snli_human sexism_chatgpt sexist_workplace sst2 yelp finefood tweet \
 	    semeval2020_task5 tweeteval_hate tweeteval_emotion tweeteval_offensive tweeteval_irony hatecheck cebab \
 	    planted_word planted_category planted_tone disasters shop_intents software_sentiment youtube_spam stance \
-	    amazon_reviews politeness; do $(BIN)/cadcon data $$set || exit; done
+	    amazon_reviews politeness banking77 hint3 goemotions; do $(BIN)/cadcon data $$set || exit; done
 	$(BIN)/python -m nltk.downloader averaged_perceptron_tagger_eng punkt_tab stopwords wordnet

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from cadcon_plugin.catalogue import domains, sets, sexism, shifted
+from cadcon_plugin.catalogue import domains, sets, sexism, shifted, tickets
 from cadcon_plugin.catalogue.files import Record
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, not_one_of
@@ -203,6 +203,27 @@ CATALOGUE = {
         "Danescu-Niculescu-Mizil et al. 2013",
         _UNSTATED,
         domains.POLITENESS,
+    ),
+    "banking77": PublicSet(
+        "A bank's customers' queries, with 77 intents",
+        "Casanueva et al. 2020",
+        "CC BY 4.0",
+        ("train", "test"),
+        tickets.banking77,
+    ),
+    "hint3": PublicSet(
+        "All the intents of shop_intents' shop. out_of_scope has real queries that fit none",
+        "Arora et al. 2020, HINT3 v2",
+        "ODbL 1.0",
+        ("train", "test", "out_of_scope"),
+        tickets.hint3,
+    ),
+    "goemotions": PublicSet(
+        "Comments, each with one or more of 28 emotions",
+        "Demszky et al. 2020 (a third party's copy)",
+        "Apache-2.0",
+        _OFFICIAL,
+        tickets.goemotions,
     ),
 }
 
