@@ -33,6 +33,7 @@ from .models.prompts.verbalizer import Verbalizer as Verbalizer
 from .models.wrapper import ModelWrapper as ModelWrapper
 from .readers.base import DatasetReader as DatasetReader
 from .reports.report import Report as Report
+from .serving.server import serve as serve
 from .statements.finding import Statement as Statement
 from .statements.finding import find_statements as find_statements
 from .sweeps.sweep import sweep as sweep

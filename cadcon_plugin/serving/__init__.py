@@ -1,0 +1,1 @@
+"""A run behind HTTP, in the form of Hugging Face's text-classification endpoints."""
