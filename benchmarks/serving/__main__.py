@@ -26,8 +26,8 @@ from cadcon_plugin.readers.streaming import chunks
 from tests.support import save_tiny_backbone
 
 RESULTS = Path(__file__).with_name("results.jsonl")
-CLIENTS, ROUNDS, WARM_UP = 32, 3, 128
-TEXTS = {"mixed": 512, "short": 1536}
+CLIENTS, ROUNDS, WARM_UP = 32, 3, 64
+TEXTS = {"mixed": 384, "short": 768}
 REQUESTS, READINGS = 100_000, 10
 
 
@@ -81,12 +81,12 @@ def throughput(run, texts, scale):
 
 
 def memory(run, texts, scale):
-    """No text comes twice, so a cache would show."""
+    """No text comes twice, so a cache would show. They are cut short to save time."""
     count, failed, readings = round(REQUESTS * scale / READINGS), 0, []
     with started_server(run) as (process, port):
         began = time.perf_counter()
         for start in range(0, count * READINGS, count):
-            own = (f"{number} {texts[number % len(texts)]}" for number in range(start, start + count))
+            own = (f"{number} {texts[number % len(texts)][:40]}" for number in range(start, start + count))
             failed += sum(reply.status != 200 for reply in ask(port, own, CLIENTS))
             readings.append(round(process.memory_info().rss / 2**20, 1))
     seconds = round(time.perf_counter() - began, 1)

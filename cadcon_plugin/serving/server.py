@@ -41,7 +41,7 @@ def serve(
     `device` applies to a run that is given by its path.
     """
     limits = Limits(max_bytes, max_batch, max_characters, max_waiting)
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "httptools", "uvicorn"):
         import_extra(module, "serve")
     run = run if isinstance(run, Run) else Run(run, device)
     with listen(host, port) as listener:
@@ -90,6 +90,7 @@ class Server:
         import uvicorn
 
         from cadcon_plugin.serving.app import build_app
+        from cadcon_plugin.serving.connection import Connection
 
         # A model that cannot predict fails here, and the first request finds it warm.
         (trial,) = predict([Example("a", id="trial", text_pair="b" if needs_pairs else None)])
@@ -99,6 +100,7 @@ class Server:
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         config = uvicorn.Config(
             build_app(reader, self._batcher),
+            http=Connection,
             ws="none",
             lifespan="off",
             log_config=None,

@@ -171,7 +171,7 @@ def test_listening_beyond_loopback_is_warned_of(no_socket, address, warnings):
     assert len(said) == warnings
 
 
-@pytest.mark.parametrize("module", ["fastapi", "uvicorn"])
+@pytest.mark.parametrize("module", ["fastapi", "httptools", "uvicorn"])
 def test_a_missing_extra_is_named(monkeypatch, no_socket, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(cadcon_plugin.CadconError, match=rf'"{module}".*pip install "\.\[serve\]"'):

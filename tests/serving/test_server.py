@@ -133,6 +133,20 @@ def test_a_connection_serves_on_after_a_refusal():
     assert statuses == [422, 413, 200]
 
 
+def test_a_client_that_offers_http2_is_answered():
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    with served(Echo()) as client, client.connect() as connection:
+        for headers in ({}, offer, offer, {}):
+            connection.request("POST", "/", '{"inputs": "a"}', headers)
+            assert reply_of(connection).json == echoed("a")
+
+
+def test_headers_have_a_limit_too():
+    with served(Echo()) as client, client.connect() as connection:
+        connection.send(b"POST / HTTP/1.1\r\nCookie: ".ljust(65_537, b"a"))
+        assert b"headers are over the limit" in connection.sock.recv(1000)
+
+
 def test_a_body_that_never_comes_holds_its_place_for_a_time_only(monkeypatch):
     monkeypatch.setattr("cadcon_plugin.serving.app.BODY_SECONDS", 1)
     with served(Echo(), max_waiting=1) as client, client.connect() as stalled:
