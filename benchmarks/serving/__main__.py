@@ -83,7 +83,7 @@ def throughput(run, texts, scale):
 def memory(run, texts, scale):
     """No text comes twice, so a cache would show. They are cut short to save time."""
     count, failed, readings = round(REQUESTS * scale / READINGS), 0, []
-    with started_server(run) as (process, port):
+    with started_server(run, OMP_NUM_THREADS="1") as (process, port):
         began = time.perf_counter()
         for start in range(0, count * READINGS, count):
             own = (f"{number} {texts[number % len(texts)][:40]}" for number in range(start, start + count))

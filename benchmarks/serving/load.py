@@ -1,6 +1,7 @@
 """A server of our own on loopback, and a load client that takes little of the CPU that they share."""
 
 import json
+import os
 import re
 import selectors
 import socket
@@ -23,10 +24,10 @@ class Reply(NamedTuple):
 
 
 @contextmanager
-def started_server(run):
+def started_server(run, **environment):
     """`cadcon serve` on a free port: gives its process and that port."""
     command = [sys.executable, "-m", "cadcon_plugin", "serve", run, "--host", HOST, "--port", "0", "--device", "cpu"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             for line in process.stderr:
                 if found := re.search(rf"http://{HOST}:(\d+)", line):

@@ -92,7 +92,9 @@ class Batcher:
             with messages.muted():
                 answers = iter(self._predict([example for job in batch for example in job.examples]))
             return [[next(answers) for _ in job.examples] for job in batch]
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in a tokenizer's Rust is no Exception.
             if len(batch) == 1:
                 return [failure(error)]
         return [self._answer([job])[0] for job in batch]
@@ -103,7 +105,7 @@ def _deliver(batch: Sequence[_Job], outcomes: Sequence[Outcome]) -> None:
         job.outcome.set_result(outcome)
 
 
-def failure(error: Exception) -> Refusal:
+def failure(error: BaseException) -> Refusal:
     """Log the kind of error and where it arose, but not its message, which may quote a text."""
     kind, stack = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
     messages.warn(f"A request failed with {kind}, whose message is left out as it may quote a text.\n{stack.rstrip()}")

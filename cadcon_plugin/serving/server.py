@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import threading
+from contextlib import suppress
 
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
@@ -121,7 +122,11 @@ class Server:
                 raise RuntimeError("The HTTP thread ended, with the error above.")
         finally:
             self._http.should_exit = self._http.force_exit = True
-            thread.join()
+            # After a second signal some are left, which the model will never answer.
+            for task in list(self._http.server_state.tasks):
+                with suppress(RuntimeError):
+                    task.get_loop().call_soon_threadsafe(task.cancel)
+            thread.join(2)
 
     def stop(self) -> None:
         """`run` returns once the open requests are answered."""

@@ -66,6 +66,10 @@ def served(predict, **limits):
     assert not thread.is_alive()
 
 
+class Panic(BaseException):
+    """As Rust code raises."""
+
+
 class Echo:
     """A model whose one label is the text. It holds on to "slow" until it is released, and fails on "broken"."""
 
@@ -79,7 +83,7 @@ class Echo:
             self.working.set()
             assert self.release.wait(30)
         if any("broken" in text for text in texts):
-            raise ValueError(f"cannot read {texts}")
+            raise Panic(f"cannot read {texts}")
         return [Prediction(id="", text=text, label=text, probabilities={text: 1.0}) for text in texts]
 
 

@@ -54,7 +54,7 @@ def test_a_text_that_breaks_the_model_fails_only_its_request(capfd):
     with busy() as (_, _, queue):
         before, broken, after = queue("b"), queue("broken"), queue("c")
     assert (before.result().json, broken.result().status, after.result().json) == (echoed("b"), 500, echoed("c"))
-    assert capfd.readouterr().err.count("failed with ValueError") == 1
+    assert capfd.readouterr().err.count("failed with Panic") == 1
 
 
 def test_a_probability_that_is_no_number_is_an_error():
