@@ -41,15 +41,13 @@ class RequestReader:
         return [self._example(item, f"inputs[{index}]") for index, item in enumerate(inputs)], top_k
 
     def _example(self, item: Any, place: str) -> Example:
-        pair: str | None
+        pair: str | None = None
         match item:
             case str(text):
-                pair = None
-            case [str(text), str(pair)]:
                 pass
-            case {"text": str(text), **rest} if rest.keys() <= {"text_pair"} and isinstance(
-                pair := rest.get("text_pair"), str | None
-            ):
+            case [str(text), str(pair)] | {"text": str(text), "text_pair": str() | None as pair}:
+                pass
+            case {"text": str(text)} if len(item) == 1:
                 pass
             case _:
                 raise Refusal(422, f"{place} is not a text. Give a string, or a pair as {_PAIR}.")
