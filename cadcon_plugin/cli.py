@@ -11,7 +11,7 @@ import click
 import cadcon_plugin
 from cadcon_plugin import commands
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.hardware.allocator import keep_freed_memory
+from cadcon_plugin.hardware.allocator import collect_garbage_seldom, keep_freed_memory
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
@@ -63,6 +63,7 @@ def run(command: click.Command, arguments: list[str] | None = None, name: str = 
 
 def main() -> None:
     keep_freed_memory()
+    collect_garbage_seldom()
     sys.exit(run(cadcon))
 
 
@@ -70,4 +71,5 @@ def train_main() -> None:
     from cadcon_plugin.commands.train import command
 
     keep_freed_memory()
+    collect_garbage_seldom()
     sys.exit(run(command, name="cadcon-train"))

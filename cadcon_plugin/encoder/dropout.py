@@ -18,12 +18,20 @@ def draw_mask(shape: tuple[int, ...], rate: float, dtype: torch.dtype = torch.fl
     offset drawn from torch's generator, onto one long fixed sequence of draws. The sequence is the same however
     long it has grown, so a mask depends on the seed alone.
     """
-    size = math.prod(shape)
+    size, [offset] = math.prod(shape), draw_offsets(1)
+    return mask_pool(size, rate, dtype)[offset : offset + size].view(shape)
+
+
+def draw_offsets(count: int) -> list[int]:
+    return torch.randint(_OFFSETS, (count,)).tolist()
+
+
+def mask_pool(size: int, rate: float, dtype: torch.dtype) -> Tensor:
+    """The fixed sequence, long enough for a window of `size` at any offset."""
     if (rate, dtype) not in _pools or len(_pools[rate, dtype]) < size + _OFFSETS:
         draws = np.random.default_rng(0).random(size + size // 2 + _OFFSETS, dtype=np.float32)
         _pools[rate, dtype] = torch.from_numpy((draws >= rate) * np.float32(1 / (1 - rate))).to(dtype)
-    offset = int(torch.randint(_OFFSETS, ()))
-    return _pools[rate, dtype][offset : offset + size].view(shape)
+    return _pools[rate, dtype]
 
 
 def rate_of(module: nn.Module) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cadcon_plugin.encoder.attention import Segments
 from cadcon_plugin.encoder.packed import can_pack, packed_forward
+from cadcon_plugin.encoder.segments import Segments
 from cadcon_plugin.encoder.tokens import Tokens
 
 # Tokens in one pass of prediction: few enough to stay in a CPU's cache, and enough to fill a GPU.

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cadcon_plugin.encoder.attention import Segments, attend
+from cadcon_plugin.encoder.attention import attend
 from cadcon_plugin.encoder.dropout import dropout, rate_of
 from cadcon_plugin.encoder.linear import project
+from cadcon_plugin.encoder.segments import Segments
 
 
 def embed(base: Any, word_vectors: Tensor) -> Tensor:

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from cadcon_plugin.encoder import modernbert
-from cadcon_plugin.encoder.attention import Segments, attend, index_tensor
+from cadcon_plugin.encoder.attention import attend
 from cadcon_plugin.encoder.dropout import dropout, rate_of
 from cadcon_plugin.encoder.linear import autocast, project
+from cadcon_plugin.encoder.segments import Segments, index_tensor
 from cadcon_plugin.encoder.tokens import Tokens
 
 FAMILIES = ("bert", "camembert", "distilbert", "electra", "modernbert", "mpnet", "roberta", "xlm-roberta")

@@ -16,6 +16,7 @@ from cadcon_plugin.encoder.offline import offline_if_need_be
 from cadcon_plugin.storage.run_files import file_damage
 
 DEFAULT_MAX_LENGTH = 256
+_fetched_tokenizers: set[tuple[str, str]] = set()
 
 
 @contextmanager
@@ -52,8 +53,15 @@ def load_tokenizer(name: str | Path, needs_offsets: bool = True, **options: Any)
     from transformers import AutoTokenizer
 
     with loading(name):
-        options["revision"] = options.get("revision") or pinned_revision(name)
+        commit = None if options.get("revision") else pinned_revision(name)
+        options["revision"] = options.get("revision") or commit
+        # transformers would list the model's files on the Hub again, though those of a commit cannot change.
+        options.setdefault("local_files_only", (str(name), commit) in _fetched_tokenizers)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+    # It would be saved with the tokenizer.
+    tokenizer.init_kwargs["local_files_only"] = False
+    if commit:
+        _fetched_tokenizers.add((str(name), commit))
     if needs_offsets and not hasattr(tokenizer, "backend_tokenizer"):
         raise CadconError(f'The tokenizer of "{name}" gives no character offsets. Use a model with a tokenizer.json.')
     if len(tokenizer) <= len(tokenizer.all_special_ids):

@@ -1,6 +1,8 @@
-"""Making glibc keep freed memory for the next step."""
+"""How our own programs and workers manage memory."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -23,6 +25,12 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def collect_garbage_seldom() -> None:
+    """torch and transformers make a million lasting objects, which Python would scan as they load and as it exits."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def return_freed_memory() -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # Its parts load on first use, and each command that opens a model imports this module.
 
 _FOLDS = 10
 # The bias is a column of this value, which the penalty then hardly holds back.
@@ -83,7 +83,7 @@ class DomainRegression:
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             shared, extra = flat.reshape(2, -1, labels)
             of_training, of_target = (each.astype(np.float32) for each in (shared + own * extra, shared))
-            logs = special.log_softmax(np.r_[inputs[:rows] @ of_training, inputs[rows:] @ of_target], axis=1)
+            logs = scipy.special.log_softmax(np.r_[inputs[:rows] @ of_training, inputs[rows:] @ of_target], axis=1)
             errors = totals * np.exp(logs) - shares
             first, second = inputs[:rows].T @ errors[:rows], inputs[rows:].T @ errors[rows:]
             penalty = flat / (self.strength * labels)
@@ -91,14 +91,16 @@ class DomainRegression:
             return value, np.r_[first + second, own * first].ravel() + penalty
 
         start = np.zeros(2 * inputs.shape[1] * labels)
-        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-7})
+        found = scipy.optimize.minimize(
+            loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-7}
+        )
         shared = found.x.reshape(2, -1, labels)[0]
         return Head(shared[:-1], _BIAS_COLUMN * shared[-1])
 
 
 def _surer_half(vectors: np.ndarray, head: Head) -> Rows:
     """Of the texts that get each label, with that label."""
-    chances = special.softmax(head.logits(vectors), axis=1)
+    chances = scipy.special.softmax(head.logits(vectors), axis=1)
     guesses, lead = chances.argmax(1), np.diff(np.sort(chances, axis=1)[:, -2:])[:, 0]
     order = np.argsort(-lead, kind="stable")
     groups = (order[guesses[order] == label] for label in np.unique(guesses))

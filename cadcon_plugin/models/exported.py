@@ -27,21 +27,24 @@ class Exported:
     """Gives the predictions of the run's `onnx_classifier`."""
 
     @classmethod
-    def open(cls, run: Path, settings: Any) -> Self | None:
-        """None for any other model, and for settings that the model's own checks must explain."""
+    def open(cls, run: Path, settings: Any, graph: Any = None) -> Self | None:
+        """None for any other model, and for settings that the model's own checks must explain.
+
+        `graph` stands in for the ONNX one.
+        """
         match settings:
             case {"type": "onnx_classifier", "positive_label": str() | None as positive, "threshold": None}:
-                return cls(run, positive, None, bool(settings.get("clean")))
+                return cls(run, positive, None, bool(settings.get("clean")), graph)
             case {"type": "onnx_classifier", "positive_label": str(positive), "threshold": threshold} if (
                 threshold == "tuned" or (isinstance(threshold, int | float) and 0 <= threshold <= 1)
             ):
-                return cls(run, positive, threshold, True)
+                return cls(run, positive, threshold, True, graph)
         return None
 
-    def __init__(self, run: Path, positive: str | None, threshold: Any, has_rules: bool) -> None:
+    def __init__(self, run: Path, positive: str | None, threshold: Any, has_rules: bool, graph: Any) -> None:
         require_whole_model(run, is_export=True)
         folder = run / "model"
-        self.graph = Graph(folder)
+        self.graph = graph or Graph(folder)
         self.labels = self.graph.labels
         tokenizer = SavedTokenizer(folder)
         rules = read_rules(folder, required=has_rules)

@@ -15,6 +15,14 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import read_json, sync, write_json
 
 KEEP = 2
+_SMALL_BYTES = 32 << 20
+# A slow disk writes twenty times this, so checkpoints after epochs take at most a twentieth of the time.
+_BYTES_PER_SECOND = 10 << 20
+
+
+def is_worth_writing(size: int, seconds: float) -> bool:
+    """Whether the work since the last checkpoint repays writing one of `size` bytes."""
+    return size <= max(_SMALL_BYTES, seconds * _BYTES_PER_SECOND)
 
 
 @dataclass

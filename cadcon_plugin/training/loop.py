@@ -22,7 +22,7 @@ from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
-from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints
+from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints, is_worth_writing
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.head_fitting import fitted_head, head_of
 from cadcon_plugin.training.interrupts import deferred_interrupts
@@ -94,7 +94,8 @@ class TrainingLoop:
                     log(progress.epochs[-1])
                 # The test sets come after the last epoch, and may take longer than the training did.
                 is_last = epoch == settings.epochs or progress.out_of_patience(settings.patience)
-                self._save_if_due(interrupt, anyway=is_last or epoch % settings.checkpoint_epochs == 0)
+                is_due = is_last or epoch % settings.checkpoint_epochs == 0
+                self._save_if_due(interrupt, anyway=is_due and self._is_worth_saving())
         self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
         self.accelerator.free_memory()
         self.model.load_state_dict(self.best_weights)
@@ -152,7 +153,10 @@ class TrainingLoop:
                 loss = self.model.loss(batch, self.cluster.forward(self.prepared, batch.texts))
                 self.accelerator.backward(loss.total * share)
             record.update({name: share * value.item() for name, value in {"loss": loss.total, **loss.terms}.items()})
-        norm = self.accelerator.clip_grad_norm_(self.parameters, self.settings.max_grad_norm or math.inf).item()
+        self.accelerator.unscale_gradients()
+        norm = torch.nn.utils.get_total_norm([each.grad for each in self.parameters if each.grad is not None])
+        if (most := self.settings.max_grad_norm) and norm > most:
+            torch.nn.utils.clip_grads_with_norm_(self.parameters, most, norm)
         # Under fp16 an overflowing gradient is routine: the scaler skips the step.
         if not math.isfinite(record["loss"]) or not (math.isfinite(norm) or self.accelerator.scaler):
             raise CadconError(
@@ -204,6 +208,11 @@ class TrainingLoop:
             self.best_weights = _copy_to_cpu(weights)
         for name, tensor in weights.items():
             self.best_weights[name].copy_(tensor)
+
+    def _is_worth_saving(self) -> bool:
+        # Beside the weights there are the best ones, and two moments of each that is trained.
+        size = 2 * sum(each.nbytes for each in (*self.best_weights.values(), *self.parameters))
+        return is_worth_writing(size, time.perf_counter() - self._saved_at)
 
     def _save_if_due(self, interrupt: Event, anyway: bool = False) -> None:
         minutes = (time.perf_counter() - self._saved_at) / 60

@@ -24,6 +24,7 @@ from cadcon_plugin.evaluation.summary import score_rows
 from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.exported import Exported
+from cadcon_plugin.models.quick_start import open_quickly
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.readers.matching import LABEL_SETTINGS, settings_by_content
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
@@ -79,7 +80,7 @@ class Run(Shown):
 
     @cached_property
     def _exported(self) -> Exported | None:
-        return Exported.open(self.path, self.config.get("model"))
+        return open_quickly(self.path, self.config.get("model"), self._device)
 
     def _lightest(self) -> "Model | Exported":
         return self.model if "model" in vars(self) else self._exported or self.model

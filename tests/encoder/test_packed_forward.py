@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from cadcon_plugin import Example, Model
 from cadcon_plugin.encoder import attention, packed
-from cadcon_plugin.encoder.attention import Segments, attend, attend_padded
+from cadcon_plugin.encoder.attention import attend, attend_padded
 from cadcon_plugin.encoder.dropout import _pools, draw_mask
 from cadcon_plugin.encoder.forward import length_batches, padded_inputs, read_states, token_states
+from cadcon_plugin.encoder.grouped_attention import GroupedAttention, like_lengths
+from cadcon_plugin.encoder.segments import Segments
 from cadcon_plugin.encoder.tokens import Tokens
 from tests.support import MINILM
 
@@ -122,9 +124,27 @@ def test_the_written_out_backward_pass_is_right_under_dropout():
 
     def function(*tensors):
         torch.manual_seed(0)
-        return attention._TextByText.apply(*tensors[:3], segments, segments, 0.3, tensors[3])
+        return GroupedAttention.apply(*tensors[:3], segments, segments, 0.3, tensors[3])
 
     assert torch.autograd.gradcheck(function, inputs)
+
+
+@pytest.mark.parametrize("lengths", [[3, 5, 5, 1], [4, 90, 88, 30, 300, 5]])
+def test_each_text_has_its_own_dropout_mask_whatever_its_group(lengths):
+    torch.manual_seed(0)
+    inputs, segments = [torch.randn(sum(lengths), 2, 4) for _ in range(3)], Segments(lengths, CPU)
+    torch.manual_seed(1)
+    expected = []
+    for q, k, v in zip(*(each.transpose(0, 1).split(lengths, dim=1) for each in inputs), strict=True):
+        weights = (q @ k.mT / 2).softmax(-1)
+        expected.append((weights * draw_mask(weights.shape, 0.3) @ v).transpose(0, 1))
+    torch.manual_seed(1)
+    torch.testing.assert_close(attend(*inputs, segments, segments, 0.3), torch.cat(expected))
+
+
+def test_texts_of_like_length_are_grouped_and_long_ones_stay_alone():
+    lengths = [10, 200, 60, 11, 200, 58]
+    assert like_lengths(lengths, lengths, 12) == [[1], [4], [2, 5], [3, 0]]
 
 
 def test_dropout_masks_have_the_right_rate_and_are_independent():

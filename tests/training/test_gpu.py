@@ -5,7 +5,8 @@ import torch
 
 import cadcon_plugin
 from cadcon_plugin.encoder import attention
-from cadcon_plugin.encoder.attention import Segments, attend
+from cadcon_plugin.encoder.attention import attend
+from cadcon_plugin.encoder.segments import Segments
 from tests.support import json_lines
 from tests.training.test_recovery import interrupt
 

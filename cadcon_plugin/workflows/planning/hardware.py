@@ -7,8 +7,8 @@ from typing import NamedTuple
 import torch
 
 from cadcon_plugin.console.errors import counted
-from cadcon_plugin.encoder.attention import Segments
 from cadcon_plugin.encoder.packed import random_layer
+from cadcon_plugin.encoder.segments import Segments
 from cadcon_plugin.hardware.devices import Device, pick_device, pick_precision
 from cadcon_plugin.workflows.planning.backbones import Shape
 
