@@ -19,7 +19,9 @@ class SavedTokenizer:
     def says_all(folder: Path) -> bool:
         """An export lists the model's inputs. Otherwise transformers knows them by the tokenizer's class."""
         settings = read_json(folder / "tokenizer_config.json")
-        return "model_input_names" in settings or settings.get("tokenizer_class") in _INPUTS
+        return isinstance(settings, dict) and (
+            "model_input_names" in settings or settings.get("tokenizer_class") in _INPUTS
+        )
 
     def __init__(self, folder: Path) -> None:
         settings = read_json(folder / "tokenizer_config.json")

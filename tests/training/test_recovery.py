@@ -53,6 +53,23 @@ def interrupt(config, monkeypatch, step, during="_step", recover=False):
             cadcon_plugin.train(config, "broken", recover=recover)
 
 
+@pytest.mark.parametrize(
+    ("mebibytes", "seconds", "expected"), [(1, 0, True), (350, 10, False), (350, 35, True), (1900, 180, False)]
+)
+def test_a_large_checkpoint_waits_for_work_that_is_worth_it(mebibytes, seconds, expected):
+    assert checkpoints.is_worth_writing(mebibytes << 20, seconds) == expected
+
+
+def test_ctrl_c_saves_though_an_epoch_is_not_worth_a_checkpoint(config3, monkeypatch):
+    cadcon_plugin.train(config3, "whole")
+    monkeypatch.setattr(checkpoints, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(checkpoints, "_BYTES_PER_SECOND", 0)
+    interrupt(config3, monkeypatch, 10)
+    assert [path.name for path in Path("broken/checkpoints").iterdir()] == ["step-000000010"]
+    cadcon_plugin.train(config3, "broken", recover=True)
+    assert_same_run("whole", "broken")
+
+
 @pytest.fixture
 def config3(cadcon_config):
     """Three epochs of four steps."""
