@@ -10,6 +10,7 @@ from benchmarks.methods.comparisons import PAGES, with_current_tables
 from benchmarks.methods.kept import cells, keep, restore
 from benchmarks.rewrites import editor
 from benchmarks.shortcuts import large_files
+from benchmarks.speed import laptop, laptop_rows
 from benchmarks.speed.tables import KEPT, read, tables
 from benchmarks.statements.semeval import kept_tables
 from cadcon_plugin import Report, sweep
@@ -39,6 +40,18 @@ def test_the_tables_of_statements_are_those_of_the_kept_runs():
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
     page = read_pages("docs/speed.md", "benchmarks/speed/README.md")
     assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 4
+
+
+def test_the_laptop_table_is_that_of_the_kept_timings():
+    assert f"<!-- laptop -->\n{laptop.table(read(KEPT))}\n<!-- end -->" in read_pages("docs/speed.md")
+
+
+def test_a_laptop_ratio_is_of_two_turns_in_one_round_beside_what_harden_announced():
+    said = laptop_rows.announcement(
+        "To download: nothing.\nThis should take about 1.5 minutes. If it is stopped, go on."
+    )
+    rounds = [{"seconds": own, "against": other, "announced": said} for own, other in ((60, 30), (90, 20), (80, 10))]
+    assert laptop.ratio(rounds) == "4.50× (2.00–8.00): 80 s against 20 s; announced about 1.5 minutes"
 
 
 def test_the_editor_s_table_has_blanks_where_it_kept_nothing():

@@ -1,4 +1,4 @@
-"""Train a small CADCon run on IMDb with some of the savings of `trainer.fast`, and score it on other domains.
+"""Train the CADCon run on IMDb, or a smaller one, with some savings of `trainer.fast`, and score other domains.
 
     python -m benchmarks.speed.fast_savings --seeds 1 2 --savings "" bf16+frozen bf16+frozen+sampled
 
@@ -29,7 +29,7 @@ from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.training.sampled_gradients import sampled_backward
 
 DOMAINS = ("sst2", "yelp", "finefood", "tweet")
-ROWS, TOKENS, LEARNING_RATE, SCORED = 448, 40, 1.5e-4, 240
+SCORED = 240
 
 
 def read(name):
@@ -44,17 +44,21 @@ def scores(model, examples):
     return {"auc": roc_auc_score(gold, chances), "balanced_accuracy": roc_auc_score(gold, answers)}
 
 
-def trained(config, examples, seed, savings):
-    overrides = {"model.model.max_length": TOKENS, "trainer.learning_rate": LEARNING_RATE, "trainer.device": "cpu"}
+def trained(config, examples, seed, savings, size):
+    overrides = {
+        "model.model.max_length": size["tokens"],
+        "trainer.learning_rate": size["rate"],
+        "trainer.device": "cpu",
+    }
     experiment = Experiment.load(config, overrides | {"trainer.mixed_precision": "bf16" if "bf16" in savings else "no"})
-    model, rows = experiment.model, Random(seed).sample(examples, ROWS)
+    model, rows = experiment.model, Random(seed).sample(examples, size["rows"])
     torch.manual_seed(seed)
     model.initialize(rows)
     model.model.network.get_input_embeddings().requires_grad_("frozen" not in savings)
     augmentation = Augmentation(experiment.augmenters, rows, FitContext(), seed=seed)
     loop = TrainingLoop(model, experiment.trainer, seed, Cluster.for_trainer(experiment.trainer))
     with sampled_backward(model) if "sampled" in savings else nullcontext():
-        loop.train_epoch(1, augmentation.for_epoch, ROWS, Event())
+        loop.train_epoch(1, augmentation.for_epoch, len(rows), Event())
     return model
 
 
@@ -63,7 +67,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", required=True)
     parser.add_argument("--savings", nargs="+", required=True)
+    parser.add_argument("--rows", type=int, default=1707)
+    parser.add_argument("--tokens", type=int, default=256)
+    parser.add_argument("--rate", type=float, default=5e-5, help="the learning rate")
     options, commit = parser.parse_args(), current_commit()
+    size = {name: getattr(options, name) for name in ("rows", "tokens", "rate")}
     config = kept_run("sentiment", 1)["config.json"]
     with messages.quiet(True):
         examples, domains = read("imdb_mixtral/train"), {name: read(f"{name}/validation") for name in DOMAINS}
@@ -72,9 +80,9 @@ def main():
             domains[name] = [row for own in by_label for row in Random(0).sample(own, min(len(own), SCORED // 2))]
         for seed, savings in product(options.seeds, options.savings):
             started = time.process_time()
-            model = trained(config, examples, seed, savings.split("+"))
+            model = trained(config, examples, seed, savings.split("+"), size)
             result = {"commit": commit, "seed": seed, "savings": savings, "seconds": time.process_time() - started}
-            print(json.dumps(result | {name: scores(model, rows) for name, rows in domains.items()}), flush=True)
+            print(json.dumps(size | result | {name: scores(model, rows) for name, rows in domains.items()}), flush=True)
 
 
 if __name__ == "__main__":

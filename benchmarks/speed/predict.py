@@ -128,7 +128,7 @@ def main():
     with messages.quiet(True), redirect_stdout(sys.stderr):
         prepare(options.work)
         result |= race(options.work, options.texts, options.rounds)
-    result["cold_seconds"] = {kind: cold_starts(options.work / kind, options.rounds) for kind in ("int8", "fp32")}
+    result["cold_seconds"] = {"int8": cold_starts(options.work / "int8", options.rounds)}
     print(json.dumps(result, indent=2))
 
 

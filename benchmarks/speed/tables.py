@@ -31,15 +31,6 @@ def title(backbone, data):
     return f"{DATA[data]}, {BACKBONES[backbone]}"
 
 
-def ceiling_row(result):
-    def shares(ceiling):
-        return [100 * result["flops"] / 1e9 / seconds / ceiling for seconds in result["seconds"]["exact"]]
-
-    ceilings = {library: max(rates) for library, rates in result["ceiling_gflops"].items()}
-    best, usual = max(ceilings.values()), ceilings["torch.mm"]
-    return f"{spread(shares(best), '{:.0f}', '%')} of {best} GFLOP/s; `torch.mm` reaches {usual}"
-
-
 def fast_row(result):
     return spread(ratios(result, "stock_bf16", "fast"))
 
@@ -59,8 +50,7 @@ def family_row(result):
 
 
 def cold_row(result):
-    light, full = (result["cold_seconds"][kind] for kind in ("int8", "fp32"))
-    return f"{spread(light, unit=' s')}; {median(full):.1f} s unexported"
+    return spread(result["cold_seconds"]["int8"], unit=" s")
 
 
 def memory_row(result):
@@ -75,7 +65,7 @@ def seed_names(backbone, data):
 def overview(results):
     """A row for each measurement that the folder has."""
     yield "Work", "Measured"
-    rows = [("Exact epoch, sexism, MiniLM: share of the fp32 ceiling", ceiling_row, ["train-sexism-minilm"])]
+    rows = []
     for backbone, data in WORKLOADS:
         work = f"`fast` epoch against stock in bf16: {title(backbone, data)}"
         rows.append((work, fast_row, [f"train-{data}-{backbone}"]))

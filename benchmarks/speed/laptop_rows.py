@@ -1,0 +1,125 @@
+"""How each row of laptop.py is measured. Each function gives a record for each round, whose commands take turns."""
+
+import json
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from benchmarks.speed.processes import busy_processes, cadcon, python
+from cadcon_plugin.catalogue import catalogue_rows
+from cadcon_plugin.storage.files import read_json, write_json
+from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.writing import write_table
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SHORT, LONG = "disasters/train", "amazon_reviews/train"
+ENDS = (slice(40), slice(-40, None))
+EMBED = f"""
+import sys
+from cadcon_plugin import DatasetReader
+from cadcon_plugin.encoder.retrieval import embed
+from cadcon_plugin.hardware.allocator import collect_garbage_seldom, keep_freed_memory
+keep_freed_memory()
+collect_garbage_seldom()
+embed([row.text for row in DatasetReader.from_config("table").read(sys.argv[1])], "{MINILM}", "auto")
+"""
+# cadcon comes before torch, as in its commands, so that the threads wait as they do there.
+TRAIN = "import cadcon_plugin; from benchmarks.speed.train import main; main()"
+
+
+@dataclass
+class Work:
+    """`limit` cuts every file to so many rows, to try the benchmark out."""
+
+    folder: Path
+    limit: int | None = None
+
+    def new(self, name):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder)).resolve()
+
+    def file(self, rows, count=None):
+        chosen = Random(0).sample(rows, min(filter(None, (count, self.limit, len(rows)))))
+        path = self.new("data") / "texts.csv"
+        write_table(path, Table(path.name, ["text", "label"], (Row(*each) for each in enumerate(chosen))))
+        return path
+
+    def public(self, name):
+        rows = catalogue_rows(name)
+        return self.file(rows) if self.limit else f"catalogue:{name}"
+
+    def plain_config(self, count):
+        """An epoch of MiniLM on short texts."""
+        path, data = self.new("config") / "plain.json", str(self.file(catalogue_rows(SHORT), count))
+        model = {"type": "classifier", "backbone": MINILM}
+        write_json(path, {"train_data_path": data, "model": model, "trainer": {"epochs": 1, "device": "cpu"}})
+        return path
+
+
+def reviews():
+    return catalogue_rows("imdb_full/train") + catalogue_rows("imdb_full/test")
+
+
+def announcement(stderr):
+    found = re.search(r"This should take (.+?)(\.\s|\.?$)", stderr, re.MULTILINE)
+    return found[1] if found else "nothing"
+
+
+def harden_against_plain(name, work, rounds):
+    file = work.public(name)
+    for _ in range(rounds):
+        folder = work.new("harden")
+        harden = cadcon("harden", file, "-s", folder)
+        plain = cadcon("train", folder / "baseline" / "config.json", "-s", work.new("plain"))
+        yield {"seconds": harden.seconds, "against": plain.seconds, "announced": announcement(harden.stderr)}
+
+
+def first_findings(work, rounds):
+    file = work.public(SHORT)
+    for _ in range(rounds):
+        yield {"seconds": cadcon("audit", file).first_line_seconds, "against": python("-c", EMBED, file).seconds}
+
+
+def large_audit(work, rounds):
+    file = work.file(reviews())
+    for _ in range(rounds):
+        yield {"seconds": cadcon("audit", file).seconds}
+
+
+def large_harden(work, rounds):
+    """The texts are the first and the last 40 words of each review."""
+    ends = [row | {"text": " ".join(row["text"].split()[end])} for row in reviews() for end in ENDS]
+    files = [work.file(ends, count) for count in (10_000, 100_000)]
+    for _ in range(rounds):
+        small, large = (cadcon("harden", file, "-s", work.new("harden"), watch_memory=True) for file in files)
+        record = {"seconds": large.seconds, "against": small.seconds, "announced": announcement(large.stderr)}
+        yield record | {"peak_gib": large.peak_gib}
+
+
+def busy_training(work, rounds):
+    config = work.plain_config(360)
+
+    def train_seconds(**variables):
+        cadcon("train", config, "-s", folder := work.new("busy"), **variables)
+        return round(read_json(folder / "metrics.json")["train_seconds"], 2)
+
+    with busy_processes(2):
+        for _ in range(rounds):
+            yield {"seconds": train_seconds(), "against": train_seconds(OMP_NUM_THREADS="1")}
+
+
+def triplet_epoch(work, rounds):
+    """`against` is the time of its matrix products at the best rate that a large one reached in any round."""
+    options = ("--data", "sexism", "--batches", 2 if work.limit else 8, "--contenders", "exact", "--rounds", rounds)
+    result = json.loads(python("-c", TRAIN, *options).stdout)
+    ceiling = max(map(max, result["ceiling_gflops"].values()))
+    for seconds in result["seconds"]["exact"]:
+        yield {"seconds": seconds, "against": round(result["flops"] / 1e9 / ceiling, 3), "gflops": ceiling}
+
+
+def cold_prediction(work, rounds):
+    cadcon("train", work.plain_config(40), "-s", run := work.new("run"))
+    for _ in range(rounds):
+        yield {"seconds": cadcon("predict", run, "-", stdin="A fine film.\n").seconds}
