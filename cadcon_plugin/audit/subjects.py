@@ -11,7 +11,7 @@ import numpy as np
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
+from cadcon_plugin.data.labels import Tags, label_finder, label_key, tidy_label
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.run_files import is_run
@@ -91,7 +91,9 @@ class Renamed:
         chances = dict.fromkeys(self.labels, 0.0)
         for label, chance in (prediction.probabilities or {}).items():
             chances[self.names[label]] += chance
-        return replace(prediction, label=self.names[prediction.label or ""], probabilities=chances)
+        # The audit asks what a model relies on, which shows in its guess whether it declines or not.
+        guess = prediction.label or prediction.withheld or ""
+        return replace(prediction, label=self.names[guess], withheld=None, probabilities=chances)
 
 
 def as_run(model: Any, device: Device, required: bool = False) -> Any:
@@ -133,6 +135,8 @@ def open_subject(model: Any, device: Device = "auto") -> Subject:
 
 def with_labels(model: Subject, labels: Sequence[str], given: Mapping[Any, Any], numbered: bool) -> Subject:
     """`given` maps the model's labels to the data's. A `numbered` model's labels also answer to their positions."""
+    if isinstance(model.labels, Tags):
+        raise CadconError("The model gives a text several labels, and its audit needs one. Use `cadcon behaviour`.")
     own, theirs = label_finder(model.labels), label_finder(labels)
     by_key = {label_key(label): label for label in labels}
     names = {label: by_key[label_key(label)] for label in model.labels if label_key(label) in by_key}

@@ -45,6 +45,7 @@ class BackTranslation(Augmenter):
     """
 
     makes = ("extra",)
+    takes_tags = True
 
     def __init__(
         self,

@@ -95,6 +95,9 @@ class Augmenter(Component):
     replaces: ClassVar[bool] = False
     """Whether its one variant of a text is trained on in that text's place, and not beside it."""
 
+    takes_tags: ClassVar[bool] = False
+    """Whether it works on texts that have several labels, or none. Their variants get the same ones."""
+
     def fit(self, examples: Sequence[Example], context: FitContext) -> None:
         """Learn from the training split, once, before any call to `augment`."""
 

@@ -33,6 +33,7 @@ class Eda(Augmenter):
     """
 
     makes = ("extra",)
+    takes_tags = True
 
     def __init__(
         self,

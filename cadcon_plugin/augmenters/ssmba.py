@@ -35,6 +35,7 @@ class Ssmba(Augmenter):
     """
 
     makes = ("extra",)
+    takes_tags = True
 
     def __init__(
         self,

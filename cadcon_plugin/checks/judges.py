@@ -7,7 +7,7 @@ from cadcon_plugin.checks.comparing import whole
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.data.labels import Tags, label_key
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.memo import Memo
 from cadcon_plugin.storage.model_files import model_files
@@ -25,6 +25,8 @@ class Judge:
 
         self.name = model
         self.model = load_classifier(model, device)
+        if isinstance(self.model.labels, Tags):
+            raise CadconError(f"{model} gives a text several labels, and a check needs one. Use another model.")
         self._memo = Memo("judgements", [_VERSION, model, model_files(model), model_files(f"{model}/model")])
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:

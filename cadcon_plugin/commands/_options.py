@@ -79,6 +79,11 @@ _LABEL_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Rename labels. An empty NEW drops the rows, and OLD may be a range, as 0.5..1.",
     },
     "drop_labels": {"type": lambda text: text.split(","), "metavar": "A,B,...", "help": "Drop rows with these labels."},
+    "multi_label": {
+        "flag_value": True,
+        "default": None,
+        "help": "A row has any number of labels: joined by | , ; or #, or as columns of 0 and 1. Lists need no flag.",
+    },
     "one_vs_rest": {"metavar": "TAG", "help": 'Where rows have several labels, learn TAG against "not TAG".'},
     "label_file": {"metavar": "FILE", "help": "The labels of a file of texts, line for line."},
     "exact_labels": {"flag_value": True, "default": None, "help": "Take NA, a#b and 0.13 for labels like any other."},

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-
 # An arrow key sends an escape code, whose letters are no answers.
 _ESCAPE_CODE = re.compile(r"\x1b(\[[\d;]*.|O.)?|[\x00\xe0].", re.DOTALL)
 

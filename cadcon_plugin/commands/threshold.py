@@ -9,6 +9,12 @@ from cadcon_plugin.commands import _options, _using
 @click.argument("run")
 @click.option("--precision", type=float, metavar="SHARE", help="Of the texts flagged, this share should be right.")
 @click.option("--recall", type=float, metavar="SHARE", help="Of the texts with the label, flag this share.")
+@click.option(
+    "--accuracy",
+    type=float,
+    metavar="SHARE",
+    help="Decline texts that are unclear or unlike the training data, so that this share of answers is right.",
+)
 @_using.positive_label
 @_using.validation
 @_using.tests
@@ -21,6 +27,7 @@ def command(
     run: str,
     precision: float | None,
     recall: float | None,
+    accuracy: float | None,
     positive_label: str | None,
     validation: str | None,
     tests: tuple[str, ...],
@@ -29,12 +36,12 @@ def command(
     reader_settings: dict[str, Any],
     device: Any,
 ) -> None:
-    """Choose a threshold for a wanted precision or recall, and keep it with the run.
+    """Choose a threshold for a wanted precision, recall or accuracy, and keep it with the run.
 
     Validation data chooses it, and held-out data shows what it gives. predict, evaluate and export then apply it.
     """
-    if (precision is not None) + (recall is not None) + reset != 1:
-        raise click.UsageError("Give one of --precision, --recall and --reset.")
+    if (precision is not None) + (recall is not None) + (accuracy is not None) + reset != 1:
+        raise click.UsageError("Give one of --precision, --recall, --accuracy and --reset.")
 
     from cadcon_plugin.training.run import Run
 
@@ -43,6 +50,13 @@ def command(
         opened.reset()
         return
     choice = opened.choose_threshold(
-        validation, None, reader_settings, tests=tests, precision=precision, recall=recall, label=positive_label
+        validation,
+        None,
+        reader_settings,
+        tests=tests,
+        precision=precision,
+        recall=recall,
+        accuracy=accuracy,
+        label=positive_label,
     )
     _using.show(choice, as_table)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import as_number, count_labels, labels_of
+from cadcon_plugin.data.labels import as_number, count_labels, has_tags, labels_of
 
 MAX_LABELS = 2000
 _MOST_GRADES = 12
@@ -16,7 +16,8 @@ _MANY_LABELS = 20
 def check_examples(examples: Sequence[Example], source: str, held_out: bool = False, exact: bool = False) -> None:
     """For all labelled data, as it is read. With `exact`, numbers are taken for classes, however many."""
     counts = count_labels(examples)
-    if not exact:
+    tagged = has_tags(examples)
+    if not (exact or tagged):
         _refuse_scores(counts, source)
     if len(counts) > MAX_LABELS:
         raise CadconError(
@@ -28,9 +29,14 @@ def check_examples(examples: Sequence[Example], source: str, held_out: bool = Fa
     by_text: defaultdict[str, list[Example]] = defaultdict(list)
     for example in examples:
         by_text[text_key(example)].append(example)
-    if torn := [same for same in by_text.values() if len({example.label for example in same}) > 1]:
-        first = listing(f'{ex.place.removeprefix(f"{source}, ") or ex.id} is "{ex.label}"' for ex in torn[0])
-        messages.warn(f"{source}: {counted(len(torn), 'text')} with two labels or more. In the first, {first}.")
+
+    def said(example: Example) -> str | None:
+        return ", ".join(sorted(example.target or ())) if tagged else example.label
+
+    if torn := [same for same in by_text.values() if len(set(map(said, same))) > 1]:
+        first = listing(f'{ex.place.removeprefix(f"{source}, ") or ex.id} is "{said(ex)}"' for ex in torn[0])
+        what = "sets of tags" if tagged else "labels"
+        messages.warn(f"{source}: {counted(len(torn), 'text')} with two {what} or more. In the first, {first}.")
 
 
 def _refuse_scores(counts: Counter[str], source: str) -> None:
@@ -54,7 +60,11 @@ def _refuse_scores(counts: Counter[str], source: str) -> None:
 
 
 def check_training(examples: Sequence[Example], source: str) -> None:
-    if len(labels := labels_of(examples)) == 1:
+    labels = labels_of(examples)
+    if len(labels) < 2 and has_tags(examples):
+        fix = f"Train it against the rest, with {how_to_set('one_vs_rest', labels[0])}." if labels else ""
+        raise CadconError(f"{source} has {counted(len(labels), 'tag')}. {fix or 'Check the label column.'}")
+    if len(labels) == 1:
         raise CadconError(
             f'{source}: every example has the label "{labels[0]}", which is one class, and a classifier needs two or '
             "more. Check the label column, and any map or filter of labels."
@@ -63,7 +73,7 @@ def check_training(examples: Sequence[Example], source: str) -> None:
 
 def warn_of_one_label(examples: Sequence[Example], source: str) -> None:
     """For data that is to choose between models."""
-    if len(labels := labels_of(examples)) == 1:
+    if len(labels := labels_of(examples)) == 1 and not has_tags(examples):
         messages.warn(
             f'{source} has only one label, "{labels[0]}", in its {counted(len(examples), "row")}, so a model that '
             "always gives that answer scores best on it."

@@ -131,6 +131,11 @@ def _beyond_label(text: Text) -> dict[str, Any]:
     return more
 
 
+def gold_of(text: Text, as_tags: bool) -> str | list[str] | None:
+    """The right answer, as a file holds it."""
+    return sorted(text.target) if as_tags and text.target is not None else text.label
+
+
 def as_example(variant: Variant) -> Example:
     shared = ("id", "text_pair", "target", "weight", "spans")
     return Example(variant.text, **{name: getattr(variant, name) for name in shared})

@@ -11,10 +11,30 @@ from typing import Any
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set, listing, not_one_of
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.targets import renamed
+from cadcon_plugin.data.targets import is_set, renamed
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?", re.IGNORECASE)
+
+
+class Tags(list[str]):
+    """The labels of data, or of a model, in which a text has any number of them.
+
+    Readers and models that are handed the labels of training know by this type that those are tags.
+    """
+
+
+def has_tags(examples: Iterable[Example]) -> bool:
+    """Whether any text has several labels, or is known to have none."""
+    return any(is_set(text.target) for example in examples for text in example.texts)
+
+
+def require_one_label(examples: Iterable[Example], source: str, method: str) -> None:
+    if has_tags(examples):
+        raise CadconError(
+            f"{source} has several labels a row, and {method} needs one. Take one tag against the rest, with "
+            f"{how_to_set('one_vs_rest')}."
+        )
 
 
 def tidy_label(label: str) -> str:
@@ -39,9 +59,16 @@ def count_labels(examples: Iterable[Example]) -> Counter[str]:
     return Counter(label for example in examples for text in example.texts for label in text.target or ())
 
 
+def count_originals(examples: Iterable[Example]) -> Counter[str]:
+    """How many of the examples have each label or tag."""
+    return Counter(label for each in examples for label in ([each.label] if each.label else sorted(each.target or ())))
+
+
 def labels_of(examples: Iterable[Example]) -> list[str]:
     """The labels of the examples and their variants, in the order that a model numbers them."""
-    return sorted(count_labels(examples))
+    examples = list(examples)
+    labels = sorted(count_labels(examples))
+    return Tags(labels) if has_tags(examples) else labels
 
 
 def unify_spellings(examples: Sequence[Example], source: str) -> list[Example]:

@@ -30,6 +30,11 @@ def label_of(target: Target | None) -> str | None:
     return next(iter(target)) if target and len(target) == 1 else None
 
 
+def is_set(target: Target | None) -> bool:
+    """Whether it is several labels, or none, and so no target for a model that gives one."""
+    return isinstance(target, frozenset) and len(target) != 1
+
+
 def renamed(target: Target, rename: Callable[[str], str]) -> Target:
     """Labels that get one name are joined."""
     if isinstance(target, frozenset):

@@ -9,15 +9,25 @@ from torch import nn
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import listing
-from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.data.labels import Tags, label_key
 from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.pretrained import load_network, loading
+from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
 
 AUTO_CLASS = "AutoModelForSequenceClassification"
 
 
 def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
     """A tuned head keeps what it learnt of each label that the data has too, and its order if it has them all."""
+    network = _with_head(backbone, labels)
+    # The backbone may be a model of tags itself.
+    vars(network.config).pop(TAG_THRESHOLDS, None)
+    if isinstance(labels, Tags):
+        setattr(network.config, TAG_THRESHOLDS, dict.fromkeys(labels, 0.5))
+    return network
+
+
+def _with_head(backbone: str, labels: Sequence[str]) -> Any:
     from transformers import AutoConfig
 
     with loading(backbone):
@@ -28,7 +38,7 @@ def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
     known = [str(config.id2label[number]) for number in range(config.num_labels)]
     rows = _rows_of(labels, known, backbone)
     if len(rows) == len(labels):
-        labels = sorted(labels, key=rows.__getitem__)
+        labels = (Tags if isinstance(labels, Tags) else list)(sorted(labels, key=rows.__getitem__))
     else:
         messages.warn(
             f'"{backbone}" was tuned on the labels {listing(known)}, so its head starts afresh for '
@@ -44,7 +54,7 @@ def _label_settings(labels: Sequence[str]) -> dict[str, Any]:
     return {
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
-        "problem_type": "single_label_classification",
+        "problem_type": f"{'multi' if isinstance(labels, Tags) else 'single'}_label_classification",
     }
 
 

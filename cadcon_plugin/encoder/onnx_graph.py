@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from cadcon_plugin.console.errors import CadconError, import_extra
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
 
 GRAPH = "model.onnx"
 
@@ -28,23 +30,31 @@ class Graph:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise CadconError(f"{folder / GRAPH} is missing or damaged ({error}). Export the run again.") from error
         self.input_names = [each.name for each in self.session.get_inputs()]
-        names = read_json(folder / "config.json")["id2label"]
-        self.labels: list[str] = [names[str(number)] for number in range(len(names))]
+        config = read_json(folder / "config.json")
+        labels = [config["id2label"][str(number)] for number in range(len(config["id2label"]))]
+        self.tag_thresholds: dict[str, float] | None = config.get(TAG_THRESHOLDS)
+        self.labels: list[str] = labels if self.tag_thresholds is None else Tags(labels)
 
-    def probabilities(self, tokens: Sequence[Tokens], threads: int | None = None) -> np.ndarray:
-        """Each thread takes a text at a time: int8 scales activations by their range, so a batch would mix texts."""
+    def read(self, tokens: Sequence[Tokens], threads: int | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """Probabilities and, if the graph gives them, vectors.
+
+        Each thread takes a text at a time: int8 scales activations by their range, so a batch would mix texts.
+        """
         with ThreadPoolExecutor(threads or _usual_threads()) as pool:
-            rows = list(pool.map(self._logits, tokens))
-        logits = np.array(rows, dtype=np.float32).reshape(len(tokens), len(self.labels))
+            rows = list(pool.map(self._outputs, tokens))
+        logits = np.array([row[0][0] for row in rows], dtype=np.float32).reshape(len(tokens), len(self.labels))
+        vectors = np.array([row[1][0] for row in rows]) if rows and len(rows[0]) > 1 else None
+        if self.tag_thresholds is not None:
+            return np.exp(-np.logaddexp(0, -logits)), vectors
         powers = np.exp(logits - logits.max(1, keepdims=True))
-        return np.asarray(powers / powers.sum(1, keepdims=True))
+        return powers / powers.sum(1, keepdims=True), vectors
 
-    def _logits(self, text: Tokens) -> Any:
+    def _outputs(self, text: Tokens) -> Any:
         both = np.array([[text.ids], [text.type_ids]], dtype=np.int64)
         inputs = {"input_ids": both[0], "token_type_ids": both[1], "attention_mask": np.ones_like(both[0])}
         # The one input of earlier exports.
         inputs["ids_and_type_ids"] = both
-        return self.session.run(None, {name: inputs[name] for name in self.input_names})[0][0]
+        return self.session.run(None, {name: inputs[name] for name in self.input_names})
 
 
 def _usual_threads() -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.data.example import Example, as_example
+from cadcon_plugin.data.example import Example, as_example, gold_of
 from cadcon_plugin.data.prediction import Prediction, spans_to_json
 
 Predict = Callable[[Sequence[Example]], list[Prediction]]
@@ -34,7 +34,8 @@ class Evaluation:
         """A prediction for each original, with its gold answer and the predictions for its rewrites."""
         rewrites = iter(self.rewrite_predictions)
         for example, prediction in zip(self.examples, self.predictions, strict=True):
-            gold = example.label if example.spans is None else spans_to_json(example.text, example.spans)
+            labelled = gold_of(example, prediction.labels is not None)
+            gold = labelled if example.spans is None else spans_to_json(example.text, example.spans)
             record = prediction.to_json() | {"gold": gold}
             if example.counterfactuals:
                 record["counterfactuals"] = [
@@ -64,11 +65,13 @@ def evaluate(
     own, of_rewrites = predictions[: len(examples)], predictions[len(examples) :]
     metrics = model.score(examples, own)
     if rewrites:
-        right = [prediction.label == text.label for prediction, text in zip(predictions, texts, strict=True)]
-        both_right = sum(right[index] and right[len(examples) + number] for number, (index, _) in enumerate(pairs))
+        # By position, less the texts that were declined.
+        right = {at: each.label == texts[at].label for at, each in enumerate(predictions) if each.withheld is None}
+        sides = [(index, len(examples) + number) for number, (index, _) in enumerate(pairs)]
+        both_right = [right[one] and right[other] for one, other in sides if one in right and other in right]
         metrics |= {
             "counterfactual": model.score(rewrites, of_rewrites),
-            "pair_accuracy": both_right / len(pairs),
-            "combined_accuracy": sum(right) / len(right),
+            "pair_accuracy": sum(both_right) / max(1, len(both_right)),
+            "combined_accuracy": sum(right.values()) / max(1, len(right)),
         }
     return Evaluation(metrics, examples, own, of_rewrites)

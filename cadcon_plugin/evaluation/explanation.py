@@ -66,7 +66,7 @@ def _explain(
         stretches = {at: _stretches(words) for at, words in candidates.items()}
         without = iter(predict([_without(examples[at], each) for at, own in stretches.items() for each in own]))
         for at, own in stretches.items():
-            label = predictions[at].label or ""
+            label = predictions[at].label or predictions[at].withheld or ""
             whole = _log_odds(predictions[at], label)
             falls = sorted(((whole - _log_odds(next(without), label), each) for each in own), key=lambda pair: -pair[0])
             if len(own) == len(candidates[at]):

@@ -20,6 +20,14 @@ def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     return np.asarray(softmax(np.log(np.maximum(probabilities, 1e-300)) / temperature, axis=-1))
 
 
+def log_odds(chances: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(np.maximum(chances, 1e-30)) - np.log(np.maximum(1 - chances, 1e-8)))
+
+
+def logistic(logits: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
 def fit_temperature(probabilities: np.ndarray, gold: np.ndarray) -> float:
     """The temperature with the least cross-entropy (Guo et al. 2017).
 
@@ -65,8 +73,8 @@ def threshold_for(goal: Goal, gold: np.ndarray, chances: np.ndarray, wanted: flo
         "recall": (precision, recall),
         "f1": (2 * hits / (flagged + gold.sum()), -abs(halfway - 0.5)),
     }[goal]
-    allowed = [at for at in range(len(levels)) if goal == "f1" or then[at] >= wanted]
-    return float(halfway[max(allowed, key=lambda at: (first[at], then[at]))]) if allowed else None
+    allowed = np.flatnonzero((then >= wanted) | (goal == "f1"))
+    return float(halfway[allowed[np.lexsort((-then[allowed], -first[allowed]))[0]]]) if len(allowed) else None
 
 
 def detection_scores(gold: np.ndarray, flagged: np.ndarray) -> Mapping[str, Any]:

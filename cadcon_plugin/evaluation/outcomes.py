@@ -43,9 +43,9 @@ class Scored(Shown, dict[str, Any]):
 
     def sections(self) -> Iterator[Section]:
         yield Section("Scores in %", [row[1:] for row in set_rows([("", self)])], 0)
-        if "confusion" in self:
+        if "confusion" in self or "micro_f1" in self:
             names = ("precision", "recall", "f1")
-            said = list(self["per_label"]) if len(self["per_label"]) <= _LARGEST_MATRIX else []
+            said = list(self["per_label"]) if "confusion" in self and len(self["per_label"]) <= _LARGEST_MATRIX else []
             rows = [
                 [label, f"{scores['n']:,}", *(show_share(scores[name]) for name in names)]
                 + [f"{self['confusion'][label].get(guess, 0):,}" for guess in said]

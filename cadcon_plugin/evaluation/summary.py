@@ -6,7 +6,9 @@ from typing import Any
 from cadcon_plugin.config.nested import flatten
 
 _SHOWN = (
+    "coverage",
     "accuracy",
+    "micro_f1",
     "macro_f1",
     "precision",
     "recall",

@@ -18,7 +18,7 @@ class Adjusted(ModelWrapper):
         self.adjustment = adjustment
 
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
-        return [self.adjustment.apply(prediction) for prediction in self.model.predict(texts)]
+        return self.adjustment.predict(self.model, texts)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
         metrics = self.model.score(examples, predictions)

@@ -1,14 +1,18 @@
 """From texts to labelled predictions, whatever computes the probabilities. Importing this loads no torch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
+
+import numpy as np
 
 from cadcon_plugin.data.coverage import Coverage, coverage_of
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.tokens import Tokens
 
 CHUNK = 1024
+WithVectors = tuple[list[Prediction], np.ndarray | None]
 
 
 class Answering(Protocol):
@@ -17,25 +21,30 @@ class Answering(Protocol):
 
     def encode(self, texts: Sequence[Text]) -> list[Tokens]: ...
 
-    def probabilities(self, tokens: Sequence[Tokens]) -> Any:
-        """A tensor or an array, (texts, labels)."""
+    def read(self, tokens: Sequence[Tokens]) -> tuple[Any, Any]:
+        """Probabilities, (texts, labels), and vectors, (texts, size) or None. Each is a tensor or an array."""
+
+    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]: ...
 
 
-def predict_labels(
-    model: Answering, texts: Sequence[Text], choose: Callable[[Mapping[str, float]], str]
-) -> list[Prediction]:
+def predict_labels(model: Answering, texts: Sequence[Text], keep_vectors: bool = False) -> WithVectors:
     labels = model.labels
-    predictions = []
+    predictions, kept = [], []
     for start in range(0, len(texts), CHUNK):
         chunk = texts[start : start + CHUNK]
         tokens = model.encode(chunk)
         if (coverage := coverage_of(model)) is not None:
             count_coverage(model, tokens, coverage)
-        for text, row in zip(chunk, model.probabilities(tokens).tolist(), strict=True):
+        rows, vectors = model.read(tokens)
+        kept += [np.asarray(vectors)] if keep_vectors and vectors is not None else []
+        for text, row in zip(chunk, rows.tolist(), strict=True):
             probabilities = dict(zip(labels, row, strict=True))
-            answer: Any = {"label": choose(probabilities), "probabilities": probabilities}
+            answer: Any = {
+                "labels" if isinstance(labels, Tags) else "label": model.answer(probabilities),
+                "probabilities": probabilities,
+            }
             predictions.append(Prediction(id=text.id, text=text.text, text_pair=text.text_pair, **answer))
-    return predictions
+    return predictions, np.concatenate(kept) if kept else None
 
 
 def count_coverage(model: Answering, tokens: Sequence[Tokens], coverage: Coverage) -> None:
@@ -56,3 +65,8 @@ def decide(probabilities: Mapping[str, float], positive: str | None, threshold: 
     if probabilities[positive] >= threshold:
         return positive
     return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
+
+
+def decide_tags(probabilities: Mapping[str, float], thresholds: Mapping[str, float]) -> list[str]:
+    """In the model's order of labels."""
+    return [tag for tag, chance in probabilities.items() if chance >= thresholds[tag]]

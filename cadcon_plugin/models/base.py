@@ -9,6 +9,7 @@ import torch
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.data.example import Example, Role, Text, Variant
 from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.batch import Batch, Loss, Output
 
 
@@ -39,6 +40,10 @@ class Model(Component, torch.nn.Module):
         """One prediction for each text, in order, for any number of texts. The model is in evaluation mode."""
         raise NotImplementedError
 
+    def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
+        """With a vector for each text, if the model has them, by which it can decline what is unlike its data."""
+        return self.predict(texts), None
+
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
         """Metrics, as fractions. The best epoch's tie-breaker is `loss`, if there is one."""
         raise NotImplementedError
@@ -56,8 +61,13 @@ class Model(Component, torch.nn.Module):
 
     @property
     def labels(self) -> Sequence[str]:
-        """A classifier's labels, in the order of its logits."""
+        """A classifier's labels, in the order of its logits. They are `Tags` if it gives a text any number of them."""
         return ()
+
+    @property
+    def takes_tags(self) -> bool:
+        """Whether it can learn from texts that have several labels, or none."""
+        return False
 
     def study(self, plain_is_right: Callable[[int], list[bool]]) -> None:
         """Called after `initialize`. The argument trains the unwrapped model plainly for some number of epochs, and
@@ -80,7 +90,7 @@ class Model(Component, torch.nn.Module):
 
     def uses(self, variant: Variant) -> bool:
         """Whether the loss has any use for a variant. The others stay out of the batch."""
-        return variant.role != "positive" and (variant.label is not None or variant.spans is not None)
+        return variant.role != "positive" and (variant.target is not None or variant.spans is not None)
 
     def trimmed(self, example: Example) -> Example:
         """Without those of its variants that cannot change the loss, for lack of others. `trainer.fast` calls it."""

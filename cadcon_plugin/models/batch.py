@@ -65,6 +65,11 @@ class Batch:
                     shares[row, numbers[label]] = target[label] if isinstance(target, Mapping) else 1
         return shares.to(device)
 
+    def memberships(self, tags: Sequence[str], device: torch.device) -> Tensor:
+        """(rows, tags): 1 where a row has a tag, or the tag's probability if that is given."""
+        rows = [own if isinstance(own, Mapping) else dict.fromkeys(own or (), 1.0) for own in self.row_targets]
+        return torch.tensor([[row.get(tag, 0.0) for tag in tags] for row in rows], device=device)
+
     def targets(self, labels: Sequence[str], device: torch.device) -> Tensor:
         """The number of each row's label, or `NO_LABEL`."""
         numbers = {label: number for number, label in enumerate(labels)}

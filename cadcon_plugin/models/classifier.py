@@ -1,16 +1,19 @@
 """The `classifier` model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 
 from cadcon_plugin.config.types import Count, Rate
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import Tags, count_originals
 from cadcon_plugin.encoder.forward import mean_states, read_states
-from cadcon_plugin.encoder.heads import AUTO_CLASS, network_for_labels
+from cadcon_plugin.encoder.heads import AUTO_CLASS, last_layer, network_for_labels
 from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.pretrained import (
     check_max_length,
@@ -22,11 +25,14 @@ from cadcon_plugin.encoder.pretrained import (
 from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
 from cadcon_plugin.encoder.tokens import PythonTextEncoder, TextEncoder, Tokens
 from cadcon_plugin.encoder.vector_cache import StoredVectors, VectorCache
+from cadcon_plugin.evaluation.tags import TAG_METRICS, chances_of, memberships, tag_thresholds
+from cadcon_plugin.models.answers import decide_tags
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
 from cadcon_plugin.models.settings_file import ClassifierRules, read_rules, write_rules
 from cadcon_plugin.models.text_classifier import TextClassifier
+from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
 
@@ -42,12 +48,17 @@ class Classifier(TextClassifier):
     `class_weights` weighs each label's cross-entropy, by name or `balanced`. `freeze_encoder` trains only the head.
     `clean` lists what to strip from every text, in training and prediction alike.
 
+    On data with several labels a row, each tag gets a sigmoid, and is given from `tag_threshold`: a number, or `tuned`
+    for one of its own from validation data. `class_weights` then weighs the texts that have a tag against the rest.
+
     `balanced` is the inverse of each label's share before any augmenter, and `rare_characters` are control characters
     and symbols outside ASCII. A frozen encoder has no dropout, so the padding-free forward reads each text once and
     keeps up to 512 MiB of vectors.
     """
 
     network: Any
+    _tuned_for_tags: Tensor | None
+    """In training, so that checkpoints hold them. A saved model has its thresholds in its config."""
     _padding_matters = False
     _frozen_vectors: VectorCache | StoredVectors | None = None
 
@@ -61,6 +72,7 @@ class Classifier(TextClassifier):
         class_weights: ClassWeights | None = None,
         freeze_encoder: bool = False,
         clean: Sequence[Cleaning] = (),
+        tag_threshold: Threshold = "tuned",
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -70,18 +82,46 @@ class Classifier(TextClassifier):
         self.class_weights = class_weights
         self.freeze_encoder = freeze_encoder
         self.clean = clean
+        self.tag_threshold = tag_threshold
+        self.register_buffer("_tuned_for_tags", None)
+
+    def to_config(self) -> dict[str, Any]:
+        """`tag_threshold` only when it is set, so that stored configs and cache keys without it match."""
+        return {
+            name: value for name, value in super().to_config().items() if (name, value) != ("tag_threshold", "tuned")
+        }
 
     @property
     def labels(self) -> list[str]:
         names = self.network.config.id2label
-        return [names[number] for number in range(len(names))]
+        labels = [names[number] for number in range(len(names))]
+        return labels if getattr(self.network.config, TAG_THRESHOLDS, None) is None else Tags(labels)
+
+    @property
+    def takes_tags(self) -> bool:
+        """A subclass that `solves` says so itself."""
+        return not self.solves
+
+    @property
+    def tag_thresholds(self) -> dict[str, float] | None:
+        if self._tuned_for_tags is None:
+            return getattr(self.network.config, TAG_THRESHOLDS, None)
+        return dict(zip(self.labels, self._tuned_for_tags.tolist(), strict=True))
 
     def initialize(self, examples: Sequence[Example]) -> None:
         labels = self.training_labels(examples)
+        if isinstance(labels, Tags) and self.decision.positive_label is not None:
+            raise CadconError(
+                "The data has several labels a row, and positive_label is for one. Leave it out, and see each tag's "
+                "scores under per_label, or train that tag against the rest with the reader's one_vs_rest."
+            )
         self.decision.start(labels)
         weights = label_weights(self.class_weights, examples, labels)
         self.network = network_for_labels(self.backbone, labels)
         self.label_weights = weights and [weights[labels.index(label)] for label in self.labels]
+        self._tuned_for_tags = None
+        if isinstance(labels, Tags):
+            self._start_tags(examples)
         set_dropout(self.network, self.dropout)
         if self.freeze_encoder:
             self._frozen_vectors = VectorCache()
@@ -95,6 +135,31 @@ class Classifier(TextClassifier):
         self.use_tokenizer(tokenizer, max_length)
         add_cleaning(self.encoder.backend, self.clean)
         self.warn_of_truncation(examples, max_length)
+
+    @torch.no_grad()
+    def _start_tags(self, examples: Sequence[Example]) -> None:
+        """A new head starts at each tag's share, or the first steps would go to learning that tags are rare."""
+        if isinstance(self.tag_threshold, str):
+            self._tuned_for_tags = torch.full([len(self.labels)], 0.5)
+        else:
+            setattr(self.network.config, TAG_THRESHOLDS, dict.fromkeys(self.labels, self.tag_threshold))
+        bias, counts = last_layer(self.network)[1].bias, count_originals(examples)
+        if bias is not None and not bias.any() and self.label_weights is None:
+            bias.copy_(torch.tensor([(counts[tag] + 1) / (len(examples) + 2) for tag in self.labels]).logit())
+
+    def calibrate(self, validation: Sequence[Example]) -> None:
+        super().calibrate(validation)
+        if self._tuned_for_tags is not None:
+            gold = memberships((each.target for each in validation), self.labels)
+            chances = chances_of(self.predict(validation), self.labels)
+            self._tuned_for_tags.copy_(torch.from_numpy(tag_thresholds(gold, chances)))
+
+    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
+        thresholds = self.tag_thresholds
+        return super().answer(probabilities) if thresholds is None else decide_tags(probabilities, thresholds)
+
+    def metric_names(self) -> Sequence[str]:
+        return (*TAG_METRICS, *super().metric_names()) if self.takes_tags else super().metric_names()
 
     def use_tokenizer(self, tokenizer: Any, max_length: int) -> None:
         kind = TextEncoder if hasattr(tokenizer, "backend_tokenizer") else PythonTextEncoder
@@ -113,13 +178,15 @@ class Classifier(TextClassifier):
         return self
 
     def save(self, folder: Path) -> None:
+        if (thresholds := self.tag_thresholds) is not None:
+            setattr(self.network.config, TAG_THRESHOLDS, thresholds)
         save_pretrained(folder, self.network, self.encoder.tokenizer)
         decision = self.decision
         rules = ClassifierRules(decision.positive_label, decision.threshold, self.clean, self.encoder.keeps_end)
         write_rules(folder, rules)
 
     def load(self, folder: Path) -> None:
-        self.network, self._frozen_vectors = self._load_network(folder), None
+        self.network, self._frozen_vectors, self._tuned_for_tags = self._load_network(folder), None, None
         rules = read_rules(folder, required=bool(self.clean) or self.decision.threshold is not None)
         tokenizer = load_tokenizer(folder, truncation_side="left" if rules.keeps_end else "right")
         self.use_tokenizer(tokenizer, tokenizer.model_max_length)
@@ -133,11 +200,13 @@ class Classifier(TextClassifier):
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
         return self.encoder.encode(texts)
 
+    @property
+    def pools_by_mean(self) -> bool:
+        return bool(self.network.config.model_type == "modernbert" and self.network.config.classifier_pooling == "mean")
+
     def classify(self, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> Output:
         if can_pack(self.network.base_model):
-            config = self.network.config
-            by_mean = config.model_type == "modernbert" and config.classifier_pooling == "mean"
-            read = partial(mean_states if by_mean else read_states, self.network.base_model)
+            read = partial(mean_states if self.pools_by_mean else read_states, self.network.base_model)
             if self._frozen_vectors is None or word_vectors is not None:
                 vectors = read(tokens, word_vectors)
             else:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from cadcon_plugin.config.types import Fraction, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import count_labels, label_finder
+from cadcon_plugin.data.labels import Tags, count_labels, label_finder
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
 from cadcon_plugin.evaluation.operating_points import threshold_for
@@ -86,6 +86,9 @@ def label_weights(
         return None
     if isinstance(class_weights, str):
         counts = count_labels(examples)
+        if isinstance(labels, Tags):
+            texts = sum(len(example.texts) for example in examples)
+            return [max(1, texts - counts[tag]) / counts[tag] for tag in labels]
         return [counts.total() / (len(labels) * counts[label]) for label in labels]
     find = label_finder(labels)
     named = {find(label, "The model's class_weights"): weight for label, weight in class_weights.items()}

@@ -3,22 +3,26 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Literal, cast
 
+import numpy as np
 from pydantic import Field
 from torch import nn
 
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.labels import Tags, labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import as_trained
+from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
+from cadcon_plugin.models.declining import with_doubt
 from cadcon_plugin.models.loading import load_run
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.storage.files import read_json
@@ -31,6 +35,7 @@ class Ensemble(LabelModel):
     Its probabilities are the mean of theirs. `soft` voting decides by that mean, with each member's probability
     measured from its own threshold, unless `positive_label` and `threshold` are set as in "classifier". `hard` voting
     takes the label that most of them give, and the mean breaks a tie. The saved run holds a copy of each member.
+    It declines a text that half of its members or more decline.
     """
 
     def __init__(
@@ -62,6 +67,8 @@ class Ensemble(LabelModel):
         self._members, self.adjustments = nn.ModuleList(), []
         for run in map(Path, self.runs):
             member = as_trained(load_run(run, "cpu"))
+            if isinstance(member.labels, Tags):
+                raise CadconError(f"{run} gives a text several labels, and an ensemble votes on one. Use other runs.")
             if not labels or sorted(member.labels) != labels:
                 raise CadconError(
                     f"{run} has the labels {listing(member.labels) or '(none)'}, and the training data has "
@@ -75,11 +82,18 @@ class Ensemble(LabelModel):
         raise CadconError("An ensemble is not trained. Set trainer.epochs to 0, and run again with --force.")
 
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
-        return list(map(self.vote, zip(*(member.predict(texts) for member in self.members), strict=True)))
+        ballots = map(Adjustment.predict, self.adjustments, self.members, repeat(texts))
+        return list(map(self.vote, zip(*ballots, strict=True)))
+
+    def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
+        """The members' vectors, side by side."""
+        raw, vectors = zip(*(member.predict_with_vectors(texts) for member in self.members), strict=True)
+        ballots = map(Adjustment.apply_all, self.adjustments, raw, vectors)
+        given = [each for each in vectors if each is not None]
+        return list(map(self.vote, zip(*ballots, strict=True))), np.hstack(given) if given else None
 
     def vote(self, ballots: Sequence[Prediction]) -> Prediction:
-        """From the members' predictions as they were trained."""
-        ballots = [rule.apply(ballot) for rule, ballot in zip(self.adjustments, ballots, strict=True)]
+        """From the members' predictions, each by its own adjustment."""
         chances = [ballot.probabilities or {} for ballot in ballots]
         mean, votes = _mean(chances), Counter(ballot.label for ballot in ballots)
         if self.voting == "hard":
@@ -89,14 +103,21 @@ class Ensemble(LabelModel):
         else:
             support = _mean(list(map(Adjustment.support, self.adjustments, chances)))
             label = max(mean, key=lambda label: (support[label], votes[label]))
-        return replace(ballots[0], label=label, probabilities=mean)
+        result = replace(ballots[0], label=label, probabilities=mean, withheld=None, doubt=None)
+        if all(ballot.doubt is None for ballot in ballots):
+            return result
+        # The half vote tips a tie.
+        return with_doubt(result, (2 * votes[None] - len(ballots) + 0.5) / len(ballots))
 
     def save(self, folder: Path) -> None:
         for number, member in enumerate(self.members, 1):
             (folder / f"member-{number}").mkdir(parents=True)
             member.save(folder / f"member-{number}")
         configs = [member.to_config() for member in self.members]
-        rules = list(map(vars, self.adjustments))
+        rules = [
+            {key: value for key, value in each.to_json().items() if key != "format_version"}
+            for each in self.adjustments
+        ]
         write_settings(folder / "ensemble.json", members=configs, threshold=self.decision.threshold, adjustments=rules)
 
     def load(self, folder: Path) -> None:
@@ -105,7 +126,9 @@ class Ensemble(LabelModel):
         self._members = nn.ModuleList(Model.from_config(config, f"{path}, members") for config in configs)
         for number, member in enumerate(self.members, 1):
             member.load(folder / f"member-{number}")
-        self.adjustments = [Adjustment(**each) for each in read_json(path).get("adjustments", [{}] * len(configs))]
+        self.adjustments = [
+            Adjustment.from_json(each) for each in read_json(path).get("adjustments", [{}] * len(configs))
+        ]
         self.decision.start(self.labels, threshold)
 
 

@@ -22,6 +22,15 @@ def cross_entropy(logits: Tensor, shares: Tensor, weights: Tensor, label_weights
     return -(weights[:, None] * shares * logits.log_softmax(1)).sum() / shares.sum()
 
 
+def tag_loss(logits: Tensor, memberships: Tensor, weights: Tensor, tag_weights: Tensor | None = None) -> Tensor:
+    """The mean over the rows of weight × the sum of each tag's binary cross-entropy.
+
+    `tag_weights` scale the terms of the rows that have the tag.
+    """
+    losses = functional.binary_cross_entropy_with_logits(logits, memberships, reduction="none", pos_weight=tag_weights)
+    return (weights * losses.sum(1)).mean()
+
+
 def triplet_loss(
     vectors: Tensor, triplets: Tensor, margin: float = 1.0, distance: Distance = "euclidean", hinge: Hinge = "triplet"
 ) -> Tensor:

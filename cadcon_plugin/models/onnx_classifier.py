@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
@@ -25,7 +24,9 @@ class OnnxClassifier(Classifier):
 
     def _load_network(self, folder: Path) -> Any:
         self.graph = Graph(folder)
-        return SimpleNamespace(config=SimpleNamespace(id2label=dict(enumerate(self.graph.labels))))
+        config = SimpleNamespace(id2label=dict(enumerate(self.graph.labels)), tag_thresholds=self.graph.tag_thresholds)
+        return SimpleNamespace(config=config)
 
-    def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
-        return torch.from_numpy(self.graph.probabilities(tokens, torch.get_num_threads()))
+    def read(self, tokens: Sequence[Tokens]) -> tuple[Any, Any]:
+        chances, vectors = self.graph.read(tokens, torch.get_num_threads())
+        return torch.from_numpy(chances), vectors

@@ -1,6 +1,6 @@
-"""What every model that gives a text one label has in common."""
+"""What every model that gives a text labels has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -12,14 +12,14 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.coverage import Coverage
 from cadcon_plugin.data.example import Example, Text, Variant
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.labels import Tags, labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.models.answers import CHUNK, count_coverage, predict_labels
+from cadcon_plugin.models.answers import CHUNK, WithVectors, count_coverage, predict_labels
 from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output, refuse_label_set
 from cadcon_plugin.models.decision import LabelModel
-from cadcon_plugin.models.losses import cross_entropy
+from cadcon_plugin.models.losses import cross_entropy, tag_loss
 
 
 class TextClassifier(LabelModel):
@@ -48,7 +48,11 @@ class TextClassifier(LabelModel):
         by_label = None if self.label_weights is None else logits.new_tensor(self.label_weights)
         weights = [weight / self.mean_weight for weight in batch.weights]
         rows = zip(batch.row_targets, weights, strict=True)
-        if all(weight == 1 and (target is None or len(target) == 1) for target, weight in rows):
+        if isinstance(self.labels, Tags):
+            taught = [row for row, target in enumerate(batch.row_targets) if target is not None]
+            wanted = batch.memberships(self.labels, logits.device)
+            total = tag_loss(logits[taught], wanted[taught], logits.new_tensor(weights)[taught], by_label)
+        elif all(weight == 1 and (target is None or len(target) == 1) for target, weight in rows):
             targets = batch.targets(self.labels, logits.device)
             total = functional.cross_entropy(logits, targets, by_label, ignore_index=NO_LABEL)
         else:
@@ -61,7 +65,8 @@ class TextClassifier(LabelModel):
         return super().uses(variant) and (variant.text, variant.text_pair, variant.label) not in self._unseen_rewrites
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
-        self._refuse_label_sets(examples)
+        if not isinstance(self.labels, Tags):
+            self._refuse_label_sets(examples)
         return super().score(examples, predictions)
 
     def _refuse_label_sets(self, examples: Sequence[Example]) -> None:
@@ -72,25 +77,41 @@ class TextClassifier(LabelModel):
 
     @torch.no_grad()
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
-        return predict_labels(self, texts, self.decision.decide)
+        return predict_labels(self, texts)[0]
 
-    @torch.no_grad()
+    def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
+        return predict_labels(self, texts, keep_vectors=True)
+
+    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
+        return self.decision.decide(probabilities)
+
     def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
         """(texts, labels), on the CPU, for any number of texts."""
-        result = torch.empty(len(tokens), len(self.labels))
+        chances: Tensor = self.read(tokens)[0]
+        return chances
+
+    @torch.no_grad()
+    def read(self, tokens: Sequence[Tokens]) -> tuple[Any, Any]:
+        """The probabilities and the vectors."""
+        labels = self.labels
+        chances, vectors = torch.empty(len(tokens), len(labels)), None
         for rows in length_batches(tokens, self.device):
-            logits = self.classify([tokens[row] for row in rows]).logits
+            logits, own, _ = self.classify([tokens[row] for row in rows])
             assert logits is not None
-            result[rows] = logits.float().softmax(-1).cpu()
-        return result
+            chances[rows] = (logits.float().sigmoid() if isinstance(labels, Tags) else logits.float().softmax(-1)).cpu()
+            if own is not None:
+                vectors = torch.empty(len(tokens), own.shape[1]) if vectors is None else vectors
+                vectors[rows] = own.float().cpu()
+        return chances, vectors
 
     def training_labels(self, examples: Sequence[Example]) -> list[str]:
         """Check the targets, and take the scale of the weights."""
-        self._refuse_label_sets(examples)
+        if not self.takes_tags:
+            self._refuse_label_sets(examples)
         self.mean_weight = fmean(example.weight for example in examples)
         if not self.mean_weight:
             raise CadconError("Every training example has the weight 0. Give some a weight above zero.")
-        if unlabelled := [example for example in examples if example.label is None]:
+        if unlabelled := [example for example in examples if example.target is None]:
             raise CadconError(
                 f"{unlabelled[0].place or unlabelled[0].id} has no label, and {self.title()} needs one for each text. "
                 "Use a reader that gives labels."

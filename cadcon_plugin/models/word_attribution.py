@@ -14,6 +14,7 @@ from cadcon_plugin.encoder.tokens import TextEncoder, Tokens, fit_lengths
 from cadcon_plugin.evaluation.explanation import Explained, WordWeight
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.models.declining import guess_of
 from cadcon_plugin.text.words import find_words
 
 
@@ -27,7 +28,7 @@ def trace(
     tokens, labels = model.encode(examples), model.labels
     shares: dict[int, list[float]] = {}
     for rows in length_batches(tokens, model.device):
-        answers = [labels.index(predictions[row].label or "") for row in rows]
+        answers = [labels.index(guess_of(predictions[row])) for row in rows]
         shares.update(zip(rows, _token_shares(model, [tokens[row] for row in rows], answers, temperature), strict=True))
     return [
         Explained.of(prediction, _by_word(model.encoder, example, shares[row]))

@@ -10,6 +10,7 @@ from cadcon_plugin.config.types import NonNegative
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Role, Text, Variant
 from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
 
@@ -54,6 +55,10 @@ class ModelWrapper(Model):
 
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
         return self.model.predict(texts)
+
+    def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
+        predictions, vectors = self.model.predict_with_vectors(texts)
+        return predictions if type(self).predict is ModelWrapper.predict else self.predict(texts), vectors
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
         return self.model.score(examples, predictions)

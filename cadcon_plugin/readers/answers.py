@@ -1,6 +1,7 @@
 """From several annotators' answers to one label for each text."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.readers.label_cells import is_list, tags_of
+from cadcon_plugin.readers.tag_cells import split_cells
 from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
 from cadcon_plugin.tables.table import Row, Table
 
@@ -27,20 +29,30 @@ class Answers(NamedTuple):
     """Whether the questions include the columns that were imported, as the export does not tell them apart."""
 
 
-def with_agreed_labels(table: Table, answers: Answers, named: str | None, none_counts: bool) -> Table:
+def with_agreed_labels(
+    table: Table, answers: Answers, named: str | None, one_tag: bool, multi_label: bool, known: Collection[str]
+) -> Table:
     """The commonest answer wins. A text whose answers tie is left out, and so are the later rows of a text.
 
-    With `none_counts`, choosing no tag is an answer too.
+    For `one_tag` against the rest, and where answers are sets of tags, choosing none is an answer too. Such sets are
+    voted on tag by tag. `known` has the keys of the labels that are expected.
     """
     question = _question(table.name, answers, named)
     if question is None:
         return table
     votes: defaultdict[int, list[list[str]]] = defaultdict(list)
-    for answer in answers.given:
-        if answer.question == question:
-            tags = tags_of(answer.value, f"{table.name}, row {answer.row}", question)
-            if tags or (none_counts and is_list(answer.value)):
-                votes[answer.task].append(sorted(tags))
+    given = [
+        (answer, tags_of(answer.value, f"{table.name}, row {answer.row}", question))
+        for answer in answers.given
+        if answer.question == question
+    ]
+    as_sets = not one_tag and (multi_label or any(len(tags) > 1 for _, tags in given))
+    rows_of = {at: tags for at, (_, tags) in enumerate(given)}
+    if as_sets and multi_label:
+        rows_of = split_cells(rows_of, {at: answer.value for at, (answer, _) in enumerate(given)}, known)
+    for (answer, _), tags in zip(given, rows_of.values(), strict=True):
+        if tags or ((one_tag or as_sets) and is_list(answer.value)):
+            votes[answer.task].append(sorted(tags))
     later = {answer.row for answer in answers.given if answer.row != answer.task}
     rows = list(table.rows)
     agreed: dict[int, Any] = {row.number: None for row in rows if row.number not in later}
@@ -48,11 +60,16 @@ def with_agreed_labels(table: Table, answers: Answers, named: str | None, none_c
     for task, own in votes.items():
         keys = [frozenset(map(label_key, tags)) for tags in own]
         (best, most), *others = Counter(keys).most_common()
-        winner = own[keys.index(best)]
-        agreed[task] = winner[0] if len(winner) == 1 else winner
+        winner, is_tie = own[keys.index(best)], bool(others) and others[0][1] == most
+        if as_sets:
+            counts = Counter(key for each in keys for key in each)
+            spelt = {label_key(tag): tag for tags in own for tag in tags}
+            winner = [spelt[key] for key in sorted(counts) if 2 * counts[key] > len(own)]
+            is_tie = any(2 * count == len(own) for count in counts.values())
+        agreed[task] = winner[0] if len(winner) == 1 and not as_sets else winner
         if others:
             disputed.append(task)
-        if others and others[0][1] == most:
+        if is_tie:
             tied.append(task)
             del agreed[task]
     merged = f", in which {counted(len(later), 'row')} more answer the same texts" if later else ""

@@ -10,7 +10,7 @@ from cadcon_plugin.checks.supplied import apply_checks, warn_of_model_talk
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.data.labels import label_finder, label_key, labels_of, unify_spellings
+from cadcon_plugin.data.labels import has_tags, label_finder, label_key, labels_of, require_one_label, unify_spellings
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.label_cells import unsaved_formula
 from cadcon_plugin.readers.table import Columns, TableReader
@@ -94,7 +94,10 @@ class CounterfactualReader(TableReader):
             examples = self._from_groups(table, columns)
         else:
             return super().examples(table, columns)
-        examples = _flip_missing_labels(unify_spellings(examples, table.name), self.training_labels)
+        examples = unify_spellings(examples, table.name)
+        if any(example.variants for example in examples):
+            require_one_label(examples, table.name, "a label-flipping rewrite")
+        examples = _flip_missing_labels(examples, self.training_labels)
         if self.rewrite_labels is not None and not self.lenient:
             find = label_finder(labels_of(examples))
             wanted = {find(label, "rewrite_labels") for label in self.rewrite_labels}
@@ -152,6 +155,12 @@ class CounterfactualReader(TableReader):
                 yield row
 
         rows = list(self.labelled_rows(replace(table, rows=iter(noting_first_rows(table.rows))), columns))
+        if self.rules.expects_tags(self.training_labels) or has_tags(example for _, example in rows):
+            # Tags have no rewrites, so a group that the user names only keeps its rows on one side of a split.
+            if self.named["group"]:
+                return [example for _, example in rows]
+            del columns["group"]
+            return [replace(example, group=None) for _, example in rows]
         groups: dict[object, list[Example]] = {}
         orphans = []
         for row, example in rows:

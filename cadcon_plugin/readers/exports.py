@@ -1,7 +1,7 @@
 """The exports of labelling tools: where each keeps its texts, and its annotators' answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,14 @@ def with_task_fields(table: Table) -> Table:
     return replace(table, usual={"text": "data"}) if set(table.columns) == {"id", "data", "label"} else table
 
 
-def with_answers(table: Table, named: str | None, tag: str | None, others: Iterable[str] = ()) -> Table:
+def with_answers(
+    table: Table,
+    named: str | None,
+    tag: str | None,
+    others: Iterable[str] = (),
+    multi_label: bool = False,
+    known: Collection[str] = (),
+) -> Table:
     """The table with one label for each text, if a tool that we know exported it.
 
     `named` picks the question, and `others` are the columns that other settings name.
@@ -39,8 +46,8 @@ def with_answers(table: Table, named: str | None, tag: str | None, others: Itera
         tool, find = "Label Studio", _label_studio
     elif {"id", "annotator", "annotation_id"} <= columns:
         text = find_column(table, "text", None)
-        known = [*_LABEL_STUDIO_OWN, *_REWRITES, *others, text, find_column(table, "text_pair", None)]
-        keys = set(map(column_key, filter(None, known))) - {column_key(named or "")}
+        own = [*_LABEL_STUDIO_OWN, *_REWRITES, *others, text, find_column(table, "text_pair", None)]
+        keys = set(map(column_key, filter(None, own))) - {column_key(named or "")}
         asked, among_data = [name for name in table.columns if column_key(name) not in keys], True
         tool, find = "Label Studio", lambda rows: _one_a_row(rows, asked, text)
     elif {"id", "text", "label", "Comments"} <= columns:
@@ -58,7 +65,7 @@ def with_answers(table: Table, named: str | None, tag: str | None, others: Itera
         return table
     rows = list(table.rows)
     answers = Answers(tool, list(find(rows)), among_data)
-    return with_agreed_labels(replace(table, rows=iter(rows)), answers, named, none_counts=tag is not None)
+    return with_agreed_labels(replace(table, rows=iter(rows)), answers, named, tag is not None, multi_label, known)
 
 
 def _first(table: Table) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing, not_one_of
-from cadcon_plugin.data.labels import as_number, label_key
+from cadcon_plugin.data.labels import Tags, as_number, label_key
 from cadcon_plugin.readers.label_cells import (
     MAYBE_MISSING,
     SEPARATORS,
@@ -17,7 +17,11 @@ from cadcon_plugin.readers.label_cells import (
     split_tags,
     tags_of,
 )
+from cadcon_plugin.readers.tag_cells import NO_TAG, refuse_vectors, split_cells
 from cadcon_plugin.tables.features import ClassName
+
+RowLabels = dict[int, str | frozenset[str] | None]
+"""For each row its label, or its set of tags. None if the row is dropped, and "" if it is not labelled."""
 
 
 class LabelRules:
@@ -27,7 +31,9 @@ class LabelRules:
         drop_labels: Sequence[str],
         one_vs_rest: str | None = None,
         exact: bool = False,
+        multi_label: bool = False,
     ) -> None:
+        self.multi_label = multi_label
         self.label_map = label_map
         self.one_vs_rest = one_vs_rest
         self.exact = exact
@@ -41,13 +47,13 @@ class LabelRules:
         return self._combine([label], place)
 
     def label_rows(
-        self, cells: Mapping[int, Any], source: str, column: str, training_labels: Sequence[str]
-    ) -> dict[int, str | None]:
-        """For each row's cell, its label: None if the row is dropped, and "" if it has none.
+        self, cells: Mapping[int, Any], source: str, column: str, training_labels: Sequence[str], partly: bool = False
+    ) -> RowLabels:
+        """Whether `NA` or `a#b` is a label shows only in the whole column. One that the user or training named is.
 
-        Whether `NA` or `a#b` is a label shows only in the whole column. One that the user or training named always is.
+        Among joined tags a blank cell is a row with none, unless the file is only `partly` labelled.
         """
-        known = self._known(training_labels)
+        known = self.known(training_labels)
 
         def tags(number: int, cell: Any) -> list[str]:
             exact = self.exact or (bool(known) and isinstance(cell, str) and label_key(cell) in known)
@@ -55,6 +61,10 @@ class LabelRules:
             return [_name_or_number(tag, known) if isinstance(tag, ClassName) else tag for tag in found]
 
         rows = {number: tags(number, cell) for number, cell in cells.items()}
+        refuse_vectors(cells, source, column)
+        listed = not training_labels and self.one_vs_rest is None and self._several(source, rows)
+        if listed or self.expects_tags(training_labels):
+            return self._tag_rows(rows, cells, source, training_labels, partly)
         counts = Counter(tag for own in rows.values() for tag in own)
         marks = set() if self.exact else missing_marks(counts, known)
         joined = {} if self.exact else joined_labels(counts.keys() - marks, known)
@@ -65,24 +75,74 @@ class LabelRules:
             for number, own in rows.items()
         }
         if self.one_vs_rest is None:
-            self._refuse_several(source, rows)
-        labels = {
+            self._refuse_several(source, rows, bool(training_labels))
+        labels: RowLabels = {
             number: self._combine(own, f"{source}, row {number}") if own else self._untagged(cells[number])
             for number, own in rows.items()
             if number not in unlabelled
         }
-        if self.one_vs_rest is not None and not training_labels and counts and self.one_vs_rest not in labels.values():
-            every = Counter(tag for own in rows.values() for tag in own)
-            raise CadconError(f"{source}: no row has the tag to train: {not_one_of(self.one_vs_rest, every)}")
+        if not training_labels:
+            self._require_wanted(source, rows, labels)
         return labels
+
+    def expects_tags(self, training_labels: Sequence[str]) -> bool:
+        return self.multi_label or isinstance(training_labels, Tags)
+
+    def _tag_rows(
+        self,
+        rows: Mapping[int, list[str]],
+        cells: Mapping[int, Any],
+        source: str,
+        training_labels: Sequence[str],
+        partly: bool,
+    ) -> RowLabels:
+        known = self.known(training_labels)
+        blank = [number for number, own in rows.items() if not own and not is_list(cells[number])]
+        # Among lists, no tag is written [].
+        unlabelled = set(blank if partly or any(map(is_list, cells.values())) else ())
+        rows = split_cells(rows, cells, known)
+        counts = Counter(tag for own in rows.values() for tag in own)
+        marks = set() if self.exact else missing_marks(counts, known)
+        nothing = {tag for tag in counts if not self.exact and label_key(tag) in set(NO_TAG) - known}
+        marks -= nothing
+        marked = {number for number, own in rows.items() if own and marks.issuperset(own)}
+        self._tell_of_missing(source, sorted(marked), marks, counts, known)
+        typed = (number for number in rows if number not in unlabelled and not is_list(cells[number]))
+        if untagged := [number for number in typed if nothing.issuperset(rows[number])]:
+            messages.note(f"{source}: {counted(len(untagged), 'row')} read as having no tag: row {listing(untagged)}.")
+        rows = {
+            number: [tag for tag in own if tag not in marks and tag not in nothing]
+            for number, own in rows.items()
+            if number not in marked and number not in unlabelled
+        }
+        sets = {number: self._mapped(own, f"{source}, row {number}") for number, own in rows.items()}
+        labels: RowLabels = dict.fromkeys(unlabelled, "")
+        if (wanted := self.one_vs_rest) is not None:
+            labels |= {n: "not " * (label_key(wanted) not in map(label_key, own)) + wanted for n, own in sets.items()}
+        else:
+            labels |= {number: frozenset(own) for number, own in sets.items()}
+            if training_labels and not isinstance(training_labels, Tags):
+                self._refuse_several(source, rows, held_out=True)
+                return {number: "" if label == frozenset() else label for number, label in labels.items()}
+            if not training_labels and sets and all(len(set(own)) == 1 for own in sets.values()):
+                messages.warn(f"{source}: every row has just one tag, so a model of it gives each text one label.")
+        if not training_labels:
+            self._require_wanted(source, rows, labels)
+        return labels
+
+    def _require_wanted(self, source: str, rows: Mapping[int, list[str]], labels: RowLabels) -> None:
+        every = Counter(tag for own in rows.values() for tag in own)
+        if self.one_vs_rest is not None and every and self.one_vs_rest not in labels.values():
+            raise CadconError(f"{source}: no row has the tag to train: {not_one_of(self.one_vs_rest, every)}")
 
     def as_stored(self, cell: Any, training_labels: Sequence[str]) -> Any:
         """A file cannot hold both the name and the number of a class, so it gets the one that is read."""
         if isinstance(cell, list):
             return [self.as_stored(item, training_labels) for item in cell]
-        return _name_or_number(cell, self._known(training_labels)) if isinstance(cell, ClassName) else cell
+        return _name_or_number(cell, self.known(training_labels)) if isinstance(cell, ClassName) else cell
 
-    def _known(self, training_labels: Sequence[str]) -> set[str]:
+    def known(self, training_labels: Sequence[str]) -> set[str]:
+        """The keys of the labels that training or a setting names."""
         wanted = [] if self.one_vs_rest is None else [self.one_vs_rest]
         return {*map(label_key, [*training_labels, *wanted]), *self.mapped, *self.dropped}
 
@@ -106,15 +166,21 @@ class LabelRules:
                 f"{how_to_set('drop_labels', sorted(doubtful))}."
             )
 
-    def _refuse_several(self, source: str, rows: Mapping[int, list[str]]) -> None:
+    def _several(self, source: str, rows: Mapping[int, list[str]]) -> dict[int, list[str]]:
+        """The rows that have several labels even after the map."""
         lists = {number: self._mapped(own, f"{source}, row {number}") for number, own in rows.items() if len(own) > 1}
-        if several := [number for number, own in lists.items() if len(set(map(label_key, own))) > 1]:
+        return {number: own for number, own in lists.items() if len(set(map(label_key, own))) > 1}
+
+    def _refuse_several(self, source: str, rows: Mapping[int, list[str]], held_out: bool) -> None:
+        if lists := self._several(source, rows):
+            several = list(lists)
             commonest = Counter(tag for own in lists.values() for tag in own).most_common(1)[0][0]
+            fix = f"To learn them all, use {how_to_set('multi_label', True)}. Or"
             raise CadconError(
                 f"{source} has several labels a row, in {counted(len(several), 'row')}: row {several[0]} has "
-                f"{listing(rows[several[0]])}. A classifier gives a text one label, so train one tag against the rest, "
-                f"as with {how_to_set('one_vs_rest', commonest)}. To take each combination that is written as one "
-                f"text for a class, use {how_to_set('exact_labels', True)}."
+                f"{listing(rows[several[0]])}. {'The training data has one, so' if held_out else fix} train "
+                f"one tag against the rest, as with {how_to_set('one_vs_rest', commonest)}. To take each "
+                f"combination that is written as one text for a class, use {how_to_set('exact_labels', True)}."
             )
 
     def _combine(self, tags: Sequence[str], place: str) -> str | None:

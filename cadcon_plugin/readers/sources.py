@@ -1,6 +1,5 @@
 """Reading a user's files, and keeping the reader settings that will read them the same way again."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +8,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
 from cadcon_plugin.data.checks import check_examples, warn_of_one_label
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import align_labels
+from cadcon_plugin.data.labels import align_labels, count_originals
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import knowing_labels
 from cadcon_plugin.readers.label_cells import missing_marks, tags_of
@@ -32,7 +31,7 @@ class Source(NamedTuple):
     examples: list[Example]
 
     def describe(self) -> str:
-        counts = Counter(example.label for example in self.examples).most_common()
+        counts = count_originals(self.examples).most_common()
         labels = listing(f"{count:,} {label}" for label, count in counts)
         rewrites = counted(count_rewrites(self.examples), "rewrite")
         return f"{self.path}: {counted(len(self.examples), 'original')} ({labels}) and {rewrites}."
@@ -53,9 +52,11 @@ def read_with_columns(data: Data, reader: TableReader) -> tuple[list[Example], C
     }
 
 
-def read_source(data: Data, settings: Mapping[str, Any], labels: Sequence[str] = ()) -> Source:
+def read_source(data: Data, settings: Mapping[str, Any], labels: Sequence[str] = (), partly: bool = False) -> Source:
     """The settings come back with the names of the columns that were found. `labels` are those of training."""
-    examples, found = read_with_columns(data, knowing_labels(AutoReader.from_config(settings, "options"), labels))
+    reader = knowing_labels(AutoReader.from_config(settings, "options"), labels)
+    reader.partly_labelled = partly
+    examples, found = read_with_columns(data, reader)
     # Naming it would make ids a must for each file that this reader is later given.
     found.pop("id", None)
     return Source(name_of(data), found | {key: value for key, value in settings.items() if key not in found}, examples)
@@ -66,7 +67,7 @@ def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
     path = name_of(data)
     # Stdin cannot be read twice, and the catalogue has turned its stars into labels already.
     if (
-        settings.keys() & {"label_map", "one_vs_rest", "exact_labels"}
+        settings.keys() & {"label_map", "one_vs_rest", "exact_labels", "multi_label"}
         or path == "-"
         or path.startswith(CATALOGUE_PREFIX)
     ):
@@ -77,7 +78,9 @@ def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
         labels = set()
         for row in table.rows:
             cell = table.agreed.get(row.number) if table.agreed else row.cells.get(column)
-            for label in tags_of(cell, table.place(row), column):
+            if len(tags := tags_of(cell, table.place(row), column)) > 1:
+                return dict(settings)
+            for label in tags:
                 if is_rating(label):
                     labels.add(label)
                 elif not missing_marks([label, "1"], ()):
@@ -90,11 +93,14 @@ def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(settings)
 
 
-def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str]) -> Source:
-    """A second file with the same labels, laid out as `settings` say or else as its own header or content does."""
+def read_similar(data: Data, settings: Mapping[str, Any], labels: Sequence[str], partly: bool = False) -> Source:
+    """A second file with the same labels, laid out as `settings` say or else as its own header or content does.
+
+    In one that is only `partly` labelled, a blank cell of tags is no answer.
+    """
 
     def read(own: Mapping[str, Any]) -> Source:
-        source = read_source(data, own, labels)
+        source = read_source(data, own, labels, partly)
         return source._replace(examples=align_labels(source.examples, labels))
 
     if path_of(data) == "-":

@@ -12,10 +12,12 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing, shorten
 from cadcon_plugin.data.example import Example, free_id
 from cadcon_plugin.data.labels import as_number, label_key, unify_spellings
+from cadcon_plugin.data.targets import as_target
 from cadcon_plugin.readers.base import DatasetReader, warn_of_skipped
 from cadcon_plugin.readers.exports import with_answers
 from cadcon_plugin.readers.label_rules import LabelRules
 from cadcon_plugin.readers.opening import open_path, with_label_file
+from cadcon_plugin.readers.tag_columns import with_tag_columns, with_usual_tags
 from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column, require_column
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.reading import Layout
@@ -36,14 +38,18 @@ class TableReader(DatasetReader):
     that says how much each row counts in training; a row of weight 0 is left out.
 
     A nested field is named by its path, as `data.text`. The exports of doccano, Label Studio, Argilla and Prodigy
-    need no settings. `label_file` has the labels of a file of texts, line for line. Where a row has several labels,
-    `one_vs_rest` names the one to detect. With `exact_labels`, `NA`, `a#b` and `0.13` are labels like any other.
+    need no settings. `label_file` has the labels of a file of texts, line for line. Lists of labels are read as
+    tags, of which a row has any number. So are, with `multi_label`, labels joined by | , ; or #, and columns of 0 and
+    1. `one_vs_rest` names one tag to detect instead. With `exact_labels`, `NA`, `a#b` and `0.13` are labels like
+    any other.
 
     A line break in a cell, in the form of the file's own line ends, is read as a newline. Stray quotes that would join
     rows are an error, or a warning in a file of one column; `quoting: false` reads such a file.
     """
 
     reads_memory = True
+    partly_labelled = False
+    """Whether a blank cell of tags is a row that was skipped, and not one that has none."""
 
     def __init__(
         self,
@@ -65,17 +71,19 @@ class TableReader(DatasetReader):
         exact_labels: bool = False,
         encoding_errors: Literal["strict", "replace"] = "strict",
         weight: str | None = None,
+        multi_label: bool = False,
     ) -> None:
         self.named = {"text": text, "text_pair": text_pair, "label": label, "id": id, "group": group, "weight": weight}
-        self.rules = LabelRules(label_map, drop_labels, one_vs_rest, exact_labels)
+        self.rules = LabelRules(label_map, drop_labels, one_vs_rest, exact_labels, multi_label)
         self.exact_labels = exact_labels
         self.label_file = label_file
         self.where = {column: {label_key(str(value)) for value in values} for column, values in where.items()}
         self.layout = Layout(columns, delimiter, quoting, encoding, sheet, encoding_errors)
 
     def to_config(self) -> dict[str, Any]:
-        """`weight` only when it is set, so that stored configs and cache keys without it match."""
-        return {name: value for name, value in super().to_config().items() if name != "weight" or value}
+        """Later settings only when they are set, so that stored configs and cache keys without them match."""
+        later = ("weight", "multi_label")
+        return {name: value for name, value in super().to_config().items() if name not in later or value}
 
     def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
         """Groups only guide the validation split, so a held-out file need not have them."""
@@ -102,7 +110,14 @@ class TableReader(DatasetReader):
     def open(self, data: Data) -> Iterator[Table]:
         data = with_label_file(self.locate(data), self.label_file, self.layout)
         with open_path(data, self.layout, self.column_names()) as table:
-            yield with_answers(table, self.named["label"], self.rules.one_vs_rest, self.column_names())
+            label, tags = self.named["label"], self.rules.expects_tags(self.training_labels)
+            known = self.rules.known(self.training_labels)
+            table = with_answers(table, label, self.rules.one_vs_rest, self.column_names(), tags, known)
+            table = table if label else with_usual_tags(table, tags)
+            if tags:
+                trained = () if self.rules.one_vs_rest else self.training_labels
+                table = with_tag_columns(table, label, self.column_names(), trained, known, self.partly_labelled)
+            yield table
 
     def read(self, path: Data) -> list[Example]:
         with self.open(path) as table:
@@ -132,7 +147,8 @@ class TableReader(DatasetReader):
         for number, row in enumerate(rows, 1):
             cells = {column: row.cells.get(column) for column in names}
             if table.agreed is not None:
-                if row.number not in table.agreed:
+                # In a plain table, a blank could be taken for no tag.
+                if row.number not in table.agreed or (self.rules.multi_label and table.agreed[row.number] is None):
                     continue
                 cells[found["label"]] = table.agreed[row.number]
             cells[found["label"]] = self.rules.as_stored(cells[found["label"]], self.training_labels)
@@ -191,19 +207,21 @@ class TableReader(DatasetReader):
                 cells[row.number] = table.agreed[row.number] if table.agreed else row.cells.get(columns["label"])
             else:
                 weightless += 1
-        labels = self.rules.label_rows(cells, table.name, columns["label"], self.training_labels)
-        empty["label"] = [number for number, label in labels.items() if label == ""]
+        partly = self.partly_labelled or table.agreed is not None
+        labels = self.rules.label_rows(cells, table.name, columns["label"], self.training_labels, partly)
+        empty["label"] = sorted(number for number, label in labels.items() if label == "")
         for what, numbers in empty.items():
             warn_of_skipped(table.name, numbers, f"an empty {what}")
         if dropped := sum(label is None for label in labels.values()):
             messages.note(f"{table.name}: dropped {counted(dropped, 'row')} by label.")
         if weightless:
             messages.note(f"{table.name}: left out {counted(weightless, 'row')} of weight 0.")
-        taken = {example.id for row, example, _, _ in rows if labels.get(row.number)}
+        targets = {number: as_target(label) for number, label in labels.items() if label is not None and label != ""}
+        taken = {example.id for row, example, _, _ in rows if row.number in targets}
         return (
-            (row, replace(example, id=example.id or free_id(number, taken), label=label, weight=weight))
+            (row, replace(example, id=example.id or free_id(number, taken), target=targets[row.number], weight=weight))
             for row, example, number, weight in rows
-            if (label := labels.get(row.number))
+            if row.number in targets
         )
 
     def _kept_rows(self, table: Table, columns: Columns) -> Iterable[tuple[int, Row]]:

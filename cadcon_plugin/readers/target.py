@@ -6,6 +6,7 @@ from typing import Any
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.sources import first_readable, read_similar
 from cadcon_plugin.tables.columns import MissingColumn, column_key, find_column
@@ -19,7 +20,8 @@ def read_target(
     """Every text of a second file, with its label if it has one. `settings` and `labels` are those of training.
 
     Without `guess_labels`, they come only from a column that is called "label" or as in training, since another may
-    hold a flag or a model's predictions.
+    hold a flag or a model's predictions. With tags, a blank cell is no answer, and "none" or [] says that no tag fits:
+    a text is labelled if its `target` is not None.
     """
     if path_of(data) == "-":
         raise CadconError("Only the first file can come from stdin. Save the second one, and give its path.")
@@ -27,11 +29,13 @@ def read_target(
     try:
         # Rows with no label would be told as skipped. What else there is to tell comes with the texts.
         with messages.muted():
-            _, own, labelled = read_similar(data, settings, labels)
+            _, own, labelled = read_similar(data, settings, labels, partly=True)
         attempts, failure = [own], None
     except CadconError as error:
         attempts, failure = [dict(settings), {}], error
     names = {column_key(settings.get("label") or "label"), "label"}
+    if isinstance(labels, Tags):
+        names |= {"labels", "tags"} | ({column_key(own["label"])} if labelled and "," in own["label"] else set())
     if labelled and not guess_labels and column_key(own["label"]) not in names:
         messages.note(f'{name_of(data)}: "{own["label"]}" is not used. If it holds true labels, rename it "label".')
         labelled, attempts = [], [dict(settings), {}, own]

@@ -17,6 +17,8 @@ from cadcon_plugin.storage.files import digest, seed_from
 RESAMPLES = 2000
 LEVEL = 0.95
 _WEIGHTS_AT_ONCE = 4_000_000
+_SHARES = {"precision": 1.0, "f1": 0.5, "recall": 0.0}
+"""How much the guesses count in what the hits are divided by. The gold rows count for the rest."""
 
 Record = dict[str, Any]
 
@@ -33,25 +35,27 @@ def tally(records: Sequence[Record], score: Score) -> Tally | None:
     """None for a metric that cannot be worked out from counts. An original and its rewrites are one row."""
     if all("spans" in record and isinstance(record["gold"], dict) for record in records):
         return _span_tally(records, score.metric)
-    if any("label" not in record for record in records):
+    if any("label" not in record and "labels" not in record for record in records):
         return None
     rows = [[record] if score.part == "original" else record.get("counterfactuals", []) for record in records]
+    # A text that was declined is not scored.
+    rows = [[text for text in row if answer_of(text) is not None] for row in rows]
     if score.metric in ("accuracy", "pair_accuracy"):
         counts = [
             (sum(map(_right, row)) if score.part != "pair" or _right(record) else 0, len(row))
             for record, row in zip(records, rows, strict=True)
         ]
         return Tally(np.array(counts, dtype=float), _ratio)
-    labels = sorted({text[key] for row in rows for text in row for key in ("label", "gold")})
+    labels = sorted({label for row in rows for text in row for side in _sides(text) for label in side})
     if (formula := _formula(score.metric, labels)) is None:
         return None
     numbers = {label: number for number, label in enumerate(labels)}
     table = np.zeros((len(rows), 3, len(labels)))
     for index, row in enumerate(rows):
         for text in row:
-            table[index, 0, numbers[text["gold"]]] += _right(text)
-            table[index, 1, numbers[text["label"]]] += 1
-            table[index, 2, numbers[text["gold"]]] += 1
+            given, gold = _sides(text)
+            for kind, own in enumerate((given & gold, given, gold)):
+                table[index, kind, [numbers[label] for label in own]] += 1
     return Tally(table.reshape(len(rows), -1), lambda sums: formula(*np.split(sums, 3, axis=1)))
 
 
@@ -72,8 +76,18 @@ def _ratio(sums: np.ndarray) -> np.ndarray:
     return _divide(sums[:, 0], sums[:, 1], np.nan)
 
 
+def answer_of(record: Record) -> Any:
+    return record.get("labels", record.get("label"))
+
+
+def _sides(record: Record) -> list[set[str]]:
+    """The labels that were given, and the gold ones."""
+    return [set(side) if isinstance(side, list) else {side} for side in (answer_of(record), record["gold"])]
+
+
 def _right(record: Record) -> bool:
-    return bool(record["label"] == record["gold"])
+    given, gold = _sides(record)
+    return given == gold
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
@@ -91,7 +105,9 @@ def _formula(metric: str, labels: list[str]) -> Callable[..., np.ndarray] | None
     if metric == "balanced_accuracy":
         return lambda hits, guessed, gold: mean_over_labels(hits, gold)
     label, _, name = metric.removeprefix("per_label.").rpartition(".")
-    share = {"precision": 1.0, "f1": 0.5, "recall": 0.0}.get(name)
+    share = _SHARES.get(name)
+    if metric.startswith("micro_") and (part := _SHARES.get(metric.removeprefix("micro_"))) is not None:
+        return lambda hits, guessed, gold: _divide(hits.sum(1), (part * guessed + (1 - part) * gold).sum(1))
     if label not in labels or share is None:
         return None
     return lambda hits, guessed, gold: _divide(hits, share * guessed + (1 - share) * gold)[:, labels.index(label)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cadcon_plugin.reports.bootstrap import answer_of
 from cadcon_plugin.reports.columns import Column
 from cadcon_plugin.reports.comparison import Comparison
 from cadcon_plugin.reports.results import MethodResult
@@ -78,6 +79,11 @@ def _answers(method: MethodResult, column: Column) -> dict[TestText, Counter[str
     for run in method.runs:
         for record in run.predictions(score.test_set) or ():
             for each in [record] if score.part == "original" else record.get("counterfactuals", ()):
-                if "label" in each:
-                    answers[TestText(each["id"], each["text"], each.get("text_pair"), each["gold"])][each["label"]] += 1
+                if (answer := answer_of(each)) is not None:
+                    text = TestText(each["id"], each["text"], each.get("text_pair"), _shown(each["gold"]))
+                    answers[text][_shown(answer)] += 1
     return dict(answers)
+
+
+def _shown(answer: str | list[str]) -> str:
+    return ", ".join(sorted(answer)) or "(no tag)" if isinstance(answer, list) else answer

@@ -15,7 +15,7 @@ from cadcon_plugin.storage.run_files import RECORD
 
 # On fewer, a bootstrap interval is too narrow to give a verdict by: on one text it has no width at all.
 MIN_TEXTS = 30
-_NOT_FRACTIONS = ("n", "loss", "seen_in_training")
+_NOT_FRACTIONS = ("n", "answered", "loss", "seen_in_training")
 _NOT_OF_ONE_SIDE = ("counterfactual", "pair_accuracy", "combined_accuracy", "confusion")
 
 
@@ -87,7 +87,7 @@ class Comparison:
             )
         if wanted is not None and wanted not in names:
             raise CadconError(f"--metric {not_one_of(wanted, names)}")
-        return wanted or next(name for name in ("accuracy", "f1", *names) if name in names)
+        return wanted or next(name for name in ("micro_f1", "accuracy", "f1", *names) if name in names)
 
     @cached_property
     def bootstrap(self) -> Bootstrap:

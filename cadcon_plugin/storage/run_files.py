@@ -22,6 +22,8 @@ METRICS = "metrics.json"
 TRAINED_TEXTS = "trained_on.txt"
 DECISION = "decision.json"
 ADJUSTMENT = f"model/{DECISION}"
+TAG_THRESHOLDS = "tag_thresholds"
+"""The key of model/config.json that marks a model of tags, and says from which probability each is given."""
 CARD = "model/README.md"
 FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", TRAINED_TEXTS, CONFIG)
 """What every run writes besides its record, which lists the rest."""

@@ -11,8 +11,8 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_of
 from cadcon_plugin.data.checks import check_training, count_shared_texts, text_key, warn_of_one_label
 from cadcon_plugin.data.example import Example, fingerprint
-from cadcon_plugin.data.labels import align_labels, labels_of
-from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group
+from cadcon_plugin.data.labels import align_labels, labels_of, require_one_label
+from cadcon_plugin.data.splits import few_shot, fixed_sample, kinds_of, split_by_group
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from cadcon_plugin.readers.pairs import require_pairs
 from cadcon_plugin.readers.target import read_target
@@ -33,7 +33,7 @@ class Datasets:
 
     @property
     def answers(self) -> list[Example]:
-        return [each for each in self.target if each.label is not None]
+        return [each for each in self.target if each.target is not None]
 
     def with_target(self, target: list[Example]) -> "Datasets":
         """A test loses the rows that are answers too."""
@@ -111,6 +111,8 @@ def load_datasets(experiment: Experiment) -> Datasets:
     train = read_examples(reader, experiment.train_data_path)
     labels = labels_of(train)
     check_training(train, experiment.train_data_path)
+    if experiment.shots:
+        require_one_label(train, experiment.train_data_path, "the setting shots")
     span_names = sorted({name for example in train for name in example.spans or {}})
 
     def read_held_out(path: str, own_reader: DatasetReader | None) -> list[Example]:
@@ -236,6 +238,6 @@ def _lacking(examples: Sequence[Example], hashes: set[str]) -> list[Example]:
 
 def _with_every_label(sample: list[Example], whole: Sequence[Example]) -> list[Example]:
     """A label too rare for the sample keeps one example."""
-    present = set(labels_of(sample))
-    missing = {each.label: each for each in reversed(whole) if each.label is not None and each.label not in present}
-    return sample + list(missing.values())
+    present = {*labels_of(sample), *(kind for each in sample for kind in kinds_of(each))}
+    missing = {kind: each for each in reversed(whole) for kind in kinds_of(each) if kind not in present}
+    return sample + list({id(each): each for each in missing.values()}.values())

@@ -3,7 +3,6 @@
 import logging
 import tempfile
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +14,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, import_extra
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.onnx_graph import GRAPH
+from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
 from cadcon_plugin.encoder.pretrained import save_pretrained
 from cadcon_plugin.encoder.readout import give_padding
@@ -24,7 +24,7 @@ from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.models.settings_file import read_rules, write_rules
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json, write_json, write_text, writing
-from cadcon_plugin.storage.run_files import ADJUSTMENT, CARD, CONFIG, METRICS, RECORD, read_record
+from cadcon_plugin.storage.run_files import ADJUSTMENT, CARD, CONFIG, METRICS, RECORD, TAG_THRESHOLDS, read_record
 from cadcon_plugin.training.model_card import export_card, without_paths
 from cadcon_plugin.training.run import Run
 
@@ -48,17 +48,18 @@ def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None
         raise CadconError(f'Only a "classifier" or a "linear_probe" can be exported, and {source} has {model.title()}.')
     assert isinstance(model, Classifier)
     adjustment = Adjustment.of(source / "model", model)
-    function = _Logits(model, adjustment.temperature).eval()
+    function = _Logits(model, adjustment.temperature, bool(adjustment.declining and adjustment.declining.region)).eval()
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
     with writing(target), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         folder = Path(scratch, "run")
         _write_tokenizer(model, function.input_names, folder / "model")
         _write_graph(function, precision, Path(scratch), folder / "model" / GRAPH)
-        write_json(folder / "model" / CONFIG, _shareable(read_json(source / "model" / CONFIG)))
+        tags = {TAG_THRESHOLDS: adjustment.tag_thresholds} if adjustment.tag_thresholds else {}
+        write_json(folder / "model" / CONFIG, _shareable(read_json(source / "model" / CONFIG)) | tags)
         write_rules(folder / "model", read_rules(source / "model", required=False)._replace(clean=()))
         if (source / ADJUSTMENT).exists():
-            write_json(folder / ADJUSTMENT, replace(adjustment, temperature=1.0).to_json())
+            write_json(folder / ADJUSTMENT, adjustment.folded().to_json())
         write_text(folder / CARD, export_card(source, model, run.metrics, adjustment, precision))
         write_json(folder / CONFIG, _config(run.config, model))
         write_json(folder / METRICS, run.metrics | {"measured_before_export": True})
@@ -73,11 +74,11 @@ def export(source: Path, target: Path, precision: NumberFormat = "fp32") -> None
             f'The graph gives logits. As the model card says, answer "{adjustment.label}" when its share of the '
             f"softmax is at least {adjustment.threshold!r}. cadcon does so itself."
         )
-        if precision == "int8":
-            messages.warn(
-                "int8 moves the probabilities under the threshold. Choose it again for the export, with "
-                f"`cadcon threshold {target} --validation FILE` and your --precision or --recall."
-            )
+    if precision == "int8" and (adjustment.threshold is not None or adjustment.declining):
+        messages.warn(
+            "int8 moves the probabilities under the threshold. Choose it again for the export, with "
+            f"`cadcon threshold {target} --validation FILE` and your --precision, --recall or --accuracy."
+        )
 
 
 def _config(config: dict[str, Any], model: Classifier) -> dict[str, Any]:
@@ -135,7 +136,7 @@ def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, pa
                 function,
                 (ids, mask, torch.zeros_like(ids))[: len(names)],
                 input_names=names,
-                output_names=["logits"],
+                output_names=["logits", "vectors"][: 1 + function.with_vectors],
                 dynamic_shapes=(shape,) * len(names),
                 opset_version=20,
                 verbose=False,
@@ -161,10 +162,16 @@ def _write_graph(function: "_Logits", precision: NumberFormat, scratch: Path, pa
 
 
 class _Logits(nn.Module):
-    """Of a batch that is padded as `give_padding` says."""
+    """Of a batch that is padded as `give_padding` says. A run that declines needs its vectors too."""
 
-    def __init__(self, model: Classifier, temperature: float = 1.0) -> None:
+    def __init__(self, model: Classifier, temperature: float = 1.0, with_vectors: bool = False) -> None:
         super().__init__()
+        if with_vectors and not can_pack(model.network.base_model):
+            raise CadconError(
+                f"A {model.network.config.model_type} model that declines cannot be exported. Use the run as it is, or "
+                "forget the declining with `cadcon threshold --reset`."
+            )
+        self.with_vectors = with_vectors
         self.model = model
         self.temperature = temperature
         samples = model.encode([Example("a"), Example("a", text_pair="a")])
@@ -183,7 +190,13 @@ class _Logits(nn.Module):
         if self.typed:
             inputs["token_type_ids"] = self._types(input_ids) if token_type_ids is None else token_type_ids
         if is_plain(base := self.model.network.base_model):
-            logits = self.model.head_logits(first_states(base, input_states(base, **inputs), attention_mask))
+            vectors = first_states(base, input_states(base, **inputs), attention_mask)
+            logits = self.model.head_logits(vectors)
+        elif self.with_vectors:
+            states, mask = base(**inputs, attention_mask=attention_mask).last_hidden_state, attention_mask[..., None]
+            vectors = (states * mask).sum(1) / mask.sum(1) if self.model.pools_by_mean else states[:, 0]
+            logits = self.model.head_logits(vectors)
         else:
             logits = self.model.network(**inputs, attention_mask=attention_mask).logits
-        return logits if self.temperature == 1 else logits / self.temperature
+        logits = logits if self.temperature == 1 else logits / self.temperature
+        return (logits, vectors) if self.with_vectors else logits

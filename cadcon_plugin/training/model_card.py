@@ -21,7 +21,11 @@ Or, with no cadcon:
 
     tokenizer = transformers.AutoTokenizer.from_pretrained("path/to/the/run/model")
     session = onnxruntime.InferenceSession("path/to/the/run/model/model.onnx")
-    [logits] = session.run(None, dict(tokenizer(texts, padding=True, truncation=True, return_tensors="np")))
+    [logits] = session.run(["logits"], dict(tokenizer(texts, padding=True, truncation=True, return_tensors="np")))
+"""
+_LATER_CHOICES = """
+cadcon also applies what `cadcon threshold` and `cadcon calibrate` chose, from `decision.json`. A plain
+`transformers.pipeline` does not, and never declines to answer.
 """
 
 
@@ -29,7 +33,8 @@ def model_card(experiment: Experiment, metrics: dict[str, Any]) -> str:
     config, model = experiment.to_config(), experiment.model.unwrapped()
     recipe = without_paths({key: config[key] for key in ("seed", "augmenters", "model", "trainer")})
     indented = "\n".join(f"    {line}" for line in json.dumps(recipe, indent=2, ensure_ascii=False).splitlines())
-    return f"{_card(model, _origin(getattr(model, 'backbone', '')), metrics)}\n## Recipe\n\n{indented}\n"
+    use = _LATER_CHOICES * bool(model.labels) + _tag_use(getattr(model, "tag_thresholds", None))
+    return f"{_card(model, _origin(getattr(model, 'backbone', '')), metrics, use)}\n## Recipe\n\n{indented}\n"
 
 
 def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Adjustment, precision: str) -> str:
@@ -39,9 +44,26 @@ def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Ad
             f'Answer "{_escape(adjustment.label or "")}" when its share of the softmax is at least '
             f"{adjustment.threshold!r}, and otherwise the likeliest other label.\n"
         )
+    if adjustment.declining is not None:
+        use += (
+            f"cadcon declines some texts, for an accuracy of {100 * adjustment.declining.accuracy:g}% on the rest. "
+            "Other runtimes, and a plain `pipeline`, answer every text, and that accuracy does not hold in them.\n"
+        )
+    use += _tag_use(adjustment.tag_thresholds)
     with pinned_revisions(read_record(run).get("revisions", {})):
         origin = _origin(getattr(model, "backbone", "")) | _origin(str(run / "model"))
     return _card(model, origin, metrics, use)
+
+
+def _tag_use(thresholds: Mapping[str, float] | None) -> str:
+    if not thresholds:
+        return ""
+    rows = "".join(f"| {_escape(tag)} | {threshold:.4g} |\n" for tag, threshold in thresholds.items())
+    return (
+        "\nA text has any number of tags: each whose sigmoid reaches its threshold. `pipeline(..., top_k=None)` gives "
+        "the sigmoids, and `tag_thresholds` in `config.json` has the thresholds.\n\n"
+        f"| Tag | Threshold |\n| --- | --- |\n{rows}"
+    )
 
 
 def without_paths(value: Any, key: str = "") -> Any:

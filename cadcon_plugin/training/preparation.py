@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from cadcon_plugin.augmenters.base import FitContext
+from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.labels import has_tags, labels_of, require_one_label
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.training.cluster import Cluster
@@ -35,7 +35,11 @@ def fit_augmenters(experiment: Experiment, data: Datasets, cluster: Cluster) -> 
 
 
 def check_possible_roles(experiment: Experiment, data: Datasets) -> None:
-    """Stop before any slow work if nothing could give the model a role that it needs."""
+    """Stop before any slow work if a part needs one label a row, or nothing could give the model a role it needs."""
+    if has_tags(data.train):
+        parts: list[Model | Augmenter] = [experiment.model, *experiment.augmenters]
+        for part in (each for each in parts if not each.takes_tags):
+            require_one_label(data.train, "The training data", part.title())
     roles: set[str] = {variant.role for example in data.train for variant in example.variants}
     for augmenter in experiment.augmenters:
         roles.update([augmenter.role] if augmenter.role else augmenter.makes)

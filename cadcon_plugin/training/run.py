@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import align_labels, label_finder
+from cadcon_plugin.data.labels import Tags, align_labels, label_finder
 from cadcon_plugin.evaluation import explanation
 from cadcon_plugin.evaluation.evaluate import Predict, evaluate
 from cadcon_plugin.evaluation.kept import SLICES, kept_record, read_kept
@@ -38,7 +37,7 @@ from cadcon_plugin.storage.run_files import ADJUSTMENT, CONFIG, METRICS, require
 from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
-from cadcon_plugin.training import calibration
+from cadcon_plugin.training import calibration, declining
 
 # What needs torch is imported where it is used, so that an export predicts without it.
 if TYPE_CHECKING:
@@ -120,7 +119,7 @@ class Run(Shown):
             raise CadconError("The label says which probability a threshold applies to. Give --threshold too.")
         if not explain and isinstance(exported := self._lightest(), Exported):
             laid = self._adjustment() if threshold is None else self.with_threshold(threshold, label)
-            return lambda examples: list(map(laid.apply, exported.predict(examples)))
+            return lambda examples: laid.predict(exported, examples)
 
         from cadcon_plugin.models.adjusted_model import Adjusted
         from cadcon_plugin.models.word_attribution import can_trace, trace
@@ -131,6 +130,7 @@ class Run(Shown):
         if not explain:
             return model.predict
         self.require_classifier("Explanations")
+        self.require_one_label("An explanation")
         if can_trace(inner := model.unwrapped()):
             temperature = self._adjustment().temperature
             return lambda examples: list(trace(inner, examples, model.predict(examples), temperature))
@@ -186,17 +186,49 @@ class Run(Shown):
         tests: Sequence[Data] = (),
         precision: float | None = None,
         recall: float | None = None,
+        accuracy: float | None = None,
         label: str | None = None,
-    ) -> calibration.ThresholdChoice:
-        """Find where `label` has the wanted precision or recall on validation data, and keep that with the run."""
-        goal, start = calibration.threshold_goal(precision, recall), self.with_threshold(0.5, label)
+    ) -> calibration.Choice:
+        """Find where `label` has the wanted precision or recall on validation data, and keep that with the run.
+
+        For an `accuracy`, the run declines from then on what it is unsure of, and what is unlike its training data.
+        """
+        if accuracy is not None:
+            if (precision, recall, label) != (None, None, None):
+                raise CadconError("An accuracy is over all labels. Give no precision, recall or label with it.")
+            return self._choose_declining(accuracy, validation, [test, *tests], dataset_reader)
+        goal, found = calibration.threshold_goal(precision, recall), self._threshold_label(label)
         evidence = self._evidence(validation, [test, *tests], dataset_reader)
-        result, adjustment = calibration.choose_threshold(evidence, start, *goal)
+        result, adjustment = calibration.choose_threshold(evidence, self._adjustment(), found, *goal)
+        self._adjust(adjustment)
+        return result
+
+    def _choose_declining(
+        self, accuracy: float, validation: Data, tests: Sequence[Data], settings: Settings
+    ) -> calibration.Choice:
+        from cadcon_plugin.models.adjusted_model import as_trained
+        from cadcon_plugin.training.trained_texts import own_training_texts
+
+        declining.check_accuracy(accuracy)
+        self.require_one_label("Declining", " Choose each tag's threshold with --precision or --recall.")
+        held_out, before, model = (
+            self._held_out(validation, tests, settings),
+            self._adjustment(),
+            as_trained(self.model),
+        )
+        region, why_not = before.declining and before.declining.region, "its model has too few text vectors"
+        try:
+            region = region or declining.fit_region(model, own_training_texts(self.path))
+        except CadconError as error:
+            why_not = str(error)
+        if region is None:
+            messages.warn(f"{self.path} will decline what it is unsure of, but not what is unlike its data: {why_not}.")
+        result, adjustment = declining.choose_declining(model, before, region, accuracy, *held_out)
         self._adjust(adjustment)
         return result
 
     def reset(self) -> None:
-        """Forget the threshold and the temperature that were chosen after training."""
+        """Forget the thresholds, the declining and the temperature that were chosen after training."""
         if self.metrics.get("measured_before_export"):
             raise CadconError(
                 f"{self.path} is an export, whose graph holds its temperature. Reset its source, and export."
@@ -213,6 +245,13 @@ class Run(Shown):
 
     def _evidence(self, validation: Data, tests: Sequence[Data], settings: Settings) -> calibration.Evidence:
         from cadcon_plugin.models.adjusted_model import as_trained
+
+        held_out = self._held_out(validation, tests, settings)
+        return calibration.Evidence.of(as_trained(self.model).predict, self.labels, *held_out)
+
+    def _held_out(
+        self, validation: Data, tests: Sequence[Data], settings: Settings
+    ) -> tuple[list[Example], dict[str, list[Example]]]:
         from cadcon_plugin.training.datasets import held_apart
         from cadcon_plugin.training.trained_texts import own_held_out, warn_if_trained_on
 
@@ -221,7 +260,7 @@ class Run(Shown):
             shown = {name_of(test): held_apart(self.read(test, settings), name_of(test), chosen_on) for test in named}
         if validation is not None:
             warn_if_trained_on(self.path, chosen_on, name_of(validation))
-        return calibration.Evidence.of(as_trained(self.model).predict, self.labels, chosen_on, shown)
+        return chosen_on, shown
 
     def read(self, path: Data, dataset_reader: Settings = None) -> list[Example]:
         """The examples of labelled data, with their labels spelt as the model spells them."""
@@ -267,19 +306,28 @@ class Run(Shown):
         if not self.labels:
             raise CadconError(f"{purpose} need a classifier, and {self.path} holds {self.model.title()}.")
 
+    def require_one_label(self, method: str, fix: str = "") -> None:
+        self.require_classifier("Probabilities")
+        if isinstance(self.labels, Tags):
+            raise CadconError(f"{method} needs one label for each text, and {self.path} gives several.{fix}")
+
     def with_threshold(self, threshold: float, label: str | None) -> Adjustment:
-        """The run's adjustment, with this threshold in place of its own."""
+        """The run's adjustment, with this threshold in place of its own. With no `label`, it is for every tag."""
         self.require_classifier("Thresholds")
         if not 0 <= threshold <= 1:
             raise CadconError(f"The threshold is {threshold}. Give a probability, from 0 to 1.")
-        kept, labels = self._adjustment(), self.labels
-        if label is None and kept.label is None:
+        every_tag = label is None and isinstance(self.labels, Tags)
+        return self._adjustment().with_threshold(None if every_tag else self._threshold_label(label), threshold)
+
+    def _threshold_label(self, label: str | None) -> str:
+        self.require_classifier("Thresholds")
+        labels, label = self.labels, self._adjustment().label if label is None else label
+        if label is None:
             raise CadconError(
                 f"{self.path} has no positive label, so say which of {listing(labels, 20)} the threshold is for, "
                 "with --positive-label (in Python, label=)."
             )
-        found = kept.label if label is None else label_finder(labels)(label, "--positive-label")
-        return replace(kept, label=found, threshold=threshold)
+        return label_finder(labels)(label, "--positive-label")
 
     def keep_result(self, name: str, data: Data, parts: Mapping[str, Any]) -> None:
         """Lay `parts` over what the file `name` holds for this data, which it knows by its file name."""

@@ -1,14 +1,19 @@
 """Which texts a finished run trained and validated on, for what is done with it later."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, fingerprint
-from cadcon_plugin.storage.files import write_text
-from cadcon_plugin.storage.run_files import TRAINED_TEXTS, read_record
+from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.storage.files import read_json, write_text
+from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_record
 from cadcon_plugin.training.datasets import read_again, text_hashes, trained_hashes
+
+_TEXTS_READ = 4000
+_TEXTS_OF_A_LABEL = 50
 
 
 def write_trained_texts(run: Path, train: Sequence[Example], earlier_runs: Sequence[Path] = ()) -> None:
@@ -33,3 +38,20 @@ def own_held_out(run: Path) -> tuple[list[Example], dict[str, list[Example]]]:
     if fingerprint(data.validation) != read_record(run)["data"]["validation"]["sha256"]:
         raise CadconError(f"The validation data of {run} has changed since training. {fix}")
     return data.validation, data.tests
+
+
+def own_training_texts(run: Path) -> list[Example]:
+    """A sample of what the run learnt from, with its answers. The error says in a clause why there is none."""
+    if read_json(run / METRICS).get("measured_before_export"):
+        raise CadconError("an export has no training texts. Choose --accuracy for its source, and export that")
+    try:
+        data = read_again(run, tests=False)
+    except CadconError as error:
+        raise CadconError(f"that cannot be read again ({error})") from None
+    if fingerprint(data.train) != read_record(run)["data"]["train"]["sha256"]:
+        raise CadconError("that has changed since training")
+    by_label = defaultdict(list)
+    for example in data.train:
+        by_label[example.label].append(example)
+    each = max(_TEXTS_OF_A_LABEL, _TEXTS_READ // len(by_label))
+    return [*(example for own in by_label.values() for example in fixed_sample(own, each)), *data.answers]

@@ -13,10 +13,12 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted, listing, one_line
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.evaluate import Predict
 from cadcon_plugin.evaluation.explanation import Explained
 from cadcon_plugin.evaluation.outcomes import flat_record
+from cadcon_plugin.models.declining import guess_of
 from cadcon_plugin.readers.base import warn_of_skipped
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.readers.unlabelled import open_texts, predict_filled
@@ -83,7 +85,8 @@ class _Columns:
     def __init__(self, theirs: Sequence[str], chosen: bool, labels: Sequence[str], explain: bool, nested: bool) -> None:
         self.theirs, self.chosen, self.nested = theirs, chosen, nested
         chances = ["probabilities"] if nested else [f"probability_{label}" for label in labels]
-        answers = ["label", *chances, *["explanation"] * explain] if labels else ["spans"]
+        answer = "labels" if isinstance(labels, Tags) else "label"
+        answers = [answer, *chances, *["explanation"] * explain] if labels else ["spans"]
         taken = set(map(column_key, theirs))
         self.ours = {key: key for key in ("id", "text") if chosen and key not in taken}
         for key in answers:
@@ -114,8 +117,9 @@ def _print(answered: Answered, highlight: bool) -> None:
 
 def highlighted(prediction: Explained) -> Text:
     """The answer, the text with its words lit by their weight, and the strongest again in case there is no colour."""
-    chance = (prediction.probabilities or {})[prediction.label or ""]
-    line = Text.assemble((one_line(f"{prediction.label} {chance:.0%}"), "bold"), "  ")
+    guess = guess_of(prediction)
+    answer = f"{guess} {(prediction.probabilities or {})[guess]:.0%}"
+    line = Text.assemble((one_line(answer if prediction.label else f"declined ({answer})"), "bold"), "  ")
     words = prediction.explanation
     for field, content in (("text", prediction.text), ("text_pair", prediction.text_pair or "")):
         line.append(" | " if content and field != "text" else "")

@@ -10,6 +10,7 @@ import pytest
 from cadcon_plugin import CadconError, DatasetReader
 from cadcon_plugin.catalogue import catalogue_rows, files
 from cadcon_plugin.data.example import fingerprint
+from cadcon_plugin.data.labels import has_tags, labels_of
 from cadcon_plugin.readers.base import read_examples
 from tests.support import json_lines
 
@@ -38,6 +39,9 @@ def read(address):
         ("planted_tone/train", 1523, 0),
         ("tweet/all", 2104, 0),
         ("semeval2020_task5/detection_test", 7000, 0),
+        ("banking77/train", 10003, 0),
+        ("banking77/test", 3080, 0),
+        ("hint3/train", 599, 0),
     ],
 )
 def test_sets_have_their_published_sizes(public_data, address, originals, rewrites):
@@ -54,6 +58,18 @@ def test_our_own_splits_part_a_set_with_no_text_in_two(public_data, name, splits
     whole = [example.text for example in read(f"{name}/all")]
     assert sum(map(len, parts)) == len(whole)
     assert sum(len(set(part)) for part in parts) == len(set(whole))
+
+
+def test_queries_that_fit_no_intent_have_no_label(public_data):
+    known, other = catalogue_rows("hint3/test"), catalogue_rows("hint3/out_of_scope")
+    assert len(known) + len(other) == 991
+    assert {row["label"] for row in known} <= {row["label"] for row in catalogue_rows("hint3/train")}
+    assert not any("label" in row for row in other)
+
+
+def test_goemotions_is_read_as_tags(public_data):
+    examples = read("goemotions/test")
+    assert (len(examples), len(labels_of(examples)), has_tags(examples)) == (5427, 28, True)
 
 
 def test_the_sexism_split(public_data):

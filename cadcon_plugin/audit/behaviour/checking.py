@@ -44,7 +44,7 @@ class Behaviour(Shown, list[dict[str, Any]]):
         header = ["suite", "texts", "answers changed, % [95% interval]"]
         yield Section("Behaviour tests: edits that should change no answer", [header, *rows])
         if failures := [
-            [each["suite"], f"{failure['label']} > {failure['edited_label']}", failure["change"]]
+            [each["suite"], " > ".join(_shown(failure[key]) for key in ("label", "edited_label")), failure["change"]]
             for each in self
             for failure in each["examples"][:2]
         ]:
@@ -114,6 +114,10 @@ def run_suites(
     return results
 
 
+def _shown(answer: str | list[str] | None) -> str:
+    return "(declined)" if answer is None else answer if isinstance(answer, str) else ", ".join(answer) or "(no tag)"
+
+
 def _name(suite: Suite) -> str:
     return suite.registered_name() or type(suite).__name__
 
@@ -132,7 +136,7 @@ def _summary(name: str, pairs: Sequence[tuple[Prediction, Prediction]]) -> dict[
         before, after = ((each.probabilities or {}).get(pair[0].label or "", 0) for each in pair)
         return before - after
 
-    failed = sorted((pair for pair in pairs if pair[0].label != pair[1].label), key=fall, reverse=True)
+    failed = sorted((pair for pair in pairs if pair[0].answer != pair[1].answer), key=fall, reverse=True)
     return {
         "suite": name,
         "n": len(pairs),
@@ -140,8 +144,8 @@ def _summary(name: str, pairs: Sequence[tuple[Prediction, Prediction]]) -> dict[
         "failure_rate": len(failed) / len(pairs) if pairs else None,
         "interval": share_interval(len(failed), len(pairs)),
         "examples": [
-            {"id": before.id, "text": before.text, "label": before.label}
-            | {"edited": after.text, "edited_label": after.label, "change": _change(before.text, after.text)}
+            {"id": before.id, "text": before.text, "label": before.answer}
+            | {"edited": after.text, "edited_label": after.answer, "change": _change(before.text, after.text)}
             for before, after in failed[:_EXAMPLES]
         ],
     }

@@ -9,7 +9,7 @@ from cadcon_plugin.checks.comparing import changed_words
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.checks import check_examples
 from cadcon_plugin.data.example import Example, Variant
-from cadcon_plugin.data.labels import label_key, unify_spellings
+from cadcon_plugin.data.labels import label_key, require_one_label, unify_spellings
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.table import Columns
 from cadcon_plugin.tables.memory import Data
@@ -36,6 +36,7 @@ class Sheet:
                 f'"{found["text"]}" and "{found["label"]}".'
             )
         examples = unify_spellings([example for _, example in labelled], self.name)
+        require_one_label(examples, self.name, "a rewrite")
         check_examples(examples, self.name, exact=reader.exact_labels)
         self.examples = {row.number: example for (row, _), example in zip(labelled, examples, strict=True)}
         self._refuse_paired_rows(reader, found)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.checks import check_training
+from cadcon_plugin.data.example import Example, gold_of
+from cadcon_plugin.data.labels import has_tags, labels_of
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
 from cadcon_plugin.readers.opening import CATALOGUE_PREFIX
 from cadcon_plugin.readers.sources import Source, read_similar, read_source, refuse_free_text_labels, with_star_map
@@ -41,7 +42,10 @@ class StartingData:
         """Make files for `folder` of the training data, or of a sample, and of each held-out part not given."""
 
         def part(name: str, examples: list[Example]) -> Source:
-            reader = {"weight": "weight"} if name == "train" and any(each.weight != 1 for each in examples) else {}
+            reader: dict[str, Any] = (
+                {"weight": "weight"} if name == "train" and any(each.weight != 1 for each in examples) else {}
+            )
+            reader |= {"multi_label": True} if has_tags(self.given.examples) else {}
             self.to_write.append(Source((folder / f"{name}.jsonl").as_posix(), reader, examples))
             return self.to_write[-1]
 
@@ -83,7 +87,7 @@ def _rewritten_first(examples: Sequence[Example], size: int) -> list[Example]:
     chosen = fixed_sample([example for example in examples if example.counterfactuals], size)
     others = [example for example in examples if not example.counterfactuals]
     if others and len(chosen) < size:
-        chosen += fixed_sample(others, size - len(chosen), balanced=True)
+        chosen += fixed_sample(others, size - len(chosen), balanced=not has_tags(examples))
     return chosen
 
 
@@ -103,7 +107,9 @@ def read_data(
     settings = settings if keep_labels else with_star_map(given, settings)
     first = read_source(given, settings)
     labels = labels_of(first.examples)
-    if len(labels) < 2:
+    if has_tags(first.examples):
+        check_training(first.examples, first.path)
+    elif len(labels) < 2:
         raise CadconError(
             f'{first.path}: every example has the label "{labels[0]}", and a classifier needs two or more. '
             "Check --label and --label-map."
@@ -137,14 +143,14 @@ def _free_name(name: str, taken: Mapping[str, Any]) -> str:
     return next(each for each in names if each.casefold() not in map(str.casefold, taken))
 
 
-def rows(examples: Sequence[Example]) -> list[dict[str, Any]]:
+def rows(examples: Sequence[Example], as_tags: bool = False) -> list[dict[str, Any]]:
     """As the `auto` reader reads them with no settings but `weight`."""
     paired = any(text.text_pair for example in examples for text in example.texts)
     rewritten = any(example.counterfactuals for example in examples)
     weighted = any(example.weight != 1 for example in examples)
     records = []
     for example in examples:
-        record: dict[str, Any] = {"id": example.id, "text": example.text, "label": example.label}
+        record: dict[str, Any] = {"id": example.id, "text": example.text, "label": gold_of(example, as_tags)}
         if paired:
             record["text_pair"] = example.text_pair
         if weighted:

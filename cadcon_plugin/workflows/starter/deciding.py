@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cadcon_plugin.audit.audit import Audit
 from cadcon_plugin.audit.data import Hints
@@ -10,6 +11,7 @@ from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.workflows.planning.data import StartingData
 from cadcon_plugin.workflows.planning.plan import TrainingPlan, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import JTT, PLAIN, SUPCON, Recipe, recommend, to_compare
@@ -29,6 +31,10 @@ class Proposal:
     metric: str | None
     held_out_texts: tuple[int, int]
     """Those of validation, and those of all the test sets."""
+
+    def trainer(self) -> dict[str, Any]:
+        """From a random head, a few epochs teach only the commonest tags."""
+        return self.plan.trainer(self.metric) | ({"fit_head": True} if has_tags(self.data.train.examples) else {})
 
     def runs(self, recipe: Recipe) -> int:
         return len(SEEDS) - 1 + math.prod(map(len, recipe.grid.values()))
@@ -60,11 +66,12 @@ def propose(
     for name, test in data.tests.items():
         if 0 < (count := count_rewrites(test.source.examples)) < _ENOUGH_REWRITES:
             messages.warn(f'The test set "{name}" has only {counted(count, "rewrite")}: scores on them will be noise.')
-    metric = "balanced_accuracy" if is_lopsided(train) and not count_rewrites(validation) else None
+    lopsided = not has_tags(train) and is_lopsided(train)
+    metric = "balanced_accuracy" if lopsided and not count_rewrites(validation) else None
     tests = [example for test in data.tests.values() for example in test.source.examples]
     held_out = len(validation) + count_rewrites(validation), len(tests) + count_rewrites(tests)
     compared = to_compare(len(train)) if rewrites or not sweep else _without_rewrites(train)
-    return Proposal(data, plan, recipe, compared, is_lopsided(train), metric, held_out)
+    return Proposal(data, plan, recipe, compared, lopsided, metric, held_out)
 
 
 def _without_rewrites(train: Sequence[Example]) -> list[Recipe]:

@@ -8,6 +8,7 @@ from typing import Any
 from cadcon_plugin.config.writing import entry, literal
 from cadcon_plugin.console.errors import CadconError, counted, flag_words, listing, one_line
 from cadcon_plugin.console.templates import load_template
+from cadcon_plugin.data.labels import has_tags, require_one_label
 from cadcon_plugin.storage.files import write_json_lines, write_text
 from cadcon_plugin.tables.outputs import check_output
 from cadcon_plugin.workflows.planning.data import read_data, rows, stem
@@ -35,6 +36,8 @@ def start(
     output = output or Path(f"{stem(path)}.jsonnet")
     sweep_path = output.parent / f"{output.stem}-sweep.jsonnet"
     data = read_data(path, reader_settings, keep_labels, validation, tests, out_of_domain)
+    if sweep:
+        require_one_label(data.given.examples, data.given.path, "each method of --sweep")
     if sample or (sweep and not tests):
         data.split_into(output.parent / f"{output.stem}-split", sample)
     targets = [output, *([sweep_path] if sweep else []), *(Path(part.path) for part in data.to_write)]
@@ -46,7 +49,7 @@ def start(
         propose(data, backbone, max_length, epochs, sweep), output=output, sweep_path=sweep_path, harden=harden
     )
     for part in data.to_write:
-        write_json_lines(Path(part.path), rows(part.examples))
+        write_json_lines(Path(part.path), rows(part.examples, has_tags(data.given.examples)))
     write_text(output, texts.config())
     if sweep:
         write_text(sweep_path, texts.sweep())
