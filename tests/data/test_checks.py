@@ -48,14 +48,20 @@ def labels(given, known=(), **settings):
         ([f"c{number % 10_000}" for number in range(10_001)], "10,000 labels .* over the limit of 2,000"),
         (["billing", "delivery", "billing#delivery"], "several labels a row, in 1 row: row 3 .*one_vs_rest"),
         (["billing", "delivery", "billing, delivery"], "several labels a row"),
-        ([["billing"], ["billing", "delivery"]], "several labels a row"),
-        (["['billing']", "['billing' 'delivery']"], "row 2 has billing, delivery"),
-        (["billing", '{"choices": ["billing", "delivery"]}'], "several labels a row"),
     ],
 )
 def test_every_way_in_refuses(entry, given, message):
     with pytest.raises(CadconError, match=message):
         ENTRIES[entry](table(given))
+
+
+@pytest.mark.parametrize("both", [["a", "b"], "['a' 'b']", '{"choices": ["a", "b"]}'])
+def test_a_list_of_labels_is_refused_only_where_one_is_needed(both):
+    assert [each.target for each in ENTRIES["examples"](table([both, "a"]))] == [{"a", "b"}, {"a"}]
+    with pytest.raises(CadconError, match="several labels a row"):
+        ENTRIES["sheet"](table([both, "a"]))
+    with pytest.raises(CadconError, match="row 1 has a, b. The training data has one"):
+        labels([both, "a"], known=["a", "b"])
 
 
 @pytest.mark.parametrize(

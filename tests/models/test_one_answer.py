@@ -81,7 +81,8 @@ def test_a_soft_vote_never_overrules_members_that_agree(members):
     for chances, _, _ in members:
         label = "abc"[np.argmax(chances)]
         ballots.append(Prediction(id="", text="", label=label, probabilities=dict(zip("abc", chances, strict=True))))
-    own = {rule.apply(ballot).label for rule, ballot in zip(ensemble.adjustments, ballots, strict=True)}
+    ballots = list(map(Adjustment.apply, ensemble.adjustments, ballots))
+    own = {ballot.label for ballot in ballots}
     assert len(own) > 1 or {ensemble.vote(ballots).label} == own
 
 

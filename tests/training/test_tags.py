@@ -91,7 +91,8 @@ def test_a_run_learns_tags_and_a_pipeline_gives_the_same(cadcon, run):
     assert (run.metrics["validation_metric"], run.metrics["test"]["test"]["micro_f1"]) == ("micro_f1", 1)
     stock = pipeline("text-classification", "run/model", top_k=None)
     thresholds = stock.model.config.tag_thresholds
-    assert set(thresholds) == set(TAGS) and 0.5 not in thresholds.values()
+    assert set(thresholds) == set(TAGS)
+    assert 0.5 not in thresholds.values()
     for ours, theirs in zip(answers, stock(TEXTS), strict=True):
         assert {each["label"]: each["score"] for each in theirs} == pytest.approx(ours.probabilities, abs=1e-5)
     assert f"| cast | {thresholds['cast']:.4g} |" in Path("run/model/README.md").read_text()
