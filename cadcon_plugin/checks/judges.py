@@ -30,7 +30,7 @@ class Judge:
         self._memo = Memo("judgements", [_VERSION, model, model_files(model), model_files(f"{model}/model")])
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
-        """The data's label for each text, or None where the model chose one that the data lacks."""
+        """The data's label for each text, or None where the model declined or chose one that the data lacks."""
         raise NotImplementedError
 
     def _answers(self, examples: Sequence[Example]) -> list[tuple[str, Mapping[str, float]]]:
@@ -62,7 +62,7 @@ class ClassifierJudge(Judge):
 
     def labels_of(self, texts: Sequence[Text]) -> list[str | None]:
         answers = self._answers([Example(text.text, text_pair=text.text_pair) for text in texts])
-        return [self.meanings[label] for label, _ in answers]
+        return [self.meanings.get(label) for label, _ in answers]
 
 
 class EntailmentJudge(Judge):

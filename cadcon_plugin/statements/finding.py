@@ -85,6 +85,7 @@ def _label_to_find(detector: Run, label: str | None) -> str:
     labels = detector.model.labels
     if not labels:
         raise CadconError(f"The detector {detector.path} is no classifier. Are the detector and extractor swapped?")
+    detector.require_one_label("Finding statements")
     if label is None:
         label = detector.model.unwrapped().to_config().get("positive_label")
     if label is None:
