@@ -29,6 +29,8 @@ class Hints:
 
     task: str | None = None
     label_names: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """By label, a sentence that says what it means. Terms are compared with it beside the label's name."""
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
     reasons: Mapping[str, str] = field(default_factory=dict)
     encoder: str | None = None
@@ -45,7 +47,8 @@ class Hints:
         """With its encoder chosen, and its labels checked and spelt as in the data."""
         find = label_finder(labels_of(examples))
         names = {find(label, "--label-names"): name for label, name in self.label_names.items()}
-        return replace(self, label_names=names, encoder=self.encoder or encoder_for(examples))
+        described = {find(label, "--describe"): text for label, text in self.descriptions.items()}
+        return replace(self, label_names=names, descriptions=described, encoder=self.encoder or encoder_for(examples))
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ class AuditData:
 
     @cached_property
     def meaning(self) -> Meaning | None:
-        return Meaning(self.corpus, self.embed, self.hints.label_names, self.hints.task) if self.embed else None
+        hints = self.hints
+        return self.embed and Meaning(self.corpus, self.embed, hints.label_names, hints.task, hints.descriptions)
 
     @cached_property
     def _target_corpus(self) -> Corpus | None:

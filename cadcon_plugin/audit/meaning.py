@@ -50,8 +50,16 @@ class Embed:
         return np.array([self._known[text] for text in texts], dtype=float)
 
 
+def _said_of(name: str, task: str | None, description: str | None) -> list[str]:
+    """The texts that say what a label means. A name such as "0" says nothing."""
+    names = [name, f"{task}: {name}" if task else ""] if any(map(str.isalpha, name)) else []
+    return list(filter(None, [*names, description]))
+
+
 class Meaning:
-    def __init__(self, corpus: Corpus, embed: Embed, label_names: Mapping[str, str], task: str | None) -> None:
+    def __init__(
+        self, corpus: Corpus, embed: Embed, names: Mapping[str, str], task: str | None, descriptions: Mapping[str, str]
+    ) -> None:
         self.corpus = corpus
         self.embed = embed
         chosen = set(map(id, sample_by_words(corpus.examples, _TEXTS, _WORDS)))
@@ -62,10 +70,8 @@ class Meaning:
         if len(words) < _SMALL_VOCABULARY:
             words = embed.encoder.common_words(_COMMON_PIECES)
         self.random_words = embed(Random(0).sample(words, min(len(words), _RANDOM_WORDS)) or ["a"])
-        names = [label_names.get(label, label) for label in corpus.labels]
-        self.names = None
-        if all(any(map(str.isalpha, name)) for name in names):
-            self.names = embed(names) + (embed([f"{task}: {name}" for name in names]) if task else 0)
+        said = [_said_of(names.get(label, label), task, descriptions.get(label)) for label in corpus.labels]
+        self.names = np.array([embed(texts).mean(0) for texts in said]) if all(said) else None
 
     def of(self, term: str, label: str) -> Sense:
         """Of a group, the mean over its members."""
