@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.audit import display
@@ -14,6 +15,8 @@ from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.detectors.style import compare_styles
 from cadcon_plugin.audit.detectors.terms import TermDetector
 from cadcon_plugin.audit.findings import JSON_KEYS, Finding, StyleFinding
+from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors, write_label_errors
+from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
 from cadcon_plugin.audit.target_terms import find_new_terms
@@ -33,8 +36,11 @@ from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.readers.sources import refuse_free_text_labels, with_star_map
 from cadcon_plugin.readers.target import read_target
+from cadcon_plugin.storage.written import check_replaceable
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
+from cadcon_plugin.tables.outputs import check_output, replacing
 from cadcon_plugin.tables.showing import Section, Shown, sections_as_text
+from cadcon_plugin.tables.writing import table_format
 
 FORMAT_VERSION = 1
 _TEXTS_SCORED = 200
@@ -97,6 +103,8 @@ def find_shortcuts(
     suites: SuiteSpec | Sequence[SuiteSpec] | None = None,
     save: bool = False,
     keep_labels: bool = False,
+    label_errors: str | os.PathLike[str] | None = None,
+    force: bool = False,
     top: int = 20,
     alpha: float = ALPHA,
     survival: float | None = None,
@@ -110,7 +118,15 @@ def find_shortcuts(
 
     With a `model`, also measure how much it relies on each suspect, and run the behaviour suites. That is a Run, the
     name or folder of a Hugging Face classifier, or anything with `predict_proba(texts)` and `classes_`.
+    `label_errors` is a file to which every row is written, the likeliest to be mislabelled first.
     """
+    errors_path = None if label_errors is None else Path(label_errors).expanduser()
+    if errors_path:
+        if encoder == NO_ENCODER:
+            raise CadconError("--label-errors needs the texts' vectors. Leave out --encoder none.")
+        table_format(errors_path)
+        check_output(errors_path, [data, model, config, other_domain, verdicts])
+        check_replaceable(errors_path, force)
     audit = Audit.load(config, overrides)
     for detector in audit.detectors:
         if isinstance(detector, TermDetector):
@@ -139,6 +155,10 @@ def find_shortcuts(
             subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
             about_model = {"model": _score(subject, examples)}
         suspects, evidence = audit.run(examples, hints, target, alpha)
+        if errors_path and (embed := hints.for_data(examples).embed()):
+            with replacing(errors_path, force):
+                write_label_errors(errors_path, rank_label_errors(examples, sentence_vectors(examples, embed)))
+            messages.note(f"{errors_path} lists the rows, the likeliest to be mislabelled first. No label was changed.")
         listed = [each for each in suspects if each.verdict != "cue"][:top]
         if not (rewrites := count_rewrites(examples)) and not target and listed:
             messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")

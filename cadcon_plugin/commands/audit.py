@@ -34,6 +34,8 @@ from cadcon_plugin.commands.generate import _pairs
     "--rows", type=click.IntRange(1), default=100, show_default=True, help="With a model: texts for each edit."
 )
 @click.option("--keep-labels", is_flag=True, help="Do not turn star ratings into negative and positive.")
+@click.option("--label-errors", metavar="FILE", help="Write the rows to FILE, the likeliest to be mislabelled first.")
+@_options.force
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
 @click.option("--config", metavar="CONFIG", help="A config for harden, whose detectors and verdict_policy are used.")
 @_options.overrides

@@ -11,7 +11,7 @@ from cadcon_plugin.storage.files import digest
 def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> tuple[list[Example], list[Example]]:
     """Hold out `fraction` of each label. Examples that share a group or a text stay on one side."""
     by_label: defaultdict[str | None, list[list[int]]] = defaultdict(list)
-    for unit in _inseparable(examples):
+    for unit in inseparable(examples):
         by_label[examples[unit[0]].label].append(unit)
     held_out: set[int] = set()
     for units in by_label.values():
@@ -33,7 +33,7 @@ def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> t
     )
 
 
-def _inseparable(examples: Sequence[Example]) -> list[list[int]]:
+def inseparable(examples: Sequence[Example]) -> list[list[int]]:
     from scipy.cluster.hierarchy import DisjointSet
 
     units = DisjointSet(range(len(examples)))

@@ -1,0 +1,114 @@
+"""The rows whose labels are likeliest to be wrong, by a model that did not see them. Nothing is relabelled."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cadcon_plugin.audit.meaning import Embed
+from cadcon_plugin.data.example import Example, Variant
+from cadcon_plugin.data.splits import inseparable
+from cadcon_plugin.storage.files import digest
+from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.writing import write_table
+from cadcon_plugin.text.language import is_english
+
+_FOLDS = 10
+_INVERSE_PENALTY = 4.0
+_FEW_ROWS = 10
+
+
+class LabelError(NamedTuple):
+    example: Example
+    suggested: str
+    """The likeliest label, which far down the list is the example's own."""
+    score: float
+    """The probability that was given to the other labels."""
+
+
+def rank_label_errors(examples: Sequence[Example], vectors: np.ndarray) -> list[LabelError]:
+    """Every example, the likeliest error first. `vectors` has a row for each, from a frozen encoder."""
+    labels = sorted({example.label or "" for example in examples})
+    return rank_by_probabilities(examples, out_of_fold(examples, vectors, labels), labels)
+
+
+def rank_by_probabilities(
+    examples: Sequence[Example], probabilities: np.ndarray, labels: Sequence[str]
+) -> list[LabelError]:
+    """The same from (examples, labels) probabilities. Each row must be of a model that was not trained on it."""
+    columns = {label: column for column, label in enumerate(labels)}
+    errors = [
+        LabelError(example, labels[row.argmax()], float(1 - row[columns[example.label or ""]]))
+        for example, row in zip(examples, np.asarray(probabilities), strict=True)
+    ]
+    return sorted(errors, key=lambda error: -error.score)
+
+
+def out_of_fold(examples: Sequence[Example], vectors: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """(examples, labels), by logistic regression. A row keeps its label if no other fold has that label."""
+    from sklearn.linear_model import LogisticRegression
+
+    columns = {label: column for column, label in enumerate(labels)}
+    targets = np.array([columns[example.label or ""] for example in examples])
+    features = np.array(vectors, dtype=np.float32)
+    features -= features.mean(0)
+    # Encoders differ in how far apart they put texts, and one penalty must suit all.
+    features /= np.sqrt(features.var(0).sum()) + 1e-9
+    folds, probabilities = _folds(examples, targets), np.eye(len(labels))[targets]
+    regression = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-3, max_iter=300)
+    for fold in np.unique(folds):
+        seen = folds != fold
+        counts = np.bincount(targets[seen], minlength=len(labels))
+        if (counts > 0).sum() < 2 or not (judged := ~seen & (counts[targets] > 0)).any():
+            continue
+        # Otherwise every row of a tiny label would seem wrong.
+        weights = np.maximum(1, min(_FEW_ROWS, counts.max()) / counts[targets[seen]])
+        regression.fit(features[seen], targets[seen], sample_weight=weights)
+        probabilities[judged] = 0
+        probabilities[np.ix_(judged, regression.classes_)] = regression.predict_proba(features[judged])
+    return probabilities
+
+
+def _folds(examples: Sequence[Example], targets: np.ndarray) -> np.ndarray:
+    """Each label is spread evenly. Copies in any case and spacing share a fold, as do rewrites and groups."""
+
+    def plain(text: str | None) -> str:
+        return " ".join((text or "").casefold().split())
+
+    alike = [
+        Example(
+            plain(example.text),
+            text_pair=plain(example.text_pair),
+            group=example.group,
+            variants=tuple(Variant(plain(each.text), plain(each.text_pair)) for each in example.variants),
+        )
+        for example in examples
+    ]
+    units = sorted(inseparable(alike), key=lambda unit: (targets[unit[0]], digest(alike[unit[0]].text)))
+    folds = np.zeros(len(examples), dtype=int)
+    for number, unit in enumerate(units):
+        folds[unit] = number % _FOLDS
+    return folds
+
+
+def sentence_vectors(examples: Sequence[Example], embed: Embed) -> np.ndarray:
+    """Of a pair, both texts' and how they differ."""
+    first = embed([example.text for example in examples])
+    if not any(example.text_pair for example in examples):
+        return first
+    second = embed([example.text_pair or "" for example in examples])
+    return np.hstack([first, second, abs(first - second)])
+
+
+def write_label_errors(path: Path, errors: Sequence[LabelError]) -> None:
+    has_pairs = any(error.example.text_pair for error in errors)
+    shown = ["id", "text", *["text_pair"] * has_pairs, "label"]
+    cells = (
+        {name: getattr(example, name) for name in shown} | {"suggested": suggested, "score": round(score, 4)}
+        for example, suggested, score in errors
+    )
+    table = Table(str(path), [*shown, "suggested", "score"], (Row(*each) for each in enumerate(cells, 2)))
+    # Excel needs the mark to show other letters than English ones.
+    is_marked = path.suffix.lower() in (".csv", ".tsv") and not is_english(error.example.text for error in errors)
+    write_table(path, table, byte_order_mark=is_marked)
