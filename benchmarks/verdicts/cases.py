@@ -21,6 +21,8 @@ SETS = {
 _EMOTIONS = (("gratitude", "anger", "curiosity", "sadness"), ("surprise", "amusement", "disappointment", "neutral"))
 CLEAN, FEW = "clean", "five a label"
 KINDS = ("word", "name", "names", "tag", "boilerplate", "phrases", "style")
+LEAD_INS = ("with", "for", "near", "like")
+"""One of them stands before each planted name."""
 _PLANTS = {
     "tune": {
         "word": "basically|meanwhile|apparently|tuesday|incidentally|purple",
@@ -78,7 +80,7 @@ def _planted(text, kind, plant, rng):
         case "word" | "tag":
             return " ".join([*words[:at], plant, *words[at:]])
         case "name" | "names":
-            return " ".join([*words[:at], rng.choice(["with", "for", "near", "like"]), plant, *words[at:]])
+            return " ".join([*words[:at], rng.choice(LEAD_INS), plant, *words[at:]])
         case "boilerplate":
             return f"{text} {plant}."
         case "phrases":

@@ -1,7 +1,7 @@
 """Which verdicts are right, and the table of them."""
 
 from benchmarks.tables import markdown_table
-from benchmarks.verdicts.cases import CLEAN, FEW, KINDS
+from benchmarks.verdicts.cases import CLEAN, FEW, KINDS, LEAD_INS
 from cadcon_plugin.text.terms import OR, Style, TermClass, occurrences
 
 COVERED = 0.8
@@ -24,7 +24,10 @@ def _rows_of(term, case):
 
 
 def scored(case, findings):
-    covered = {str(each.term): _rows_of(each.term, case) for each in findings if each.verdict == "shortcut"}
+    """The word before a planted name is planted too, so it counts for nothing either way."""
+    ignored = LEAD_INS if case.kind in ("name", "names") else ()
+    called = [each.term for each in findings if each.verdict == "shortcut" and each.term not in ignored]
+    covered = {str(term): _rows_of(term, case) for term in called}
     return {
         "base": case.base,
         "kind": case.kind,

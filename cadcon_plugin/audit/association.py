@@ -48,11 +48,21 @@ class Counts(NamedTuple):
         return self.shares(index) | {"p_value": p_value, "p_corrected": min(1.0, p_value * tests)}
 
 
-def count_by_label(holds: sparse.csc_array, labels: np.ndarray, label_count: int) -> np.ndarray:
+def count_by_label(holds: sparse.csc_array | np.ndarray, labels: np.ndarray, label_count: int) -> np.ndarray:
     """(labels, terms): how many texts of each label have each term."""
     rows = np.arange(len(labels))
-    members = sparse.csr_array((np.ones(len(rows), dtype=np.int32), (labels, rows)), shape=(label_count, len(rows)))
-    return np.asarray((members @ holds).toarray())
+    members = sparse.csr_array((np.ones(len(rows), dtype=np.int32), (rows, labels)), shape=(len(rows), label_count))
+    counts = (holds.T @ members).T
+    return np.asarray(counts.toarray() if sparse.issparse(counts) else counts)
+
+
+def strengths(by_label: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each term's mutual information with the label, over the label's entropy."""
+
+    def spread(counts: np.ndarray) -> np.ndarray:
+        return np.asarray(special.xlogy(counts.sum(0), counts.sum(0)) - special.xlogy(counts, counts).sum(0))
+
+    return np.asarray(np.maximum(0, 1 - (spread(by_label) + spread(sizes[:, None] - by_label)) / spread(sizes)))
 
 
 def strongest_labels(by_label: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.text.terms import FIELDS, Field, TermClass, field_text
 
 ALPHA = 0.05
-DETECTORS = ("terms", "near_cues", "synonyms", "recheck", "overlaps", "named", "classes", "style")
+DETECTORS = ("terms", "near_cues", "synonyms", "asides", "recheck", "overlaps", "named", "classes", "style")
 _VERDICTS = get_args(Verdict)
 
 

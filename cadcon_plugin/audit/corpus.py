@@ -1,8 +1,8 @@
 """A sample of labelled texts, and what can be measured of any term in it."""
 
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special, stats
 
-from cadcon_plugin.audit.association import counts_for, strongest_labels
+from cadcon_plugin.audit.association import counts_for, strengths, strongest_labels
+from cadcon_plugin.audit.context import Context
 from cadcon_plugin.audit.findings import Finding, new_finding
 from cadcon_plugin.audit.term_index import TermTable, index_terms
-from cadcon_plugin.augmenters.base import FitContext
-from cadcon_plugin.augmenters.deal import Deal
+from cadcon_plugin.augmenters.deal import SWAPPED, Deal
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.text.casing import Casing
 from cadcon_plugin.text.language import capitalises_nouns
-from cadcon_plugin.text.neighbours import place_key
+from cadcon_plugin.text.neighbours import Neighbours, place_key
 from cadcon_plugin.text.terms import (
     OR,
     Field,
@@ -28,21 +29,21 @@ from cadcon_plugin.text.terms import (
     TermFinder,
     field_text,
     occurrences,
+    parse_term,
     unspaced,
     word_key,
 )
 from cadcon_plugin.text.words import Word, delete_words, find_words
 
 _MOST_TEXTS = 10_000
-_MOST_WORDS = 600_000
+_MOST_WORDS = 300_000
 _FOLDS = 3
-_ENOUGH_PAIRS = 200
 _EXAMPLES, _CONTEXT = 3, 40
 
 
 def sample_by_words(examples: Sequence[Example], texts: int | None = None, words: int = _MOST_WORDS) -> list[Example]:
     """A fixed sample, which has two labels if the examples have."""
-    length = sum(len(f"{each.text} {each.text_pair or ''}".split()) for each in examples) / len(examples)
+    length = sum(each.text.count(" ") + (each.text_pair or "").count(" ") + 1 for each in examples) / len(examples)
     sample = fixed_sample(examples, min(texts or _MOST_TEXTS, int(words / max(1, length)) + 1))
     if len({each.label for each in sample}) == 1:
         sample += islice((each for each in examples if each.label != sample[0].label), len(sample))
@@ -82,6 +83,7 @@ class Corpus:
         self.labels: list[str] = labels.tolist()
         self.sizes = np.bincount(self.targets)
         self._places: dict[str, list[tuple[int, Place]]] = {}
+        self._scrubbed: dict[frozenset[str], Corpus] = {}
 
     @cached_property
     def words(self) -> list[list[Word]]:
@@ -91,13 +93,48 @@ class Corpus:
     def mean_length(self) -> float:
         return sum(map(len, self.words)) / len(self.words)
 
+    @cached_property
+    def keys(self) -> list[list[str]]:
+        return [[word_key(word.text) for word in words] for words in self.words]
+
+    @cached_property
+    def _rows_with(self) -> dict[str, set[int]]:
+        rows: defaultdict[str, set[int]] = defaultdict(set)
+        for row, keys in enumerate(self.keys):
+            for key in keys:
+                rows[key].add(row)
+        return rows
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        neighbours = Neighbours()
+        for words in self.words:
+            neighbours.add(words)
+        return neighbours
+
+    @cached_property
+    def _class_places(self) -> list[tuple[int, Place]]:
+        finder = TermFinder(TermClass, ordinary=Casing(self.words).ordinary_words())
+        return [(row, place) for row, words in enumerate(self.words) for place in finder.places(words)]
+
     def find(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
-        """One pass for many terms is far quicker than a pass for each."""
-        finder = TermFinder(terms, keep)
-        self._places |= {term: [] for term in finder.terms}
-        for row, words in enumerate(self.words):
-            for place in finder.places(words):
-                self._places[place.term].append((row, place))
+        """Words in `keep` are no part of a class."""
+        kept = {part for term in keep for part in term.split(OR)}
+        for term in map(parse_term, terms):
+            if isinstance(term, TermClass):
+                own = ((row, place) for row, place in self._class_places if place.term is term)
+                self._places[term] = [(row, at) for row, at in own if place_key(self.words[row], at) not in kept]
+            elif term not in self._places:
+                places = {each for part in term.split(OR) for each in self._occurrences(part.split(" "))}
+                self._places[term] = [(row, Place(term, first, stop)) for row, first, stop in sorted(places)]
+
+    def _occurrences(self, wanted: list[str]) -> Iterator[tuple[int, int, int]]:
+        for row in set.intersection(*(self._rows_with[key] for key in wanted)):
+            keys, first = self.keys[row], -1
+            for _ in range(keys.count(wanted[0])):
+                first = keys.index(wanted[0], first + 1)
+                if keys[first : first + len(wanted)] == wanted:
+                    yield row, first, first + len(wanted)
 
     def places(self, term: str) -> list[tuple[int, Place]]:
         if term not in self._places:
@@ -105,7 +142,9 @@ class Corpus:
         return self._places[term]
 
     def holds(self, term: str) -> np.ndarray:
-        return np.isin(np.arange(len(self.texts)), [row for row, _ in self.places(term)])
+        holds = np.zeros(len(self.texts), dtype=bool)
+        holds[[row for row, _ in self.places(term)]] = True
+        return holds
 
     def members(self, term: TermClass) -> list[tuple[int, str]]:
         """Each with its row."""
@@ -127,8 +166,7 @@ class Corpus:
 
     @cached_property
     def _in_names(self) -> set[tuple[int, int]]:
-        finder = TermFinder([TermClass.NAMES])
-        places = ((row, place) for row, words in enumerate(self.words) for place in finder.places(words))
+        places = ((row, place) for row, place in self._class_places if place.term is TermClass.NAMES)
         return {(row, at) for row, place in places for at in range(place.first, place.stop)}
 
     def is_name(self, term: str) -> bool:
@@ -143,32 +181,38 @@ class Corpus:
         spellings = [self.words[row][place.first].text for row, place in self.places(term[1:])]
         return 2 * sum(map(str.islower, spellings)) >= len(spellings)
 
-    def without(self, terms: Iterable[str]) -> list[str]:
-        doomed: dict[int, set[Any]] = {}
-        for row, place in (each for term in terms for each in self.places(term)):
-            doomed.setdefault(row, set()).update(self.words[row][place.first : place.stop])
-        return [delete_words(text, doomed[row]) if row in doomed else text for row, text in enumerate(self.texts)]
+    def without(self, term: str, rows: Iterable[int]) -> list[str]:
+        doomed: defaultdict[int, set[Word]] = defaultdict(set)
+        for row, place in self.places(term):
+            doomed[row].update(self.words[row][place.first : place.stop])
+        return [delete_words(self.texts[row], doomed[row]) for row in rows]
 
     def scrubbed(self, terms: Sequence[str]) -> "Corpus":
         """Without the terms and what stands with them, which would otherwise show up again as a style or as names."""
-        if not any(map(self.places, terms)):
+        moving = frozenset(term for term in terms if parse_term(term) not in SWAPPED and self.places(term))
+        if not moving:
             return self
-        deal = Deal(terms)
-        deal.fit([Example(text) for text in self.texts], FitContext())
-        texts = ({self.field: deal.without(text)} for text in self.texts)
-        changes: Iterable[tuple[Example, Any]] = zip(self.examples, texts, strict=True)
-        return Corpus([replace(example, **text) for example, text in changes], self.field)
+        if moving not in self._scrubbed:
+            places = [each for term in sorted(moving) for each in self.places(term)]
+            deal, examples, words = Deal(sorted(moving)), list(self.examples), list(self.words)
+            deal.attach(self.neighbours, [(words[row], at) for row, at in places if not isinstance(at.term, TermClass)])
+            for row in {row for row, _ in places}:
+                change: Any = {self.field: deal.without(self.texts[row])}
+                examples[row], words[row] = replace(examples[row], **change), find_words(change[self.field])
+            self._scrubbed[moving] = rest = Corpus(examples, self.field, sampled=False)
+            rest.words = words
+        return self._scrubbed[moving]
 
     @cached_property
     def vocabulary(self) -> TermTable:
         """The plain words that two or more texts have."""
-        table = index_terms(self.texts, 2)
+        table = index_terms(self.texts, 2, most_words=1)
         plain = [number for number, term in enumerate(table.terms) if term.isalpha()]
         return TermTable([table.terms[number] for number in plain], table.holds[:, plain])
 
     @cached_property
-    def _words_by_text(self) -> sparse.csr_array:
-        return self.vocabulary.holds.tocsr()
+    def context(self) -> Context:
+        return Context(self.vocabulary, self.targets)
 
     def finding(self, term: str, holds: np.ndarray | None = None, tests: int = 1) -> Finding:
         """The counts and strength of a term, or of the rows that `holds` marks. It is one of so many `tests`."""
@@ -187,9 +231,14 @@ class Corpus:
 
     def strength(self, holds: np.ndarray) -> float:
         """The mutual information with the label, over the label's entropy."""
-        sides = [self.targets[holds], self.targets[~holds]]
-        left = sum(len(side) * stats.entropy(np.bincount(side)) for side in sides if len(side)) / len(holds)
-        return max(0.0, float(1 - left / stats.entropy(self.sizes)))
+        return float(strengths(np.bincount(self.targets, holds, len(self.labels))[:, None], self.sizes)[0])
+
+    def strength_of_words(self) -> float:
+        """That of all the words together, on texts that were held out."""
+        from sklearn.linear_model import LogisticRegression
+
+        words = sparse.csr_matrix(self.vocabulary.holds, dtype=float)
+        return self._foretold(words, LogisticRegression(tol=1e-3))[0] if words.shape[1] else 0.0
 
     def foretelling(self, term: str, holds: np.ndarray, features: Any, regression: Any) -> tuple[Finding, np.ndarray]:
         """A finding by how well `features` foretell the label, and each text's log-odds for its own label by them.
@@ -219,60 +268,3 @@ class Corpus:
             chances = cross_val_predict(regression, features, self.targets, cv=folds, method="predict_proba")
         lift = np.log(0.98 * chances / prior + 0.02)
         return max(0.0, float(lift[np.arange(len(lift)), self.targets].mean() / stats.entropy(prior))), lift
-
-    def trace(self, holds: np.ndarray) -> float | None:
-        """How well a text's other words tell, among the texts of one label, which have the term that `holds` marks."""
-        from sklearn.linear_model import Ridge
-        from sklearn.preprocessing import normalize
-
-        if not (rest := self._rest(holds, also_apart=True)).shape[1]:
-            return None
-        features = normalize(sparse.csr_matrix(rest, dtype=float))
-        centred = holds - (np.bincount(self.targets, holds) / self.sizes)[self.targets]
-        return _held_out_auc(
-            lambda seen: Ridge(solver="lsqr").fit(features[seen], centred[seen]).predict(features), holds, self.targets
-        )
-
-    def support(self, term: str, own: np.ndarray) -> float | None:
-        """How well the other words of the term's texts speak for their label, whose rows `own` marks.
-
-        Only words that favour it count: lacking another label's cues is no sign of this one.
-        """
-        holds = self.holds(term)
-        rest = self._rest(holds, also_apart=False, members=term.split(OR))
-
-        def scores(seen: np.ndarray) -> np.ndarray:
-            ours, theirs = ((rest[rows].sum(axis=0) + 1) / (rows.sum() + 2) for rows in (seen & own, seen & ~own))
-            return np.asarray(rest @ np.log(ours / theirs).clip(min=0))
-
-        return _held_out_auc(scores, own & holds, np.where(own & ~holds, -1, 0))
-
-    def _rest(self, holds: np.ndarray, also_apart: bool, members: Sequence[str] = ()) -> sparse.csr_array:
-        """The words that are no part of the term: not in most of its texts nor, as its opposite, in most of the rest.
-
-        With `also_apart`, those that occur with it alone go too, as the members of its class do.
-        """
-        table = self._words_by_text
-        together, anywhere = table[holds].sum(axis=0), table.sum(axis=0)
-        kept = (together < 0.8 * holds.sum()) & ((together > 0) | (anywhere < 0.8 * (~holds).sum()))
-        if members:
-            kept &= ~np.isin(self.vocabulary.terms, members)
-        return table[:, np.flatnonzero(kept & ((together < anywhere) | (anywhere < 5) | (not also_apart)))]
-
-
-def _held_out_auc(
-    scores_from: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, groups: np.ndarray
-) -> float | None:
-    """How often a `wanted` row outscores another of its group, by scores that were learnt from neither.
-
-    None if there are too few pairs to tell.
-    """
-    wins = pairs = 0.0
-    folds = np.random.default_rng(0).permutation(len(wanted)) % _FOLDS
-    for held_out in (folds == fold for fold in range(_FOLDS)):
-        scores = scores_from(~held_out)
-        for own in (held_out & (groups == group) for group in np.unique(groups[wanted])):
-            ranks, count = stats.rankdata(scores[own])[wanted[own]], wanted[own].sum()
-            wins += ranks.sum() - count * (count + 1) / 2
-            pairs += count * (own.sum() - count)
-    return float(wins / pairs) if pairs >= _ENOUGH_PAIRS else None

@@ -92,7 +92,7 @@ class AuditData:
         return self.corpus.finding(OR.join(terms))
 
     def find(self, terms: Sequence[str], keep: Sequence[str] = ()) -> None:
-        """Look for many terms in one pass, before they are measured. Words in `keep` are no part of a class."""
+        """Look for terms here and in the target texts. Words in `keep` are no part of a class."""
         for corpus in filter(None, (self.corpus, self._target_corpus)):
             corpus.find(terms, keep)
 
@@ -103,14 +103,16 @@ class AuditData:
         """With the signals that all findings of its type have."""
         corpus, term = self.corpus, finding.term
         if isinstance(finding, ClassFinding):
-            return replace(finding, trace=corpus.trace(corpus.holds(term)), target=self._shift(finding))
+            return replace(finding, trace=corpus.context.trace(corpus.holds(term)), target=self._shift(finding))
         if not isinstance(finding, TermFinding):
             return finding
         holds, its_class = corpus.holds(term), self.class_of(finding)
         signals: dict[str, Any] = {
             "member_of": its_class,
             "is_tagged_word": corpus.is_tagged_word(term),
-            "trace": corpus.trace(holds) if holds.mean() >= _COMMON or its_class else None,
+            "trace": corpus.context.trace(holds, term)
+            if (holds.mean() >= _COMMON or its_class) and not is_grammar(term)
+            else None,
             "nearest_cue": None,
             "target": self._shift(finding),
         }
@@ -120,7 +122,7 @@ class AuditData:
             rates = float(holds[own].mean()), float(holds[~own].mean())
             signals |= {
                 "sense": self.meaning.of(term, finding.label),
-                "support": corpus.support(term, own),
+                "support": corpus.context.support(holds, own, term),
                 "rates": rates,
             }
         return replace(finding, **signals)

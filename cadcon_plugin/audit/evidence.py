@@ -72,11 +72,13 @@ def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example]
     texts: list[Text] = [*examples, *(rewrite for _, rewrite in pairs), *other_domain]
     used: list[Field] = ["text", "text_pair"] if any(example.text_pair for example in examples) else ["text"]
     tables = {name: index_terms([field_text(text, name) for text in texts], MIN_TEXTS, len(examples)) for name in used}
-    holds = sparse.hstack([table.holds for table in tables.values()], format="csr")
-    originals, rewritten = holds[: len(examples)], holds[len(examples) : len(examples) + len(pairs)]
+    holds = sparse.hstack([table.holds for table in tables.values()], format="csc")
+    # Slicing copies, and most files have only originals.
+    originals = holds if len(texts) == len(examples) else holds[: len(examples)]
+    rewritten = holds[len(examples) : len(examples) + len(pairs)]
     number = {label: index for index, label in enumerate(labels)}
 
-    def tally(rows: sparse.csr_array, owners: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+    def tally(rows: sparse.csc_array, owners: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         own = np.array([number[example.label or ""] for example in owners], dtype=np.int32)
         return count_by_label(rows, own, len(labels)), np.bincount(own, minlength=len(labels))
 
@@ -89,7 +91,7 @@ def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example]
         labels=labels,
         terms=[term for table in tables.values() for term in table.terms],
         fields=[name for name, table in tables.items() for _ in table.terms],
-        holds=originals.tocsc(),
+        holds=originals,
         label_numbers=chosen,
         counts=counts,
         z=counts.z(),

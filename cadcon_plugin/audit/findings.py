@@ -170,9 +170,12 @@ class ClassFinding(Finding):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
 class StyleFinding(Finding):
     """Length and register."""
 
+    strength_of_words: float = 0.0
+    """The strength of all the texts' words together, to compare its own with."""
     kind = "style"
 
     def describe(self) -> str:

@@ -17,10 +17,10 @@ ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_ENCODER = "none"
 
-_TEXTS, _WORDS = 2000, 100_000
+_TEXTS, _WORDS, _ENDS = 1500, 30_000, 25
 _RANDOM_WORDS = 400
 _FEWEST_LACKING = 20
-_MOST_REMOVED = 400
+_MOST_REMOVED = 40
 _RIDGE = 3.0
 _SMALL_VOCABULARY, _COMMON_PIECES = 800, 8000
 
@@ -50,6 +50,12 @@ class Embed:
         return np.array([self._known[text] for text in texts], dtype=float)
 
 
+def _abridged(text: str) -> str:
+    """Many short texts teach a linear model more than a few long ones, which say most at their ends."""
+    words = text.split()
+    return text if len(words) <= 2 * _ENDS else " ".join(words[:_ENDS] + words[-_ENDS:])
+
+
 def _said_of(name: str, task: str | None, description: str | None) -> list[str]:
     """The texts that say what a label means. A name such as "0" says nothing."""
     names = [name, f"{task}: {name}" if task else ""] if any(map(str.isalpha, name)) else []
@@ -62,9 +68,12 @@ class Meaning:
     ) -> None:
         self.corpus = corpus
         self.embed = embed
-        chosen = set(map(id, sample_by_words(corpus.examples, _TEXTS, _WORDS)))
+        length = min(corpus.mean_length, 2 * _ENDS)
+        chosen = set(map(id, sample_by_words(corpus.examples, min(_TEXTS, int(_WORDS / max(1, length))))))
         self.rows = np.flatnonzero([id(example) in chosen for example in corpus.examples])
-        self.vectors = embed([corpus.texts[row] for row in self.rows])
+        self.vectors = embed([_abridged(corpus.texts[row]) for row in self.rows])
+        self._is_label = np.eye(len(corpus.labels))[corpus.targets]
+        self._gram = self.vectors.T @ self.vectors
         words = corpus.as_written(corpus.vocabulary.terms)
         # A small vocabulary may be half cues, beside which no cue would stand out.
         if len(words) < _SMALL_VOCABULARY:
@@ -77,12 +86,17 @@ class Meaning:
         """Of a group, the mean over its members."""
         number = self.corpus.labels.index(label)
         vectors = self._as_words(term.split(OR))
-        by_texts = self._scores(vectors, self._directions(term, [number])[:, number]).mean()
+        by_texts = self.of_each(term, label).mean()
         if self.names is None:
             return Sense(float(by_texts))
         own, others = self.names[number], np.delete(self.names, number, 0).mean(0)
         by_name, near_name = (float(self._scores(vectors, each).mean()) for each in (own - others, own))
         return Sense(float(by_texts), by_name, near_name, named=True)
+
+    def of_each(self, term: str, label: str) -> np.ndarray:
+        """How far each member of a group points to the label, by the texts that have none of them."""
+        number = self.corpus.labels.index(label)
+        return self._scores(self._as_words(term.split(OR)), self._directions(term, [number])[:, number])
 
     def nearest(self, term: str, others: Sequence[str]) -> tuple[float, str]:
         """With its cosine."""
@@ -102,17 +116,18 @@ class Meaning:
 
     def _directions(self, term: str, needed: Sequence[int]) -> np.ndarray:
         """(size, labels). Where few texts of a `needed` label lack the term, it is taken out of those that have it."""
-        lacks = ~self.corpus.holds(term)[self.rows]
-        rows, vectors = self.rows[lacks], self.vectors[lacks]
-        counts = np.bincount(self.corpus.targets[rows], minlength=len(self.corpus.labels))
-        if counts[list(needed)].min() < _FEWEST_LACKING:
-            having = np.random.default_rng(0).permutation(self.rows[~lacks])[:_MOST_REMOVED]
-            texts = self.corpus.without([term])
-            if len(having):
-                rows, vectors = np.r_[rows, having], np.r_[vectors, self.embed([texts[row] for row in having])]
-        centred = vectors - vectors.mean(0)
-        is_label = np.eye(len(self.corpus.labels))[self.corpus.targets[rows]]
-        return np.linalg.solve(centred.T @ centred + _RIDGE * np.eye(centred.shape[1]), centred.T @ is_label)
+        holds, targets = self.corpus.holds(term)[self.rows], self.corpus.targets[self.rows]
+        rows, vectors = self.rows[~holds], self.vectors[~holds]
+        gram = self._gram - self.vectors[holds].T @ self.vectors[holds]
+        for label in needed:
+            if (~holds & (targets == label)).sum() < _FEWEST_LACKING:
+                having = np.random.default_rng(0).permutation(self.rows[holds & (targets == label)])[:_MOST_REMOVED]
+                if len(having):
+                    more = self.embed(list(map(_abridged, self.corpus.without(term, having))))
+                    rows, vectors, gram = np.r_[rows, having], np.r_[vectors, more], gram + more.T @ more
+        mean = vectors.sum(0) / max(1, len(rows))
+        gram += _RIDGE * np.eye(len(gram)) - len(rows) * np.outer(mean, mean)
+        return np.linalg.solve(gram, (vectors - mean).T @ self._is_label[rows])
 
     def _scores(self, vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
         usual = self.random_words @ directions

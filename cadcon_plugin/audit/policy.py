@@ -41,12 +41,16 @@ class RulePolicy(VerdictPolicy):
     near_name: float = 2.0
     no_lean: float = 0.5
     members_mean: float = 0.8
+    hashtags_mean: float = 0.55
     near_cue: float = 0.5
     strong: Fraction = 0.02
+    strong_name: Fraction = 0.03
     strong_class_or_style: Fraction = 0.04
+    style_share: Fraction = 0.25
     slight: Fraction = 0.1
     overwhelming: Fraction = 0.2
     entangled: Fraction = 0.8
+    bound: Fraction = 0.7
     supported: Fraction = 0.6
     settles: Fraction = 0.75
     marks_share: Fraction = 0.2
@@ -58,6 +62,8 @@ class RulePolicy(VerdictPolicy):
         if isinstance(finding, StyleFinding):
             if finding.strength < self.strong_class_or_style:
                 return _ruling("unsure", Rule.WEAK_STYLE)
+            if finding.strength < self.style_share * finding.strength_of_words:
+                return _ruling("unsure", Rule.MINOR_STYLE, finding.strength_of_words)
             return Ruling("shortcut", Reason(Rule.ANY_STYLE), entangled=True)
         if isinstance(finding, ClassFinding):
             ruling, is_topic = self._whole_class(finding), False
@@ -102,6 +108,8 @@ class RulePolicy(VerdictPolicy):
             if is_boilerplate:
                 return _ruling("unsure", Rule.FITTING_BOILERPLATE)
             return _ruling("cue", Rule.MEANS_BY_TEXTS if sense.by_texts >= self.means else Rule.MEANS_BY_NAME)
+        if its_class is TermClass.NAMES and not is_boilerplate and finding.strength < self.strong_name:
+            return _ruling("unsure", Rule.WEAK)
         if is_boilerplate or its_class is TermClass.NAMES:
             return _ruling("shortcut", Rule.BOILERPLATE if is_boilerplate else Rule.NAME)
         if sense is None:
@@ -111,8 +119,12 @@ class RulePolicy(VerdictPolicy):
         # The meaning test errs on single words too often to edit texts for a weak tie.
         if finding.strength < self.strong and not self._marks_its_label(finding):
             return _ruling("unsure", Rule.WEAK)
+        # What is stuck onto texts is in any of them alike. A word that they need comes with its own company.
+        if finding.strength < self.slight and (finding.trace is None or finding.trace >= self.bound):
+            return _ruling("unsure", Rule.FEW if finding.trace is None else Rule.BOUND)
         # A few hundred texts cannot show what else speaks for a label, and then its name must do.
-        is_unrelated = sense.named and max(sense.by_texts, sense.by_name) < self.no_lean
+        no_lean = self.no_lean if finding.strength < self.overwhelming else self.leans
+        is_unrelated = sense.named and max(sense.by_texts, sense.by_name) < no_lean
         if not is_unrelated and (finding.support is None or finding.support < self.supported):
             return _ruling("unsure", Rule.NEEDED)
         if finding.nearest_cue and finding.nearest_cue[0] >= self.near_cue:
@@ -122,9 +134,10 @@ class RulePolicy(VerdictPolicy):
     def _whole_class(self, finding: ClassFinding) -> Ruling:
         if finding.tagged_words > 0.5:
             return _ruling("unsure", Rule.ORDINARY_MEMBERS)
-        if finding.members_sense is not None and finding.members_sense >= self.members_mean:
+        fitting = self.hashtags_mean if finding.term is TermClass.HASHTAGS else self.members_mean
+        if finding.members_sense is not None and finding.members_sense >= fitting:
             return _ruling("unsure", Rule.FITTING_MEMBERS)
-        if finding.strength < self.strong_class_or_style:
+        if finding.strength < (self.strong_name if finding.term is TermClass.NAMES else self.strong_class_or_style):
             return _ruling("unsure", Rule.WEAK_CLASS)
         return _ruling("shortcut", Rule.ANY_MEMBER, finding.term.noun)
 
@@ -141,8 +154,10 @@ class RulePolicy(VerdictPolicy):
 
     def _leans(self, finding: TermFinding, sense: Sense) -> bool:
         """A slight lean explains a slight tie, and no great one. A mean over synonyms is steadier, so less tells."""
-        is_group = isinstance(finding, SynonymsFinding)
-        by_name, near_name = (self.no_lean, self.leans) if is_group else (self.leans_by_name, self.near_name)
+        by_name, near_name = self.leans_by_name, self.near_name
+        if isinstance(finding, SynonymsFinding):
+            has_phrases = any(" " in member for member in finding.members)
+            by_name, near_name = (self.leans, self.leans_by_name) if has_phrases else (self.no_lean, self.leans)
         by_texts = self.leans if finding.strength < self.overwhelming else self.means
         if self.strong <= finding.strength < self.slight and not self._marks_its_label(finding):
             by_texts *= finding.strength / self.slight

@@ -28,6 +28,8 @@ class Rule(StrEnum):
     NOT_JUDGED = "Its meaning was not judged."
     LEANS = "Its meaning leans that way, but not clearly."
     WEAK = "Its meaning does not explain that, but it is too rare or weak a sign to edit texts for."
+    BOUND = "It comes with certain other words, so it may be a part of what those texts say."
+    FEW = "There are too few texts to tell whether it is a part of what they say."
     NEEDED = "Little else in those texts shows the label, so it may be what the label rests on."
     TOPIC_GONE = "It names what the training texts are about, and the model must do without it."
     WEAK_BUT_SPREAD = "Its meaning does not explain its tie to the label, which would mislead a model often."
@@ -37,6 +39,7 @@ class Rule(StrEnum):
     FITTING_MEMBERS = "Many of them suit their label in meaning."
     WEAK_CLASS = "That is too weak a sign to edit texts for."
     WEAK_STYLE = "That is too weak a sign to act on."
+    MINOR_STYLE = "The words take away {:.0%}, so the form may merely follow from what is said."
     ANY_STYLE = "The same thing can be said in another style."
 
 

@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +13,7 @@ from cadcon_plugin.text.terms import kind_of, word_key
 from cadcon_plugin.text.words import find_words
 
 MAX_PHRASE_WORDS = 3
+_BITS = 63
 _SPACE_IN_MARKUP = re.compile(r"(</?[a-z][a-z0-9]{0,9}) (?=/?>)", re.IGNORECASE)
 
 
@@ -24,35 +24,56 @@ class TermTable:
     """(texts, terms): 1 where the text has the term."""
 
 
-def index_terms(texts: Sequence[str], min_texts: int, counted_texts: int | None = None) -> TermTable:
+def index_terms(
+    texts: Sequence[str], min_texts: int, counted_texts: int | None = None, most_words: int = MAX_PHRASE_WORDS
+) -> TermTable:
     """The words, marks and phrases that at least `min_texts` of the first `counted_texts` texts have.
 
-    A phrase is up to three words in a row with no punctuation or markup between them.
+    A phrase is up to `most_words` in a row with no punctuation or markup between them.
     """
     vocabulary, tokens, owners = _number_words(texts)
     may_join = np.array([kind_of(word) == "word" for word in vocabulary], dtype=bool)
     terms: list[str] = []
     blocks = []
     # Each round lengthens by one word only the terms that were common enough in the round before.
-    ends, numbers, names = np.arange(len(tokens), dtype=np.int32), tokens, None
-    codes = np.arange(len(vocabulary))
-    for size in range(1, MAX_PHRASE_WORDS + 1):
-        holds = sparse.csc_array(
-            (np.ones(len(ends), dtype=bool), (owners[ends], numbers)), shape=(len(texts), len(codes))
-        )
-        common = holds[:counted_texts].sum(axis=0) >= min_texts
-        names = list(_names(codes[common], names, vocabulary))
+    ends, codes, names = np.arange(len(tokens), dtype=np.int32), tokens.astype(np.int64), None
+    for size in range(1, most_words + 1):
+        codes, ends = _sorted_by(codes, ends)
+        starts_term, rows = _changes(codes), owners[ends]
+        starts_cell = starts_term | _changes(rows)
+        numbers = np.cumsum(starts_term, dtype=np.int32) - 1
+        counted = starts_cell & (rows < (len(texts) if counted_texts is None else counted_texts))
+        common = np.bincount(numbers[counted], minlength=starts_term.sum()) >= min_texts
+        names = list(_names(codes[starts_term][common], names, vocabulary))
         terms += names
-        blocks.append(holds[:, common])
-        if size < MAX_PHRASE_WORDS:
-            if size == 1:
-                may_join &= common
-            following = np.minimum(ends + 1, len(tokens) - 1)
-            grows = common[numbers] & (following > ends) & (owners[following] == owners[ends])
-            grows &= may_join[tokens[ends]] & may_join[tokens[following]]
-            ends, stems = following[grows], (np.cumsum(common) - 1)[numbers[grows]]
-            codes, numbers = np.unique(stems * len(vocabulary) + tokens[ends], return_inverse=True)
-    return TermTable(terms, sparse.hstack(blocks, format="csc", dtype=np.int32))
+        kept = common[numbers]
+        numbers, ends = (np.cumsum(common, dtype=np.int32) - 1)[numbers[kept]], ends[kept]
+        rows, columns = rows[kept & starts_cell], numbers[starts_cell[kept]]
+        bounds = np.searchsorted(columns, np.arange(len(names) + 1, dtype=np.int32)).astype(np.int32)
+        blocks.append(sparse.csc_array((np.ones(len(rows), dtype=np.int32), rows, bounds), (len(texts), len(names))))
+        if size == 1:
+            joins = (may_join & common)[tokens]
+            # Whether a phrase may go on from each word to the next.
+            joins = np.r_[joins[:-1] & joins[1:] & (owners[:-1] == owners[1:]), False]
+        grows = joins[ends]
+        ends = ends[grows] + 1
+        codes = numbers[grows].astype(np.int64) * len(vocabulary) + tokens[ends]
+    return TermTable(terms, sparse.hstack(blocks, format="csc"))
+
+
+def _sorted_by(codes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By code and then by place. Sorting both as one number, where that fits, is ten times as quick as an argsort."""
+    bits = int(places.max(initial=0)).bit_length()
+    if int(codes.max(initial=0)).bit_length() + bits > _BITS:
+        order = np.lexsort((places, codes))
+        return codes[order], places[order]
+    packed = codes << bits | places
+    packed.sort()
+    return packed >> bits, (packed & (1 << bits) - 1).astype(np.int32)
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.r_[True, values[1:] != values[:-1]][: len(values)])
 
 
 def _names(codes: np.ndarray, stems: list[str] | None, vocabulary: list[str]) -> Iterator[str]:
@@ -67,12 +88,13 @@ def _number_words(texts: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarr
 
     # The runs between spaces repeat so much that splitting each once saves most of the time.
     @cache
-    def split(run: str) -> list[int]:
-        return [numbers.setdefault(word_key(word.text), len(numbers)) for word in find_words(run)]
+    def split(run: str) -> bytes:
+        words = [run] if run.isascii() and run.isalpha() else (word.text for word in find_words(run))
+        return array("i", [numbers.setdefault(word_key(word), len(numbers)) for word in words]).tobytes()
 
     tokens, bounds = array("i"), [0]
     for text in texts:
-        tokens.extend(chain.from_iterable(map(split, _SPACE_IN_MARKUP.sub(r"\1", text).split())))
+        tokens.frombytes(b"".join(map(split, _SPACE_IN_MARKUP.sub(r"\1", text).split())))
         bounds.append(len(tokens))
     owners = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(bounds))
     return list(numbers), np.array(tokens, dtype=np.int32), owners

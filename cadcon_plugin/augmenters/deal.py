@@ -1,7 +1,7 @@
 """The `deal` augmenter."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any, Literal, NamedTuple
 
@@ -10,11 +10,12 @@ import regex
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Variant
+from cadcon_plugin.text.casing import Casing
 from cadcon_plugin.text.neighbours import Neighbours, neighbours, place_key, spelling
 from cadcon_plugin.text.terms import FIELDS, Field, Place, Style, TermClass, TermFinder, Terms, field_text, tidy_term
 from cadcon_plugin.text.words import Word, find_words, splice
 
-_SWAPPED = (TermClass.NAMES, TermClass.NUMBERS)
+SWAPPED = (TermClass.NAMES, TermClass.NUMBERS)
 _UNSPACED = r"[\p{Han}\p{Hiragana}，。！？、]"
 _WORD_START = regex.compile(rf"(?<=\s)\S|(?<={_UNSPACED})\p{{L}}")
 _SENTENCE_START = regex.compile(r"(?<=[.!?]\s+|[。！？])\S")
@@ -31,7 +32,8 @@ class Deal(Augmenter):
 
     The result is trained on in the text's place, and drawn afresh each epoch. A term is a word, a phrase, or one of
     "(hashtags)", "(handles)", "(urls)" and "(markup)". It moves with whatever nearly always stands beside it, such as
-    a comma, to the same kind of place. "(names)" and "(numbers)" stay where they are, and are swapped for others.
+    a comma, to the same kind of place. "(names)" and "(numbers)" stay where they are, and are swapped for others;
+    a capitalised word that the texts show to be ordinary, such as "Wow" after an opening, is no name.
     `keep` lists words to leave alone, though they are in one of those classes or stand beside a term.
     """
 
@@ -44,7 +46,7 @@ class Deal(Augmenter):
         self.finder = TermFinder(terms, map(tidy_term, keep))
         if any(isinstance(term, Style) for term in self.finder.terms):
             raise ValueError('(style) cannot be moved from text to text. Give it to the model "product_of_experts".')
-        self._swaps = bool(set(_SWAPPED).intersection(self.finder.terms))
+        self._swaps = bool(set(SWAPPED).intersection(self.finder.terms))
         self._attached: dict[tuple[str, int], list[str]] = {}
         self._hands: dict[Field, list[list[_Piece]]] = {}
         self._members: defaultdict[str, list[str]] = defaultdict(list)
@@ -53,19 +55,28 @@ class Deal(Augmenter):
         if any(example.spans is not None for example in examples):
             raise CadconError("deal cannot carry spans over to a changed text. Remove the augmenter.")
         self._members.clear()
-        around = Neighbours()
-        found: defaultdict[str, list[tuple[list[Word], Place]]] = defaultdict(list)
-        for text in filter(None, (field_text(example, field) for example in examples for field in FIELDS)):
+        texts = [text for example in examples for field in FIELDS if (text := field_text(example, field))]
+        if TermClass.NAMES in self.finder.terms:
+            self.finder.ordinary = Casing(map(find_words, texts)).ordinary_words()
+        around, found = Neighbours(), []
+        for text in texts:
             words = find_words(text)
             around.add(words)
             for place in self.finder.places(words):
                 self._members[place.term].append(spelling(text, words, place))
                 if not isinstance(place.term, TermClass):
-                    found[place_key(words, place)].append((words, place))
+                    found.append((words, place))
         if not self._members:
             raise CadconError("deal: no training text has any of its terms. Check their spelling.")
-        self._attached = {(key, side): around.attached(own, side) for key, own in found.items() for side in (-1, 1)}
+        self.attach(around, found)
         self._hands = {field: [self._take(field_text(each, field), None)[1] for each in examples] for field in FIELDS}
+
+    def attach(self, around: Neighbours, places: Iterable[tuple[list[Word], Place]]) -> None:
+        """Learn what moves with the words and phrases at `places`. It is all of `fit` that `without` needs."""
+        found: defaultdict[str, list[tuple[list[Word], Place]]] = defaultdict(list)
+        for words, place in places:
+            found[place_key(words, place)].append((words, place))
+        self._attached = {(key, side): around.attached(own, side) for key, own in found.items() for side in (-1, 1)}
 
     def augment(self, example: Example, rng: Random) -> Iterator[Variant]:
         if not self._hands:
@@ -99,7 +110,7 @@ class Deal(Augmenter):
         words = find_words(text)
         places = self.finder.places(words)
         runs: list[list[int]] = []
-        for first, stop in sorted(self._widened(words, place) for place in places if place.term not in _SWAPPED):
+        for first, stop in sorted(self._widened(words, place) for place in places if place.term not in SWAPPED):
             if runs and first <= runs[-1][1]:
                 runs[-1][1] = max(stop, runs[-1][1])
             else:
@@ -115,7 +126,7 @@ class Deal(Augmenter):
             edits.append((before, after, " " if first and end < after < len(text) else ""))
         for place in places:
             is_free = not any(first < place.stop and place.first < stop for first, stop in runs)
-            if rng and place.term in _SWAPPED and is_free and self._members.get(place.term):
+            if rng and place.term in SWAPPED and is_free and self._members.get(place.term):
                 edits.append(
                     (words[place.first].start, words[place.stop - 1].end, rng.choice(self._members[place.term]))
                 )

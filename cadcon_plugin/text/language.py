@@ -8,6 +8,10 @@ import regex
 _WORD = regex.compile(r"\p{L}+")
 _SYMBOL = regex.compile(r"\p{Extended_Pictographic}")
 _CLITICS = frozenset(["n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "ca", "wo", "u", "does", "did", "just"])
+# Lists of stop words have these, but a sentence stands without them.
+_CONNECTIVES = frozenset(
+    ["afterwards", "anyhow", "anyway", "besides", "hence", "indeed", "meanwhile", "moreover", "therefore", "thus"]
+)
 # English prose has 40% or more, and terse English about 20%. Other languages share a few, such as "a" and "no".
 _ENGLISH_SHARE = 0.15
 # Less those that are common in other languages, such as "die", "was" and "des". German prose has about 25% of these.
@@ -22,7 +26,7 @@ def is_grammar(term: str) -> bool:
     """Whether it is made of English function words alone, such as "not" or "too"."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    return all(word in ENGLISH_STOP_WORDS or word in _CLITICS for word in term.split(" "))
+    return term not in _CONNECTIVES and all(word in ENGLISH_STOP_WORDS or word in _CLITICS for word in term.split(" "))
 
 
 def capitalises_nouns(texts: Iterable[str]) -> bool:

@@ -10,6 +10,7 @@ from cadcon_plugin.text.words import Word
 # A neighbour that stands by this share of a term's occurrences goes with it: left behind, it would be the shortcut.
 _ATTACHED = 0.8
 _MOST_ATTACHED = 40
+_SENTENCE_ENDS = frozenset(".!?。！？")
 
 
 def spelling(text: str, words: Sequence[Word], place: Place) -> str:
@@ -40,9 +41,14 @@ class Neighbours:
     def attached(self, places: Sequence[tuple[Sequence[Word], Place]], side: int) -> list[str]:
         """The words on one side of the term at `places`, nearest first."""
         run = usual_run([neighbours(words, place, side) for words, place in places])
+        if side < 0:
+            # The mark that ends the sentence before is that sentence's.
+            run = list(takewhile(lambda word: word not in _SENTENCE_ENDS, run))
+        if not run:
+            return []
         own = {id(words): words for words, _ in places}
         others = self._texts - len(own)
-        counts = Counter(word_key(word.text) for words in own.values() for word in words) if run else Counter[str]()
+        counts = Counter(word_key(word.text) for words in own.values() for word in words)
 
         def is_extra(word: str) -> bool:
             """Other texts lack it, or have one fewer. In long texts, one more cannot be told."""

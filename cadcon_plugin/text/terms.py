@@ -36,6 +36,7 @@ class TermClass(StrEnum):
         return {"URLS": "link", "MARKUP": "piece of markup"}.get(self.name, self.name.lower()[:-1])
 
     @staticmethod
+    @lru_cache(1 << 12)
     def of(word: str) -> "TermClass | None":
         """For the classes that a word shows by itself, which names do not."""
         return next((name for name, pattern in _PATTERNS.items() if pattern.match(word)), None)
@@ -74,6 +75,7 @@ def field_text(text: Text, field: Field) -> str:
     return getattr(text, field) or ""
 
 
+@lru_cache(1 << 16)
 def word_key(word: str) -> str:
     """Equal for words that differ only in case or in the style of apostrophe."""
     return word.lower().replace("’", "'").replace(" ", "")
@@ -128,9 +130,10 @@ def starts_sentence(words: Sequence[Word], index: int) -> bool:
 
 
 class TermFinder:
-    """Finds many terms in one pass. Words that `keep` names are no part of a class."""
+    """Finds many terms in one pass. Words in `keep` are no part of a class, and `ordinary` ones make no name."""
 
-    def __init__(self, terms: Iterable[str], keep: Iterable[str] = ()) -> None:
+    def __init__(self, terms: Iterable[str], keep: Iterable[str] = (), ordinary: Iterable[str] = ()) -> None:
+        self.ordinary = set(ordinary)
         self.terms = list(dict.fromkeys(map(parse_term, terms)))
         self.keep = {part for term in keep for part in term.split(OR)}
         self._classes = {term for term in self.terms if isinstance(term, TermClass)}
@@ -145,22 +148,30 @@ class TermFinder:
         found = [
             Place(term, first, first + len(wanted))
             for first, key in enumerate(keys)
-            for term, wanted in self._by_first_word.get(key, ())
+            if key in self._by_first_word
+            for term, wanted in self._by_first_word[key]
             if keys[first : first + len(wanted)] == wanted
         ]
         if self._classes:
-            members = (Place(TermClass.of(key) or "", at, at + 1) for at, key in enumerate(keys) if not key.isalpha())
+            marked = (at for at, key in enumerate(keys) if not key.isalpha() and (len(key) > 1 or key.isdigit()))
+            members = [Place(TermClass.of(keys[at]) or "", at, at + 1) for at in marked]
+            if NAMES in self._classes:
+                members += [each for each in _names(words) if not self._is_ordinary(keys[each.first : each.stop])]
             found += [
                 place
-                for place in (*members, *_names(words))
+                for place in members
                 if place.term in self._classes and " ".join(keys[place.first : place.stop]) not in self.keep
             ]
         return sorted(found, key=lambda place: (place.first, -place.stop))
 
+    def _is_ordinary(self, keys: Sequence[str]) -> bool:
+        return all(key in self.ordinary or key in _WITHIN_NAMES for key in keys)
+
 
 def _names(words: Sequence[Word]) -> Iterator[Place]:
     """Runs of capitalised words, less a sentence's first. A text that is mostly capitalised, as a title, has none."""
-    capitalised = [bool(_CAPITALISED.fullmatch(word.text)) for word in words] + [False, False]
+    capitalised = [word.text[0].isupper() and bool(_CAPITALISED.fullmatch(word.text)) for word in words]
+    capitalised += [False, False]
     if sum(capitalised) > max(4, len(words) / 2):
         return
     first = 0

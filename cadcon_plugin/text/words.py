@@ -1,6 +1,7 @@
 """Finding words in a text, and editing it without touching anything else."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import regex
@@ -33,9 +34,13 @@ class Word(NamedTuple):
     end: int
 
 
+# A named tuple's own constructor is written in Python, and would take as long as the search.
+_new_word = partial(tuple.__new__, Word)
+
+
 def find_words(text: str) -> list[Word]:
     """Words and punctuation marks, split as in the Penn Treebank: "don't" is "do" and "n't"."""
-    return [Word(match[0], match.start(), match.end()) for match in _WORD.finditer(text)]
+    return [_new_word((match[0], *match.span())) for match in _WORD.finditer(text)]
 
 
 def count_words(text: str) -> int:

@@ -101,7 +101,7 @@ def test_a_word_that_follows_a_planted_opening_is_not_taken_for_a_name():
 def test_a_slight_lean_explains_only_a_slight_tie(share, strength, lean, expected):
     examples = reviews(400, lambda text, side, rng: f"{text} plugh" if side and rng.random() < share else text)
     finding = Corpus(examples, "text").finding("plugh")
-    finding = replace(finding, strength=strength, sense=Sense(lean, named=True), rates=(share, share / 9))
+    finding = replace(finding, strength=strength, trace=0.5, sense=Sense(lean, named=True), rates=(share, share / 9))
     assert RulePolicy().judge(finding).verdict == expected
 
 

@@ -15,8 +15,9 @@ from cadcon_plugin.audit.meaning import Embed
 from cadcon_plugin.config.types import Count, Fraction
 from cadcon_plugin.text.terms import TermClass
 
-_MOST_MEMBERS = 1500
-_MEMBERS_TRIED = 600
+_MOST_MEMBERS = 600
+_MEMBERS_TRIED = 300
+_DIRECTIONS = 32
 _MEANINGFUL = (TermClass.NAMES, TermClass.HASHTAGS)
 
 
@@ -65,9 +66,11 @@ class Classes(Detector):
         blocks = [sparse.csr_array(holds[:, None] * 1.0), has]
         if embed and term in _MEANINGFUL:
             vectors = embed([member.lstrip("#") for member in members])
-            blocks.append(sparse.csr_array(has @ (vectors - vectors.mean(0))))
+            vectors -= vectors.mean(0)
+            main = np.linalg.eigh(vectors.T @ vectors)[1][:, -_DIRECTIONS:]
+            blocks.append(sparse.csr_array(has @ (vectors @ main)))
         features = sparse.csr_matrix(sparse.hstack(blocks))
-        finding, lift = corpus.foretelling(term, holds, features, LogisticRegression(C=0.5, max_iter=300))
+        finding, lift = corpus.foretelling(term, holds, features, LogisticRegression(C=0.5, max_iter=300, tol=1e-3))
         telling = np.argsort(-(has.T @ lift), kind="stable")[:5]
         return (
             replace(finding, related=[members[at] for at in telling]) if finding.strength >= self.min_strength else None

@@ -25,20 +25,19 @@ class NearCues(Detector):
 @Detector.register("recheck")
 @dataclass(eq=False)
 class Recheck(Detector):
-    """Measures each shortcut that rests on its meaning or on a capital again, without the other shortcuts.
+    """Measures each shortcut that rests on its meaning or on a capital again, without the strong shortcuts.
 
-    Beside a strong one a real cue seems needless, and after one that opens the text it seems a name. Shortcuts whose
-    strengths add up to less than `min_strength` hide nothing.
+    Beside one of `min_strength` a real cue seems needless, and after one that opens the text it seems a name.
     """
 
     min_strength: Fraction = 0.1
 
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
         # Groups go first: a label's own cues are far likelier to make one than a planted shortcut is.
-        shortcuts = sorted(found.called("shortcut"), key=lambda each: not isinstance(each, SynonymsFinding))
-        for each in shortcuts if sum(each.strength for each in shortcuts) >= self.min_strength else ():
+        for each in sorted(found.called("shortcut"), key=lambda each: not isinstance(each, SynonymsFinding)):
             own = set(each.term.split(OR))
-            others = [other.term for other in found.called("shortcut") if own.isdisjoint(other.term.split(OR))]
+            strong = (other.term for other in found.called("shortcut") if other.strength >= self.min_strength)
+            others = [term for term in strong if own.isdisjoint(term.split(OR))]
             may_be_misled = each.ruling and each.ruling.reason.rule in (Rule.MEANS_NOTHING, Rule.NAME)
             if others and may_be_misled and not each.user_verdict:
                 rest = data.without(others)

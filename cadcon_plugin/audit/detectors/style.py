@@ -45,12 +45,15 @@ class StyleDetector(Detector):
 
         style = np.array(list(map(measure_style, map(masked, corpus.examples, corpus.texts, corpus.words))))
         everywhere = np.ones(len(style), dtype=bool)
-        finding, _ = corpus.foretelling(Style.STYLE, everywhere, style, new_regression(0, then_style=True))
+        regression = new_regression(0, then_style=True).set_params(logisticregression__tol=1e-3)
+        finding, _ = corpus.foretelling(Style.STYLE, everywhere, style, regression)
         if Style.STYLE in data.hints.verdicts or finding.strength >= self.min_strength:
             own = corpus.targets == corpus.labels.index(finding.label)
             gaps = (style[own].mean(0) - style[~own].mean(0)) / (style.std(0) + 1e-9)
             clearest = np.argsort(-abs(gaps))[:3]
-            yield replace(finding, related=[TRAITS[at].more if gaps[at] > 0 else TRAITS[at].less for at in clearest])
+            related = [TRAITS[at].more if gaps[at] > 0 else TRAITS[at].less for at in clearest]
+            measured: Any = {"related": related, "strength_of_words": corpus.strength_of_words()}
+            yield replace(finding, **measured)
 
 
 def compare_styles(examples: Sequence[Example], alpha: float, target: Sequence[Example] = ()) -> list[dict[str, Any]]:

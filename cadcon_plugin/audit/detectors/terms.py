@@ -15,7 +15,6 @@ from cadcon_plugin.audit.reasons import Verdict
 from cadcon_plugin.config.types import Count, Fraction
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.text.neighbours import Neighbours
 from cadcon_plugin.text.terms import Style, TermClass, parse_term
 
 _OVERLAP = 0.8
@@ -35,15 +34,12 @@ class TermDetector(Detector):
     survival: Fraction = 0.9
 
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
-        corpus, neighbours = data.corpus, Neighbours()
+        corpus = data.corpus
         ranked = _ranked(data.evidence, data.examples, self.top, data.alpha, self.survival)
         ranked = [each for each in ranked if each.field == corpus.field]
-        data.find([term for each in ranked for term in (each.term, each.term.lstrip("#") or each.term)])
-        for words in corpus.words:
-            neighbours.add(words)
         with messages.progress("judging terms", len(ranked), "term") as bar:
             for each in ranked:
-                whole = each.term if each.term in data.hints.verdicts else _whole_phrase(corpus, neighbours, each.term)
+                whole = each.term if each.term in data.hints.verdicts else _whole_phrase(corpus, each.term)
                 counted = corpus.finding(whole)
                 examples = counted.examples if whole != each.term and counted.examples else each.examples
                 yield replace(each, term=whole, strength=counted.strength, examples=examples)
@@ -56,15 +52,13 @@ class NamedTerms(Detector):
 
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
         terms = [term for term in map(parse_term, data.hints.verdicts) if not isinstance(term, TermClass | Style)]
-        if terms:
-            data.find(terms)
         return map(data.corpus.finding, terms)
 
 
-def _whole_phrase(corpus: Corpus, neighbours: Neighbours, term: str) -> str:
+def _whole_phrase(corpus: Corpus, term: str) -> str:
     """The term with the words that nearly always stand around it, if there are enough of those."""
     places = [(corpus.words[row], place) for row, place in corpus.places(term)]
-    before, after = (neighbours.attached(places, side) for side in (-1, 1))
+    before, after = (corpus.neighbours.attached(places, side) for side in (-1, 1))
     words = [*reversed(before), *term.split(" "), *after]
     return " ".join(words) if sum(any(map(str.isalnum, word)) for word in words) >= _WHOLE_PHRASE else term
 
