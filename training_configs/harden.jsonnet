@@ -14,21 +14,25 @@
   trainer: {},
 
   // Each competes with the baseline, which is plain fine-tuning. One that does not apply is passed over.
+  // A head start is the macro F1 that a model usually gains under a shift, beyond what validation shows.
   candidates: [
-    { type: 'linear_probe', when: 'target' },
-    { type: 'linear_probe', when: 'target', deal: true },
+    { type: 'entailment', head_start: 0.07 },
     { type: 'recommended' },
     { type: 'cadcon' },
-    { type: 'remedy', when: 'no_target' },
-    { type: 'last_layer', when: 'no_target' },
+    { type: 'remedy', fallback: true },
     { type: 'edits', max_texts: 2000, max_words: 60000 },
-    { type: 'other_remedy', when: 'no_target', fallback: true },
+    { type: 'linear_probe', head_start: 0.03 },
+    { type: 'adapted', head_start: 0.03 },
   ],
 
   selector: {
     type: 'answers',
     min_answers: 10,
     margin: 1.0,  // in standard errors
-    otherwise: { type: 'shortcut_free', near: 0.01 },
+    otherwise: { type: 'shortcut_free', margin: 0.02, near: 0.01 },
   },
+
+  // As in a sweep: processes, or a Ray cluster, on which to train the candidates that need no other.
+  workers: 0,
+  ray: null,
 }

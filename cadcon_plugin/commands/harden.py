@@ -13,20 +13,27 @@ _REWRITING = {
     name: settings
     for name, settings in (_MODEL_OPTIONS | _PROMPT_OPTIONS | _EDITOR_OPTIONS).items()
     if name not in ("task", "label_names")
-} | {"backend": {"metavar": "edit|openai|transformers|none", "help": "What writes rewrites.  [default: edit]"}}
+} | {"backend": {"metavar": "edit|openai|transformers|none", "help": "What writes rewrites.  [default: none]"}}
 _FIRST = (
     "serialization_dir",
     "target",
     "answers",
     "ask",
     "tests",
-    "task",
+    "describe",
     "text",
     "label",
     "minutes",
     "recover",
     "force",
 )
+
+
+def _description(text: str) -> tuple[str, str]:
+    label, _, words = (part.strip() for part in text.partition("="))
+    if not (label and words):
+        raise click.BadParameter('write it as LABEL=TEXT, such as "billing=asks about a charge or a refund"')
+    return label, words
 
 
 @click.command(cls=ShortHelpCommand, first=_FIRST)
@@ -37,6 +44,9 @@ _FIRST = (
 @click.option("--ask", type=int, default=50, metavar="N", help="Target texts to ask about. Default: 50.")
 @click.option("--test", "tests", metavar="FILE", multiple=True, help="Scored, and chooses nothing. May repeat.")
 @hint_options
+@click.option(
+    "--describe", type=_description, metavar="LABEL=TEXT", multiple=True, help="What a label means. May repeat."
+)
 @click.option("--validation", metavar="FILE", help="The data to choose on. Default: a part of FILE.")
 @click.option("--human-rewrites", is_flag=True, help="People wrote FILE's rewrites, so they count as evidence.")
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), metavar="N", help="Train less, to end by then.")
@@ -71,6 +81,7 @@ def command(
     from cadcon_plugin.workflows.hardening.folder import PAGE, SUMMARY
     from cadcon_plugin.workflows.hardening.harden import harden
 
+    settings["describe"] = dict(settings["describe"])
     run = harden(file, rewriting=rewriting | check_settings, **hints, **settings, **reader_settings)
     for paragraph in read_json(run.path / SUMMARY)["summary"]:
         click.echo("\n" + textwrap.fill(one_line(paragraph), 100, break_long_words=False, break_on_hyphens=False))

@@ -27,7 +27,23 @@ class _Bar(tqdm):
         return printer
 
 
+class _Step(_Bar):
+    """Shows nothing itself, and moves the bar of the whole job."""
+
+    def __init__(self, description: str, whole: _Bar, initial: int) -> None:
+        super().__init__(disable=True, initial=initial)
+        self.whole = whole
+        whole.set_description_str(description, refresh=False)
+
+    def update(self, n: float | None = 1) -> None:
+        self.n += n or 0
+        elapsed = self.whole.format_dict["elapsed"]
+        self.whole.total = max(self.whole.total, 1.05 * elapsed)
+        self.whole.update(elapsed - self.whole.n)
+
+
 _Bar.set_lock(threading.RLock())
+_whole: ContextVar[_Bar | None] = ContextVar("whole", default=None)
 
 
 def is_first_process() -> bool:
@@ -115,6 +131,8 @@ def collect() -> Iterator[list[str]]:
 
 def progress(description: str, total: int | None, unit: str = "text", initial: int = 0) -> _Bar:
     """A bar with the time left. Quick work shows none, and a log file gets an update every 30 seconds."""
+    if (whole := _whole.get()) is not None:
+        return _Step(description, whole, initial)
     on_terminal = sys.stderr.isatty()
     return _Bar(
         desc=description,
@@ -130,6 +148,21 @@ def progress(description: str, total: int | None, unit: str = "text", initial: i
         maxinterval=60,
         disable=_quiet.get() or not is_first_process(),
     )
+
+
+@contextmanager
+def one_bar(seconds: float | None) -> Iterator[None]:
+    """Inside the block, one bar shows the step at hand and what is left of the expected `seconds`."""
+    if not seconds or _quiet.get() or not is_first_process():
+        yield
+        return
+    with progress("starting", round(seconds) or 1, "s") as bar:
+        bar.bar_format = "{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}  {desc}"
+        token = _whole.set(bar)
+        try:
+            yield
+        finally:
+            _whole.reset(token)
 
 
 @cache

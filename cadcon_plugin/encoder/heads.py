@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import listing
+from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.labels import Tags, label_key
 from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.pretrained import load_network, loading
@@ -27,19 +27,23 @@ def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
     return network
 
 
+def is_tuned(config: Any) -> bool:
+    return any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
+
+
 def _with_head(backbone: str, labels: Sequence[str]) -> Any:
     from transformers import AutoConfig
 
     with loading(backbone):
         config = AutoConfig.from_pretrained(backbone, trust_remote_code=False, revision=pinned_revision(backbone))
-    if not any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
+    if not is_tuned(config):
         return load_network(AUTO_CLASS, backbone, new_head=True, **_label_settings(labels))
     network = load_network(AUTO_CLASS, backbone, new_head=True)
     known = [str(config.id2label[number]) for number in range(config.num_labels)]
     rows = _rows_of(labels, known, backbone)
     if len(rows) == len(labels):
         labels = (Tags if isinstance(labels, Tags) else list)(sorted(labels, key=rows.__getitem__))
-    else:
+    elif "entailment" not in map(label_key, known):
         messages.warn(
             f'"{backbone}" was tuned on the labels {listing(known)}, so its head starts afresh for '
             f"{listing(label for label in labels if label not in rows)}. If they mean the same, use label_map."
@@ -75,6 +79,17 @@ def last_layer(network: Any) -> tuple[str, nn.Linear]:
     """The one that gives the logits, with its name."""
     in_base = set(network.base_model.modules())
     return [pair for pair in network.named_modules() if type(pair[1]) is nn.Linear and pair[1] not in in_base][-1]
+
+
+def freeze_below(network: Any, tuned_layers: int, name: str) -> None:
+    """Only the last `tuned_layers` of the encoder, and what follows them, are left to train."""
+    base = network.base_model
+    stacks = [each for each in base.modules() if isinstance(each, nn.ModuleList)]
+    if not stacks or len(stacks[0]) != getattr(network.config, "num_hidden_layers", None):
+        raise CadconError(f'The layers of "{name}" cannot be told apart. Leave tuned_layers out.')
+    base.requires_grad_(False)
+    for part in filter(None, [*stacks[0][-tuned_layers:], getattr(base, "pooler", None)]):
+        part.requires_grad_()
 
 
 @torch.no_grad()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from cadcon_plugin.encoder import modernbert
+from cadcon_plugin.encoder import deberta, modernbert
 from cadcon_plugin.encoder.attention import attend
 from cadcon_plugin.encoder.dropout import dropout, rate_of
 from cadcon_plugin.encoder.linear import autocast, project
@@ -35,6 +35,8 @@ class _Layer(NamedTuple):
 
 def can_pack(base: Any) -> bool:
     config = base.config
+    if config.model_type == deberta.FAMILY:
+        return deberta.is_version_3(config)
     return config.model_type == "modernbert" or (
         config.model_type in FAMILIES
         and not getattr(config, "is_decoder", False)
@@ -51,6 +53,8 @@ def packed_forward(base: Any, tokens: Sequence[Tokens], read_only: bool, word_ve
     if is_modern := base.config.model_type == "modernbert":
         states = modernbert.embed(base, word_vectors)
         layers = modernbert.layers(base, states, every)
+    elif base.config.model_type == deberta.FAMILY:
+        states, layers = deberta.embed(base, word_vectors), deberta.layers(base, every)
     else:
         states = _embed(base, tokens, every, word_vectors)
         heads, bias = base.config.num_attention_heads, _position_bias(base, states, every)
@@ -118,7 +122,7 @@ def _checkpointing(base: Any) -> bool:
 
 
 def encoder_layers(base: Any) -> list[_Layer]:
-    """Of any of the families but ModernBERT, whose layers are built otherwise."""
+    """Of any of the families but ModernBERT and DeBERTa, whose layers are built otherwise."""
     if base.config.model_type == "mpnet":
         return [
             _Layer(

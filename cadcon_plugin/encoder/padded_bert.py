@@ -9,7 +9,7 @@ from cadcon_plugin.encoder.packed import can_pack, encoder_layers
 
 def is_plain(base: Any) -> bool:
     """Whether the functions here apply: positions enter with the embeddings, and never in attention."""
-    return can_pack(base) and base.config.model_type not in ("modernbert", "mpnet")
+    return can_pack(base) and base.config.model_type not in ("deberta-v2", "modernbert", "mpnet")
 
 
 def input_states(base: Any, input_ids: Tensor, token_type_ids: Tensor | None = None) -> Tensor:

@@ -34,7 +34,7 @@ class TextEncoder:
         self.backend.no_padding()
         self.backend.encode_special_tokens = True
         self._frames = {1: self._frame(None), 2: self._frame("a")}
-        if self.room(2) < 2:
+        if min(self.room(1), self.room(2)) < 2:
             raise CadconError(f"max_length is {max_length}, which leaves no room beside the special tokens. Raise it.")
 
     def _frame(self, pair: str | None) -> list[tuple[int | None, int, int]]:

@@ -74,12 +74,20 @@ class Model(Component, torch.nn.Module):
         tells which of the training examples it then gets right.
         """
 
-    def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> list[str]:
+    def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> None:
         """Called before the first step, with the first epoch's examples, for a model that is fitted in one go.
 
-        `target` has the texts of `target_data_path`. Give a label for each one that has a label, from a fit without it.
+        `target` has the texts of `target_data_path`.
         """
         raise NotImplementedError
+
+    def held_out_answers(self) -> list[str | list[str]]:
+        """After `solve` and validation: its answer for each labelled target text, from a fit without that text."""
+        return []
+
+    def weighed(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """The examples for `solve`, with any weights that the loss would have given them."""
+        return examples
 
     @property
     def solves(self) -> bool:

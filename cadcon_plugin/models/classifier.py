@@ -13,7 +13,8 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import Tags, count_originals
 from cadcon_plugin.encoder.forward import mean_states, read_states
-from cadcon_plugin.encoder.heads import AUTO_CLASS, last_layer, network_for_labels
+from cadcon_plugin.encoder.framing import framed
+from cadcon_plugin.encoder.heads import AUTO_CLASS, freeze_below, last_layer, network_for_labels
 from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.pretrained import (
     check_max_length,
@@ -35,6 +36,8 @@ from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
+_LATER_DEFAULTS = (("tag_threshold", "tuned"), ("tuned_layers", None), ("hypothesis", None))
+
 
 @Model.register("classifier")
 class Classifier(TextClassifier):
@@ -46,6 +49,8 @@ class Classifier(TextClassifier):
     `positive_label` adds that label's precision, recall and f1 to the metrics, and f1 then chooses the epoch. It is
     predicted when its probability reaches `threshold`: a number, or `tuned` for the best f1 on validation data.
     `class_weights` weighs each label's cross-entropy, by name or `balanced`. `freeze_encoder` trains only the head.
+    `tuned_layers` trains the head and only so many of the last layers. With a `hypothesis`, a text that comes alone is
+    read as the first of a pair with it, as a model of entailment expects; the saved tokenizer adds it.
     `clean` lists what to strip from every text, in training and prediction alike.
 
     On data with several labels a row, each tag gets a sigmoid, and is given from `tag_threshold`: a number, or `tuned`
@@ -73,6 +78,8 @@ class Classifier(TextClassifier):
         freeze_encoder: bool = False,
         clean: Sequence[Cleaning] = (),
         tag_threshold: Threshold = "tuned",
+        tuned_layers: Count | None = None,
+        hypothesis: str | None = None,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -83,13 +90,13 @@ class Classifier(TextClassifier):
         self.freeze_encoder = freeze_encoder
         self.clean = clean
         self.tag_threshold = tag_threshold
+        self.tuned_layers = tuned_layers
+        self.hypothesis = hypothesis
         self.register_buffer("_tuned_for_tags", None)
 
     def to_config(self) -> dict[str, Any]:
-        """`tag_threshold` only when it is set, so that stored configs and cache keys without it match."""
-        return {
-            name: value for name, value in super().to_config().items() if (name, value) != ("tag_threshold", "tuned")
-        }
+        """Later settings only when they are set, so that stored configs and cache keys without them match."""
+        return {name: value for name, value in super().to_config().items() if (name, value) not in _LATER_DEFAULTS}
 
     @property
     def labels(self) -> list[str]:
@@ -128,11 +135,13 @@ class Classifier(TextClassifier):
             for name, parameter in self.network.base_model.named_parameters():
                 # BERT's pooler is the first layer of its head.
                 parameter.requires_grad_(name.startswith("pooler."))
+        elif self.tuned_layers:
+            freeze_below(self.network, self.tuned_layers, self.backbone)
         max_length = check_max_length(self.network, self.max_length, self.backbone)
         # Saved with these two settings, the tokenizer treats a text in transformers.pipeline as it does here.
         tokenizer = load_tokenizer(self.backbone, model_max_length=max_length, split_special_tokens=True)
         give_padding(self.network, tokenizer)
-        self.use_tokenizer(tokenizer, max_length)
+        self.use_tokenizer(framed(tokenizer, second_text=self.hypothesis) if self.hypothesis else tokenizer, max_length)
         add_cleaning(self.encoder.backend, self.clean)
         self.warn_of_truncation(examples, max_length)
 
@@ -153,6 +162,12 @@ class Classifier(TextClassifier):
             gold = memberships((each.target for each in validation), self.labels)
             chances = chances_of(self.predict(validation), self.labels)
             self._tuned_for_tags.copy_(torch.from_numpy(tag_thresholds(gold, chances)))
+
+    @torch.no_grad()
+    def temper(self, temperature: float) -> None:
+        """Divide the logits, in the weights themselves so that every runtime gives the same probabilities."""
+        for parameter in last_layer(self.network)[1].parameters():
+            parameter /= temperature
 
     def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
         thresholds = self.tag_thresholds
@@ -219,6 +234,8 @@ class Classifier(TextClassifier):
         network = self.network
         if network.config.model_type == "bert":
             return network.classifier(network.dropout(network.base_model.pooler(vectors[:, None])))
+        if network.config.model_type == "deberta-v2":
+            return network.classifier(network.dropout(network.pooler(vectors[:, None])))
         if network.config.model_type == "distilbert":
             return network.classifier(network.dropout(network.pre_classifier(vectors).relu()))
         if network.config.model_type == "modernbert":

@@ -1,6 +1,7 @@
 """Wrappers that keep a classifier from profiting by a shortcut, with no change to any text."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -113,6 +114,13 @@ class GroupWeights(_WithExpert):
 
     def learn(self, expert: ShortcutExpert, examples: Sequence[Example]) -> None:
         self._weights = expert.weights(examples)
+
+    def weighed(self, examples: Sequence[Example]) -> Sequence[Example]:
+        rows = (self._rows.get((each.id, each.place)) for each in examples)
+        return [
+            each if row is None else replace(each, weight=each.weight * float(self._weights[row]))
+            for each, row in zip(super().weighed(examples), rows, strict=True)
+        ]
 
     def loss(self, batch: Batch, output: Output) -> Loss:
         return self._weighted_loss(batch, output, self._weights)

@@ -3,32 +3,40 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+from scipy import special
 
 from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.encoder.forward import length_batches, read_states
-from cadcon_plugin.encoder.pooled import check_poolable, head_layers, pool_into_first_token, with_prefix
+from cadcon_plugin.encoder.framing import framed
+from cadcon_plugin.encoder.pooled import check_poolable, head_layers, pool_into_first_token
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.models.domain_regression import DomainRegression, Rows
+from cadcon_plugin.models.domain_regression import DomainRegression, Rows, View
 
 
 @Model.register("linear_probe")
 class LinearProbe(Classifier):
-    """A logistic regression on a frozen sentence encoder, which also learns from `target_data_path`.
+    """A logistic regression on a frozen encoder, which also learns from `target_data_path`.
 
     It is fitted at once, so set trainer.epochs to 0. It is saved as an ordinary transformers classifier, with the
-    encoder's own pooling and prefix. Every label counts alike.
+    encoder's own pooling and prefix. The encoder may be a tuned classifier. Every label counts alike. Each of the
+    `descriptions`, by label, is learnt as one more text of that label.
 
     `strength`, times the number of labels, is scikit-learn's C. A labelled target text counts as `answer_weight`
     training rows. The training rows also get weights of their own, at `domain_scale`, once there are
     `answers_per_label` answers for each label. The surer half of the unlabelled target texts is then labelled by the
-    model and learnt too, with `self_training` times the weight of the training rows.
+    model and learnt too, with `self_training` times the weight of the training rows. With `guides`, which are other
+    encoders, all of them are learnt at twice that weight, with the mean answer of a regression on each encoder.
     """
+
+    _held_out: Sequence[Mapping[str, float]] = ()
 
     def __init__(
         self,
@@ -39,38 +47,68 @@ class LinearProbe(Classifier):
         domain_scale: NonNegative = 0.7,
         answers_per_label: Count = 10,
         self_training: NonNegative = 0.5,
+        guides: Sequence[str] = (),
+        descriptions: Mapping[str, str] = {},
     ) -> None:
         super().__init__(backbone, max_length, freeze_encoder=True)
         self.regression = DomainRegression(strength, answer_weight, domain_scale, answers_per_label, self_training)
+        self.guides = guides
+        self.descriptions = descriptions
+
+    @property
+    def takes_tags(self) -> bool:
+        return True
 
     def initialize(self, examples: Sequence[Example]) -> None:
         settings = check_poolable(self.backbone)
         super().initialize(examples)
         pool_into_first_token(self.network, settings.pooling)
         if settings.prefix:
-            self.use_tokenizer(with_prefix(self.encoder.tokenizer, settings.prefix), self.encoder.max_length)
+            self.use_tokenizer(framed(self.encoder.tokenizer, settings.prefix), self.encoder.max_length)
         self.store_vectors()
 
     @torch.no_grad()
-    def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> list[str]:
-        labelled: list[Text] = [*examples]
+    def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> None:
+        labelled: list[Text] = [*examples, *(Example(text, label=label) for label, text in self.descriptions.items())]
         for example in examples:
             labelled += [
                 replace(each, weight=each.weight * example.weight) for each in filter(self.uses, example.variants)
             ]
-        answers = [each for each in target if each.label is not None]
-        states = self._states([*labelled, *answers, *(each for each in target if each.label is None)])
-        centre = states[: len(labelled)].mean(0)
-        length = (states[: len(labelled)] - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
-        # At this scale the head's tanh is all but linear.
-        vectors = np.split(torch.tanh((states - centre) / length).numpy(), np.cumsum([len(labelled), len(answers)]))
-        data = Rows(vectors[0], self._shares(labelled)), Rows(vectors[1], self._shares(answers)), vectors[2]
-        head, (before, after) = self.regression.fit(*data), head_layers(self.network)
+        answers, unlabelled = ([each for each in target if (each.target is None) == lacks] for lacks in (False, True))
+        texts, shares = [*labelled, *answers, *unlabelled], (self._shares(labelled), self._shares(answers))
+        view, centre, length = self._view(texts, *shares)
+        names = self.guides if unlabelled and not isinstance(self.labels, Tags) else ()
+        guides = [self._guide(name, examples)._view(texts, *shares)[0] for name in names]
+        (weight, bias), held_out = self.regression.fit(view, guides), self.regression.held_out(view, guides)
+        if isinstance(self.labels, Tags):
+            # The fit counts having and lacking a tag alike, so its odds are put back.
+            odds = np.log(shares[0].sum(0) + 1)
+            weight, bias, held_out = (np.diff(each)[..., 0] for each in (weight, bias + odds, held_out + odds))
+        chances = special.expit(held_out) if isinstance(self.labels, Tags) else special.softmax(held_out, axis=1)
+        self._held_out = [dict(zip(self.labels, row, strict=True)) for row in chances.tolist()]
+        before, after = head_layers(self.network)
         before.weight.copy_(torch.eye(len(centre)) / length)
         before.bias.copy_(-centre / length)
-        after.weight.copy_(torch.from_numpy(head.weight.T))
-        after.bias.copy_(torch.from_numpy(head.bias))
-        return [self.labels[number] for number in self.regression.held_out(*data)]
+        after.weight.copy_(torch.from_numpy(weight.T))
+        after.bias.copy_(torch.from_numpy(bias))
+
+    def held_out_answers(self) -> list[str | list[str]]:
+        return list(map(self.answer, self._held_out))
+
+    def _guide(self, backbone: str, examples: Sequence[Example]) -> "LinearProbe":
+        guide = LinearProbe(backbone, self.max_length)
+        with messages.muted(), torch.random.fork_rng([]):
+            guide.initialize(examples)
+        return guide.to(self.device)
+
+    def _view(self, texts: Sequence[Text], training: np.ndarray, answers: np.ndarray) -> tuple[View, Any, Any]:
+        """With the centre and the mean length of the training rows' states, by which all were scaled."""
+        states = self._states(texts)
+        centre = states[: len(training)].mean(0)
+        length = (states[: len(training)] - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
+        # At this scale the head's tanh is all but linear.
+        parts = np.split(torch.tanh((states - centre) / length).numpy(), np.cumsum([len(training), len(answers)]))
+        return View(Rows(parts[0], training), Rows(parts[1], answers), parts[2]), centre, length
 
     def _states(self, texts: Sequence[Text]) -> torch.Tensor:
         assert self._frozen_vectors is not None
@@ -83,8 +121,14 @@ class LinearProbe(Classifier):
         return states
 
     def _shares(self, texts: Sequence[Text]) -> np.ndarray:
-        shares = np.zeros((len(texts), len(self.labels)))
+        labels = self.labels
+        shares, weights = (
+            np.zeros((len(texts), len(labels))),
+            np.array([[text.weight] for text in texts]).reshape(-1, 1),
+        )
         for row, text in zip(shares, texts, strict=True):
-            for label, share in (text.target if isinstance(text.target, Mapping) else {text.label or "": 1}).items():
-                row[self.labels.index(label)] = share * text.weight
-        return shares
+            target = text.target if isinstance(text.target, Mapping) else dict.fromkeys(text.target or (), 1)
+            row[list(map(labels.index, target))] = list(target.values())
+        return (
+            np.stack([weights * (1 - shares), weights * shares], -1) if isinstance(labels, Tags) else weights * shares
+        )

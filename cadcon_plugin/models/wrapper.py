@@ -79,6 +79,9 @@ class ModelWrapper(Model):
     def study(self, plain_is_right: Callable[[int], list[bool]]) -> None:
         self.model.study(plain_is_right)
 
+    def weighed(self, examples: Sequence[Example]) -> Sequence[Example]:
+        return self.model.weighed(examples)
+
     def calibrate(self, validation: Sequence[Example]) -> None:
         self.model.calibrate(validation)
 

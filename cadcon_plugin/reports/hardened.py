@@ -49,6 +49,7 @@ def _completed(summary: Summary) -> dict[str, Any]:
         "target": None,
         "validation": {"originals": {"n": summary["rows"]["validation"], "gain": chosen["ordinary"]["gain"], **scores}},
         "by_label": None,
+        "label_errors": [],
         "has_threshold": False,
         **summary,
         "about": chosen["about"],

@@ -14,7 +14,7 @@ from cadcon_plugin.config.plugins import include_package
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.hardware.allocator import keep_freed_memory, return_freed_memory
-from cadcon_plugin.reports.sweep_folder import LOG, MANIFEST, RELIANCE
+from cadcon_plugin.reports.sweep_folder import LOG, RELIANCE
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.ownership import run_files
 from cadcon_plugin.storage.run_files import CONFIG, find_damage, has_model, is_finished
@@ -23,7 +23,9 @@ from cadcon_plugin.storage.run_files import CONFIG, find_damage, has_model, is_f
 @dataclass(frozen=True, kw_only=True)
 class RunJob:
     name: str
-    sweep_folder: Path
+    parent: Path
+    shared_file: Path
+    """A worker that cannot see it is not on the same file system."""
     config: dict[str, Any]
     keep_model: bool
     suspects: list[dict[str, Any]]
@@ -32,7 +34,7 @@ class RunJob:
 
     @property
     def folder(self) -> Path:
-        return self.sweep_folder / self.name
+        return self.parent / self.name
 
     @property
     def is_done(self) -> bool:
@@ -57,10 +59,10 @@ class RunOutcome:
 
 def perform_logged(job: RunJob) -> RunOutcome:
     """For a process that does nothing else: all that it prints goes to the run's log."""
-    if not ((job.sweep_folder / MANIFEST).exists() and job.working_dir.is_dir()):
+    if not (job.shared_file.exists() and job.working_dir.is_dir()):
         return RunOutcome(
             job,
-            f"The worker cannot see {job.sweep_folder} or {job.working_dir}. "
+            f"The worker cannot see {job.parent} or {job.working_dir}. "
             "Every machine needs both at the same path, on a shared file system.",
         )
     os.chdir(job.working_dir)

@@ -150,7 +150,8 @@ class _Sweeping:
     def _add(self, setting: GridPoint, seed: int) -> None:
         job = RunJob(
             name=run_name(setting.folder, seed),
-            sweep_folder=self.folder.absolute(),
+            parent=self.folder.absolute(),
+            shared_file=self.folder.absolute() / MANIFEST,
             config=setting.for_seed(seed),
             keep_model=self.plan.sweep.keep_models,
             suspects=self.suspects,

@@ -12,6 +12,7 @@ from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console.errors import not_one_of
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import DatasetReader
 from cadcon_plugin.training.trainer import Trainer
@@ -68,6 +69,13 @@ class Experiment(Configurable):
             raise ValueError(f"trainer.validation_metric {not_one_of(metric, model.metric_names())}")
         if target_data_path is not None and not model.unwrapped().solves:
             raise ValueError(f'{model.title()} has no use for target_data_path. Use "linear_probe", or leave it out.')
+        inner = model.unwrapped()
+        if trainer.learn_validation and not inner.solves:
+            raise ValueError('trainer.learn_validation needs a model that is fitted in one go, such as "linear_probe".')
+        if trainer.calibrate and not (isinstance(inner, Classifier) and inner.decision.setting is None):
+            raise ValueError(
+                'trainer.calibrate needs a "classifier" with no threshold. Use `cadcon calibrate` instead.'
+            )
         self.target_data_path = None if target_data_path is None else str(target_data_path)
         self.train_data_path = str(train_data_path)
         self.model = model

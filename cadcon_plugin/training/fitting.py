@@ -3,16 +3,20 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, as_example
+from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.evaluation.evaluate import Evaluation, Predict, evaluate, predict_all
+from cadcon_plugin.evaluation.operating_points import fit_temperature
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.storage.files import seed_from
+from cadcon_plugin.training.calibration import Evidence
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, count_shared_texts
@@ -56,12 +60,15 @@ class Fitting:
             self.augmentation = fit_augmenters(experiment, data, cluster)
         started = time.perf_counter()
         self._first_epoch = cluster.from_first(lambda: self.augmentation.for_epoch(1))
-        self._on_answers: list[str] = []
-        if (inner := self.model.unwrapped()).solves:
-            self._on_answers = inner.to(cluster.accelerator.device).solve(self._first_epoch, data.target)
+        if self.model.unwrapped().solves:
+            self._solve(self._first_epoch)
         self._noise_seconds = time.perf_counter() - started
         check_roles(self.model, self._first_epoch)
         self._trained_on = count_examples(self.model, self._first_epoch)
+
+    def _solve(self, examples: Sequence[Example]) -> None:
+        inner = self.model.unwrapped().to(self.cluster.accelerator.device)
+        inner.solve(self.model.weighed(examples), self.data.target)
 
     def loop(self, checkpoints: Checkpoints | None = None) -> TrainingLoop:
         """At the last of the `checkpoints`, if there is one."""
@@ -72,6 +79,12 @@ class Fitting:
 
     def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
         progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
+        trainer, inner = self.experiment.trainer, self.model.unwrapped()
+        temperature = self._temperature() if trainer.calibrate else None
+        if trainer.learn_validation:
+            self._solve([*self._first_epoch, *self.data.validation])
+        if temperature:
+            cast(Classifier, inner).temper(temperature)
         with loop.scoring_precision():
             tests = score_tests(self.model, self.data, partial(self.cluster.map_shares, self.model.predict))
         metrics = {
@@ -83,7 +96,15 @@ class Fitting:
             "test": {name: evaluation.metrics for name, evaluation in tests.items()},
             "epochs": progress.epochs,
         }
-        return Fitted(self.model, metrics | ({"held_out_answers": self._on_answers} if self._on_answers else {}), tests)
+        extras = {"held_out_answers": inner.held_out_answers(), "temperature": temperature}
+        return Fitted(self.model, metrics | {name: value for name, value in extras.items() if value}, tests)
+
+    def _temperature(self) -> float | None:
+        """Tags have thresholds instead."""
+        if isinstance(labels := self.model.labels, Tags):
+            return None
+        predict = partial(self.cluster.map_shares, self.model.predict)
+        return fit_temperature(*Evidence.of(predict, labels, self.data.validation, {}).chosen_on)
 
     def _plain_is_right(self, epochs: int) -> list[bool]:
         probe = CachedProbe(self.experiment, self.data, self.cluster, epochs)

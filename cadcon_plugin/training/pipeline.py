@@ -90,7 +90,7 @@ def train(
             revisions = stack.enter_context(pinned_revisions(known))
             fitting = Fitting(experiment, data, cluster)
             if cluster.is_first and not resuming:
-                folder.start(experiment.to_config(), data.summary(), _plugin_modules(experiment), revisions)
+                folder.start(experiment.to_config(), data.summary(), plugin_modules(experiment), revisions)
             if finished:
                 _repair(folder, fitting)
             else:
@@ -137,7 +137,8 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
     experiment, writes = fitting.experiment, fitting.cluster.is_first
     if writes:
         folder.claim(*given.tables, TRAINED_TEXTS, "log.jsonl")
-        write_trained_texts(folder.path, fitting.data.train, earlier_runs(experiment))
+        learnt = fitting.data.train + fitting.data.validation * experiment.trainer.learn_validation
+        write_trained_texts(folder.path, learnt, earlier_runs(experiment))
         given.store(folder.path)
         ownership.keep_json(folder.path, "augmenters.json", fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")
@@ -152,6 +153,6 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
         folder.finish(fitted, model_card(experiment, fitted.metrics))
 
 
-def _plugin_modules(experiment: Experiment) -> list[str]:
+def plugin_modules(experiment: Experiment) -> list[str]:
     modules = {type(component).__module__.partition(".")[0] for component in experiment.parts()}
     return sorted(modules - {"cadcon_plugin"})

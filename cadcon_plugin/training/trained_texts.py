@@ -9,7 +9,7 @@ from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.storage.files import read_json, write_text
-from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_record
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, TRAINED_TEXTS, read_record
 from cadcon_plugin.training.datasets import read_again, text_hashes, trained_hashes
 
 _TEXTS_READ = 4000
@@ -31,6 +31,8 @@ def warn_if_trained_on(run: Path, examples: Sequence[Example], source: str) -> N
 def own_held_out(run: Path) -> tuple[list[Example], dict[str, list[Example]]]:
     """The run's validation data and its test sets."""
     fix = "Give labelled rows that it did not train on, with --validation."
+    if read_json(run / CONFIG).get("trainer", {}).get("learn_validation"):
+        raise CadconError(f"{run} has learnt its validation rows too, since it had so few rows. {fix}")
     try:
         data = read_again(run)
     except CadconError as error:

@@ -8,7 +8,7 @@ from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
 from cadcon_plugin.hardware.devices import Device, Precision
 
-_LATER_SWITCHES = ("fast", "fit_head", "mixed_scoring")
+_LATER_SWITCHES = ("fast", "fit_head", "mixed_scoring", "calibrate", "learn_validation")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Trainer(Configurable):
     fast: bool = False
     fit_head: bool = False
     mixed_scoring: bool = False
+    calibrate: bool = False
+    learn_validation: bool = False
 
     def to_config(self) -> dict[str, Any]:
         """Later switches only when they are on, so that cache keys and stored configs from before them still match."""

@@ -1,16 +1,18 @@
 """The baseline's settings, from which each candidate's differ."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
+from cadcon_plugin.workflows.hardening.candidates.base import Outlook
 from cadcon_plugin.workflows.hardening.config import HardenConfig
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.plan import duration
@@ -29,7 +31,7 @@ def plan_baseline(
     hints: Hints,
     backbone: str | None,
     epochs: int | None,
-    target_texts: int,
+    target: list[Example],
 ) -> dict[str, Any]:
     """The model, trainer and sample. A baseline that has `begun` keeps its own, which a new plan could undo."""
     if begun:
@@ -42,11 +44,19 @@ def plan_baseline(
             raise CadconError(
                 "The validation data has one label, so no model can be chosen on it. Add rows of the others."
             )
-        scored = sum(map(len, data.tests.values())) + target_texts
+        data, scored = replace(data, target=target), sum(map(len, data.tests.values()))
+
+        def work(planned: int) -> float:
+            outlook = Outlook(data, hints, backbone is not None, planned)
+            return sum(each.work(outlook) for each in config.candidates if each.applies_to(data))
+
         plan, seconds = choose_settings(
-            data.train, len(data.validation), scored, backbone, epochs, hints.device, clock.left, config.schedule
+            data.train, len(data.validation), scored, work, backbone, epochs, hints.device, clock.left, config.schedule
         )
+        seconds = clock.expected = seconds and seconds + clock.elapsed
     plan |= {"model": {**plan["model"], **config.model}, "trainer": {**plan["trainer"], **config.trainer}}
+    if plan["model"].get("threshold") is not None:
+        plan["trainer"].pop("calibrate", None)
     Experiment.from_config({**base, **plan}, "config")
     if not begun:
         model = plan["model"]["backbone"]

@@ -1,7 +1,7 @@
 """How much to train, within the time that the user has."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,9 +19,9 @@ _FEWEST_ROWS = 100
 # A random head takes up most of a short run. The gain has been measured only on small files, and with MiniLM.
 _MOST_ROWS_TO_FIT_HEAD = 2000
 # Starting up, the audit's statistics, saving and the report; and the texts that the audit and the report run.
-_FIXED_SECONDS = 30
-_AUDITED_TEXTS = 3500
-_RELIANCE_TEXTS = 2000
+_FIXED_SECONDS = 12
+_AUDITED_TEXTS = 2000
+_RELIANCE_TEXTS = 1000
 # Work starts only if this many times its expected time is left.
 _MARGIN = 1.15
 
@@ -35,6 +35,7 @@ def choose_settings(
     train: Sequence[Example],
     held_out: int,
     scored: int,
+    work: Callable[[int], float],
     backbone: str | None,
     epochs: int | None,
     device: str,
@@ -43,6 +44,7 @@ def choose_settings(
 ) -> tuple[dict[str, Any], float | None]:
     """A config's model, trainer and sample, and the seconds that all the work will take, where that can be told.
 
+    `work` gives the candidates' cost in plain epochs, from the baseline's number of them.
     To keep within `seconds`, it gives up rows, since a pass over new ones is worth more than another over the same.
     """
     plan = make_plan(
@@ -51,9 +53,8 @@ def choose_settings(
 
     def total(plan: TrainingPlan) -> float:
         read = min(plan.originals, _AUDITED_TEXTS) + min(4 * held_out, _RELIANCE_TEXTS) + 2 * scored + 8 * held_out
-        runs = 2 + 3 * (plan.rewrites > 0)
-        last_layer = replace(PLAIN, epochs_of_work=0.4)
-        return _FIXED_SECONDS + runs * plan.seconds(PLAIN, held_out) + plan.seconds(last_layer, held_out, read)
+        candidates = replace(PLAIN, epochs_of_work=work(plan.epochs))
+        return _FIXED_SECONDS + plan.seconds(PLAIN, held_out) + plan.seconds(candidates, held_out, read)
 
     wanted = plan
     while seconds and plan.speed and total(plan) > seconds / _MARGIN:
@@ -71,7 +72,7 @@ def choose_settings(
         )
     metric = "macro_f1" if is_lopsided(train) and not count_rewrites(train) else None
     rate = schedule.rate_factor * plan.backbone.learning_rate
-    trainer = plan.trainer(metric) | {"learning_rate": rate, "device": device}
+    trainer = plan.trainer(metric) | {"learning_rate": rate, "device": device, "calibrate": True}
     if plan.backbone == shipped_backbones()["minilm"] and plan.originals <= _MOST_ROWS_TO_FIT_HEAD:
         trainer["fit_head"] = True
     sample = plan.originals if plan.originals < len(train) else None
@@ -82,6 +83,7 @@ class Clock:
     def __init__(self, minutes: float | None) -> None:
         self.started = time.monotonic()
         self.limit = minutes and 60 * minutes
+        self.expected: float | None = None
 
     @property
     def elapsed(self) -> float:
@@ -90,6 +92,10 @@ class Clock:
     @property
     def left(self) -> float | None:
         return self.limit and max(1.0, self.limit - self.elapsed)
+
+    @property
+    def expected_left(self) -> float | None:
+        return self.expected and max(1.0, self.expected - self.elapsed)
 
     def has_time_for(self, recipe: Recipe, baseline: Run, data: Datasets) -> bool:
         """At the speed that the baseline trained at, with room to score the model afterwards."""

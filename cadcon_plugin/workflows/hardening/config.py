@@ -8,7 +8,8 @@ from cadcon_plugin.audit.detectors.base import Detector
 from cadcon_plugin.audit.policy import VerdictPolicy
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config, shipped_dir
-from cadcon_plugin.config.types import Fraction
+from cadcon_plugin.config.types import CountFromZero, Fraction
+from cadcon_plugin.sweeps.config import RayCluster
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate
 from cadcon_plugin.workflows.hardening.selectors import Selector
 from cadcon_plugin.workflows.planning.plan import Schedule
@@ -29,6 +30,8 @@ class HardenConfig(Configurable):
         trainer: Mapping[str, Any],
         candidates: Sequence[Candidate],
         selector: Selector,
+        workers: CountFromZero,
+        ray: RayCluster | None,
     ) -> None:
         self.audit = Audit(detectors, verdict_policy)
         self.worth_treating = worth_treating
@@ -37,6 +40,8 @@ class HardenConfig(Configurable):
         self.trainer = trainer
         self.candidates = candidates
         self.selector = selector
+        self.workers = workers
+        self.ray = ray
 
     @classmethod
     def load(cls, source: ConfigSource | None, overrides: Overrides) -> Self:

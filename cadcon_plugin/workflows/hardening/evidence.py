@@ -5,21 +5,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.audit.corpus import sample_by_words
+from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import StyleFinding
+from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors
 from cadcon_plugin.audit.reliance import measure_reliance
 from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.evaluation.shares import share_interval
 from cadcon_plugin.reports.paired import accuracy_gain, gain, macro_f1, row_draws
 from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
 from cadcon_plugin.workflows.hardening.selectors import Trial
 from cadcon_plugin.workflows.hardening.trials import Trials
 from cadcon_plugin.workflows.hardening.validation_scores import VALIDATION
+from cadcon_plugin.workflows.planning.plan import has_few_rows
 
 Records = list[dict[str, Any]]
 
 _RELIANCE_TERMS, _RELIANCE_ROWS = 5, 50
 _EXAMPLES = 4
+_CHECKED_ROWS, _CHECKED_WORDS, _LABEL_ERRORS, _LIKELY = 2000, 40_000, 5, 0.8
 
 
 def summarise(trials: Trials, context: CandidateContext, human_rewrites: bool) -> dict[str, Any]:
@@ -57,6 +63,23 @@ def summarise(trials: Trials, context: CandidateContext, human_rewrites: bool) -
         "balanced": context.remedies.balanced,
         "rows": {"train": len(data.train), "validation": len(data.validation), "edited": trials.edited},
     }
+
+
+def likely_label_errors(examples: Sequence[Example], hints: Hints) -> Records:
+    """The first few of a sample, by the audit's vectors. Pairs are left out, since those vectors judge them badly."""
+    sample = sample_by_words(examples, _CHECKED_ROWS, _CHECKED_WORDS)
+    if (
+        has_tags(sample)
+        or has_few_rows(sample)
+        or any(each.text_pair for each in sample)
+        or not (embed := hints.embed())
+    ):
+        return []
+    return [
+        {"id": example.id, "text": shorten(example.text, 420), "label": example.label, "suggested": suggested}
+        for example, suggested, score in rank_label_errors(sample, sentence_vectors(sample, embed))[:_LABEL_ERRORS]
+        if score > _LIKELY and suggested != example.label
+    ]
 
 
 def compare(baseline: Records, chosen: Records, of_rewrites: bool = False) -> dict[str, Any]:

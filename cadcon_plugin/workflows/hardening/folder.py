@@ -42,6 +42,16 @@ def is_whole(run: Path) -> bool:
     return is_run(run) and is_finished(run) and has_model(run) and not find_damage(run)
 
 
+def _built_on(experiment: Experiment) -> list[Path]:
+    model = experiment.model.unwrapped()
+    names = (getattr(model, "backbone", ""), *getattr(model, "guides", ()))
+    return [Path(name).resolve().parent for name in names if name and Path(name).is_dir()]
+
+
+def _finished_at(run: Path) -> int:
+    return max((path.stat().st_mtime_ns for path in run.glob("model/*.safetensors")), default=0)
+
+
 class HardenFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -114,14 +124,18 @@ class HardenFolder:
 
     def train(self, config: Mapping[str, Any], folder: Path, may_replace: bool) -> Run:
         """A run with the same config and data is gone on with, or taken as it is. Test sets change no model."""
-        config = {**config, "test_sets": {}}
+        config, own = {**config, "test_sets": {}}, self.path.resolve()
         try:
             if not (is_run(folder) and (folder / CONFIG).exists()):
                 return train(config, folder, recover=is_run(folder))
             same_tests = config | {"test_sets": read_json(folder / CONFIG)["test_sets"]}
             if not is_whole(folder):
                 return train(same_tests, folder, recover=True)
-            data = load_datasets(Experiment.from_config(config))
+            data = load_datasets(experiment := Experiment.from_config(config))
+            if any(
+                _finished_at(run) > _finished_at(folder) for run in _built_on(experiment) if run.is_relative_to(own)
+            ):
+                raise RunChanged(f"{folder} starts from a run that has been trained again. Pass --force.")
             RunFolder(folder).check_same(Experiment.from_config(same_tests), data.summary())
             return Run(folder, config["trainer"]["device"])
         except RunChanged:

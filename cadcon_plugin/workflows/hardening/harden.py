@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,13 @@ from cadcon_plugin.workflows.hardening.baseline import plan_baseline, read_datas
 from cadcon_plugin.workflows.hardening.budget import Clock, validation_fraction
 from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
 from cadcon_plugin.workflows.hardening.config import HardenConfig
-from cadcon_plugin.workflows.hardening.evidence import summarise
+from cadcon_plugin.workflows.hardening.evidence import likely_label_errors, summarise
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.inputs import earlier_tests, with_files, with_rewrites
 from cadcon_plugin.workflows.hardening.instructions import Instructions
 from cadcon_plugin.workflows.hardening.round import Round
 from cadcon_plugin.workflows.hardening.target import Target, describe_shift
-from cadcon_plugin.workflows.hardening.trials import run_trials
+from cadcon_plugin.workflows.hardening.trials import final_run, run_trials
 from cadcon_plugin.workflows.planning.data import read_data, stem
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
@@ -46,6 +47,7 @@ def harden(
     answers: Data = None,
     task: str | None = None,
     label_names: Mapping[Any, str] | None = None,
+    describe: Mapping[Any, str] | None = None,
     shortcuts: Sequence[str] = (),
     cues: Sequence[str] = (),
     verdicts: str | os.PathLike[str] | None = None,
@@ -70,15 +72,17 @@ def harden(
     """Train models that ignore the shortcuts in labelled data, and keep the best beside its evidence.
 
     The arguments are the flags of `cadcon harden`. `target` holds texts that the model will meet, of which `ask` are
-    written to to_label.csv; `answers` is that file or a table like it, with labels. `rewriting` holds the flags of
-    `cadcon generate`, such as `backend` and `model`; the back end "none" does without the editor.
+    written to to_label.csv; `answers` is that file or a table like it, with labels. `describe` says what labels mean.
+    `rewriting` holds the flags of `cadcon generate`, such as `backend` and `model`; the back end "edit" is the editor.
     Any other keyword is a setting of the reader, such as `text` or `label`.
     """
-    _check_arguments(serialization_dir, ask, minutes, label_names, recover, force, reader)
+    _check_arguments(serialization_dir, ask, minutes, label_names, describe, recover, force, reader)
     clock, verdicts = Clock(minutes), os.fspath(verdicts) if verdicts else None
     settings = HardenConfig.load(config, overrides)
     names = {str(label): name for label, name in (label_names or {}).items()}
     flags = {"task": task, "label_names": names or None, **(rewriting or {})}
+    flags["backend"] = flags.get("backend") or (EDIT if rewriting else NO_BACKEND)
+    descriptions = {str(label): words for label, words in (describe or {}).items()}
     editor = _editor_settings(flags, rewriting or {}, device)
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
     with messages.quiet(quiet), messages.once_each():
@@ -87,7 +91,7 @@ def harden(
         folder.check_free(goes_on, force, verdicts, [backbone, *(each.path for each in given.sources())])
         messages.say(given.given.describe())
         earlier = {} if force else folder.settings()
-        hints = Hints(task=task, label_names=names, encoder=encoder, device=device)
+        hints = Hints(task=task, label_names=names, descriptions=descriptions, encoder=encoder, device=device)
         told = Instructions.gather(folder, earlier, seed, hints, (shortcuts, cues), verdicts)
         hints, parts = told.hints.for_data(given.given.examples), digest(str(config), str(overrides or None))
         is_done = recover and folder.is_finished() and not told.has_new_verdicts
@@ -99,7 +103,7 @@ def harden(
         if not is_done:
             folder.check_replaceable()
 
-        with RunFolder(folder.path).locked():
+        with RunFolder(folder.path).locked(), ExitStack() as whole_job:
             if not is_done:
                 folder.remember(unfinished=True, target=new and new.address)
                 folder.store_target(new.texts if new and new.is_frame else None)
@@ -111,33 +115,32 @@ def harden(
             base |= {"seed": told.seed, "validation_fraction": validation_fraction(len(given.given.examples))}
             base["test_sets"] = {**({} if force else earlier_tests(given, folder)), **base.get("test_sets", {})}
             begun = {} if force else folder.baseline_config()
-            base |= plan_baseline(
-                base, settings, begun, clock, hints, backbone, epochs, len(new.to_learn()) if new else 0
-            )
+            is_named = backbone is not None or earlier.get("backbone_is_named", False)
+            base |= plan_baseline(base, settings, begun, clock, hints, backbone, epochs, new.to_learn() if new else [])
             work = Round(folder, base, read_datasets(base), given.given.path, clock)
             if is_done:
                 return work.score_new_tests()
-            if new:
-                work, hints = work.with_target(new), replace(hints, store_vectors=True)
+            work, hints = work.with_target(new) if new else work, replace(hints, store_vectors=True)
 
+            whole_job.enter_context(messages.one_bar(clock.expected_left))
             messages.say("\nLooking for shortcuts.")
             findings = settings.audit.run(work.data.train, hints, new.unlabelled() if new else ()).findings
             remedies = Remedies.of(findings, told.own_verdicts(findings), settings.worth_treating)
             messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
 
             baseline, untested = work.baseline(force), replace(work.data, tests={}, tests_as_read={})
-            folder.remember(**told.to_settings(findings), parts=parts)
-            context = CandidateContext(
-                findings, remedies, untested, baseline, told.hints, editor, bool(rewriting), clock.left
-            )
+            folder.remember(**told.to_settings(findings), parts=parts, backbone_is_named=is_named)
+            own_hints = replace(hints, encoder=told.hints.encoder)
+            context = CandidateContext(findings, remedies, untested, baseline, own_hints, editor, is_named, clock.left)
             trials = run_trials(settings, context, work.config, folder, clock)
 
             messages.say("\nMeasuring what changed.")
             summary = summarise(trials, context, human_rewrites)
+            summary["label_errors"] = likely_label_errors(given.given.examples, hints)
             if new:
                 summary["target"] = {"n": len(new.texts), "open": open_rows} | summary["target"]
                 summary["target"] |= describe_shift(new, work.data, hints)
-            run = work.publish(trials.chosen.run, baseline, summary, findings)
+            run = work.publish(final_run(trials.chosen, context, work.config, folder), baseline, summary, findings)
             folder.remember(unfinished=False)
             folder.remove_unused_copies([copied.train.path])
     return run
@@ -148,6 +151,7 @@ def _check_arguments(
     ask: int,
     minutes: float | None,
     label_names: object,
+    describe: object,
     recover: bool,
     force: bool,
     reader: Mapping[str, Any],
@@ -162,13 +166,17 @@ def _check_arguments(
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     if not isinstance(label_names or {}, Mapping):
         raise CadconError("label_names is a dict from each label to its name, such as {0: 'calm', 1: 'angry'}.")
+    if not isinstance(describe or {}, Mapping) or not all(
+        isinstance(each, str) for each in dict(describe or {}).values()
+    ):
+        raise CadconError("describe is a dict from a label to a phrase, such as {'billing': 'asks about a charge'}.")
     if "test" in reader:
         raise CadconError("Give test data as tests=[table, ...].")
 
 
 def _editor_settings(flags: Mapping[str, Any], rewriting: Mapping[str, Any], device: Device) -> dict[str, Any] | None:
     """None with another back end, or with none."""
-    backend = flags.get("backend") or EDIT
+    backend = flags["backend"]
     if backend == EDIT:
         Editor.from_config(settings := editor_settings(flags, device), "options")
         return settings

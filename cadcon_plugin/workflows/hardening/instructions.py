@@ -42,6 +42,7 @@ class Instructions:
             hints,
             task=hints.task or earlier.get("task"),
             label_names=hints.label_names or earlier.get("label_names", {}),
+            descriptions=hints.descriptions or earlier.get("descriptions", {}),
             encoder=hints.encoder or earlier.get("encoder"),
             verdicts=before | now.verdicts,
             reasons=reasons | now.reasons,
@@ -54,5 +55,7 @@ class Instructions:
         return {term: self.hints.verdicts[term] for term in sorted(terms & self.hints.verdicts.keys())}
 
     def to_settings(self, findings: Sequence[Finding] = ()) -> dict[str, Any]:
-        hints = {name: getattr(self.hints, name) for name in ("task", "label_names", "encoder", "reasons")}
+        hints = {
+            name: getattr(self.hints, name) for name in ("task", "label_names", "descriptions", "encoder", "reasons")
+        }
         return hints | {"seed": self.seed, "verdicts": self.own_verdicts(findings)}

@@ -8,9 +8,14 @@ import numpy as np
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.reports.paired import macro_f1
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.validation_scores import ValidationScores
 from cadcon_plugin.workflows.planning.recipes import Recipe
+
+# Head starts and the margin are for this many validation rows. Fewer are noisier, so both then count for more.
+_USUAL_ROWS = 200
+_BEYOND_DOUBT = 2.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Trial:
     def is_right(self, answers: Sequence[Example]) -> np.ndarray:
         return np.array([guess == each.label for guess, each in zip(self.guesses, answers, strict=True)], dtype=int)
 
+    def macro_f1(self, answers: Sequence[Example]) -> float:
+        records = [{"label": guess, "gold": each.label} for guess, each in zip(self.guesses, answers, strict=True)]
+        return float(macro_f1(records, np.ones((1, len(records))))[0])
+
 
 class Selector(Component):
     """Chooses the model that harden keeps. Register a subclass, and define `choose`."""
@@ -40,27 +49,35 @@ class Selector(Component):
 
 @Selector.register("shortcut_free")
 class ByShortcutFreeScore(Selector):
-    """The highest macro F1 on validation data in which the shortcuts give no help, and the first of equals.
+    """The highest macro F1 on validation data in which the shortcuts give no help, plus the recipe's head start.
 
-    A model that learnt a shortcut backwards would shine there, so its ordinary score caps it. The editor's rewrites
-    favour the model that learnt from them, so they decide only among the models that are `near` the best.
+    The baseline stays unless that leads it by over `margin`. A model that learnt a shortcut backwards would shine
+    there, so its ordinary score caps it. The editor's rewrites favour the model that learnt from them, so they decide
+    only among the models that are `near` the best.
     """
 
-    def __init__(self, near: NonNegative = 0.01) -> None:
+    def __init__(self, margin: NonNegative = 0.02, near: NonNegative = 0.01) -> None:
+        self.margin = margin
         self.near = near
 
     def choose(self, trials: Sequence[Trial], answers: Sequence[Example]) -> Trial:
-        fair = [min(each.scores.unedited, each.scores.ordinary[0]) for each in trials]
+        noise = max(1.0, (_USUAL_ROWS / trials[0].scores.rows) ** 0.5)
+
+        def credited(trial: Trial, score: float) -> float:
+            credit = self.margin if trial.recipe.name == "baseline" else trial.recipe.head_start
+            return float(min(score, trial.scores.ordinary[0]) + noise * credit)
+
+        fair = [credited(each, each.scores.unedited) for each in trials]
         near = [trial for trial, own in zip(trials, fair, strict=True) if own >= max(fair) - self.near]
-        return max(near, key=lambda each: min(each.scores.shortcut_free[0], each.scores.ordinary[0]))
+        return max(near, key=lambda each: credited(each, each.scores.shortcut_free[0]))
 
 
 @Selector.register("answers")
 class ByAnswers(Selector):
-    """The first model that learnt from the answers, unless another leads it on them by over `margin` standard errors.
+    """What `otherwise` chooses, unless another model leads it on the answers by over `margin` standard errors.
 
-    A few dozen answers cannot rank models that are close, so they only overturn that choice. With fewer than
-    `min_answers`, the selector `otherwise` makes it.
+    A few dozen answers cannot rank models that are close, so they only overturn that choice. From `min_answers` on, it
+    is made among the models that learnt from them. A model with a lower macro F1 must lead by two standard errors.
     """
 
     def __init__(
@@ -72,10 +89,13 @@ class ByAnswers(Selector):
 
     def choose(self, trials: Sequence[Trial], answers: Sequence[Example]) -> Trial:
         learners = [each for each in trials if each.recipe.learns_target and len(answers) >= self.min_answers]
-        first = learners[0] if learners else self.otherwise.choose(trials, answers)
+        first = self.otherwise.choose(learners or trials, answers)
 
         def is_ahead(trial: Trial) -> bool:
             lead = trial.is_right(answers) - first.is_right(answers)
-            return bool(lead.sum() > self.margin * np.sqrt(np.count_nonzero(lead)))
+            errors = lead.sum() / np.sqrt(max(1, np.count_nonzero(lead)))
+            return bool(
+                errors > self.margin and (errors > _BEYOND_DOUBT or trial.macro_f1(answers) >= first.macro_f1(answers))
+            )
 
         return max(filter(is_ahead, trials), key=lambda each: each.is_right(answers).sum(), default=first)

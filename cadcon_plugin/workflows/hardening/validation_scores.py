@@ -38,6 +38,10 @@ class ValidationScores:
     unedited: float
     """`shortcut_free`, leaving out any rewrites that the editor made."""
 
+    @property
+    def rows(self) -> int:
+        return len(self.evaluations[VALIDATION].examples)
+
 
 class ValidationScorer:
     """A shortcut's help is taken away in each way that applies, and the scores are averaged.

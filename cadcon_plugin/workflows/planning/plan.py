@@ -16,6 +16,7 @@ from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import Example, Text, count_rewrites
+from cadcon_plugin.data.labels import count_labels, has_tags
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
@@ -27,6 +28,7 @@ _SAMPLE = 2000
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|\S")
 _TOKENS_PER_PIECE = 1.1
 _MOST_EPOCHS = 8
+_FEW_ROWS = 10
 _GPU_SECONDS = 3600
 # A larger backbone is offered only to a GPU with this many GiB, for three texts an original at full length.
 _GPU_BACKBONES = {"roberta_large": 38, "roberta_base": 14, "distilroberta": 7}
@@ -155,6 +157,11 @@ def _sentence_tokens(sample: Sequence[Example]) -> float:
 def is_lopsided(examples: Sequence[Example]) -> bool:
     counts = Counter(example.label for example in examples).values()
     return max(counts) >= 3 * min(counts)
+
+
+def has_few_rows(train: Sequence[Example]) -> bool:
+    """Too few for each label to fine-tune on, or to hold any out."""
+    return not has_tags(train) and len(train) < _FEW_ROWS * len(count_labels(train))
 
 
 def duration(seconds: float) -> str:

@@ -29,6 +29,8 @@ class Recipe:
     """Whether the model is given the target texts and the answers."""
     validation: Sequence[Example] = ()
     """The validation rows with rewrites of its own, on which every model is then scored too."""
+    head_start: float = 0
+    """Macro F1 that it is known to gain under a shift, beyond what validation shows."""
     why_not: str | None = None
     """Why it is not trained, for the report."""
 
@@ -40,6 +42,10 @@ class Recipe:
     """Whether a plain classifier is trained first."""
     epochs_of_work: float | None = None
     """What it costs in plain epochs, if it does not fine-tune for the planned number of them."""
+
+    @property
+    def fine_tunes(self) -> bool:
+        return self.trainer.get("epochs") != 0
 
     def config(self, plain: Mapping[str, Any]) -> dict[str, Any]:
         model = self.model if "type" in self.model else {**plain["model"], **self.model}

@@ -58,6 +58,9 @@ class Remedies:
         """As a model's wrapper."""
         return {"type": "group_weights", "terms": self.balanced} if self.balanced else None
 
+    def recipe(self) -> Recipe | None:
+        return next(iter(self.recipes()), None)
+
     def recipes(self) -> list[Recipe]:
         """The likeliest to help comes first."""
         if not self.terms:

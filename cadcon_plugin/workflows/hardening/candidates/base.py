@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import Finding
@@ -10,10 +10,22 @@ from cadcon_plugin.config.registry import Component
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run import Run
+from cadcon_plugin.workflows.hardening.selectors import Trial
+from cadcon_plugin.workflows.planning.backbones import shipped_backbones
 from cadcon_plugin.workflows.planning.recipes import Recipe
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
 When = Literal["always", "target", "no_target"]
+
+
+class Outlook(NamedTuple):
+    """What is known before anything is trained."""
+
+    data: Datasets
+    hints: Hints
+    backbone_is_named: bool
+    epochs: int
+    """The baseline's."""
 
 
 @dataclass(frozen=True)
@@ -27,21 +39,32 @@ class CandidateContext:
     hints: Hints
     """As the user gave them, so `encoder` is None unless they named one."""
     editor: Mapping[str, Any] | None
-    """The editor's settings, unless the user chose another back end or none."""
-    editor_is_asked: bool
+    """The editor's settings, if the user asked for it."""
+    backbone_is_named: bool
     seconds: float | None
     """What is left of --minutes."""
+    trials: Sequence[Trial] = ()
+    """The models that were trained before this one. The selector's choice among them comes first."""
 
     @property
     def has_rewrites(self) -> bool:
         return count_rewrites(self.data.train) > 0
+
+    @property
+    def outlook(self) -> Outlook:
+        return Outlook(self.data, self.hints, self.backbone_is_named, self.baseline.config["trainer"]["epochs"])
+
+    @property
+    def baseline_is_minilm(self) -> bool:
+        """Head starts were measured against it."""
+        return bool(self.baseline.config["model"]["backbone"] == shipped_backbones()["minilm"].name)
 
 
 class Candidate(Component):
     """A way to train a model that may beat the baseline. Register a subclass, and define `propose`.
 
     Every candidate takes `when`, to run only with target texts or only without, and `fallback`, to be trained only
-    while the baseline leads.
+    while no other fine-tuned model has beaten the baseline.
     """
 
     kind = "candidate"
@@ -53,3 +76,10 @@ class Candidate(Component):
     def propose(self, context: CandidateContext) -> Recipe | None:
         """How its training differs from the baseline's, and what that costs. None if it does not apply."""
         raise NotImplementedError
+
+    def work(self, outlook: Outlook) -> float:
+        """What it is likely to cost, in epochs of the baseline, for the time that harden announces."""
+        return 0 if self.fallback else outlook.epochs
+
+    def applies_to(self, data: Datasets) -> bool:
+        return self.when in ("always", "target" if data.target else "no_target")

@@ -1,50 +1,50 @@
 """The candidate that learns from the editor's rewrites, for data that has none."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cadcon_plugin.audit.findings import StyleFinding
 from cadcon_plugin.augmenters.base import FitContext
 from cadcon_plugin.augmenters.editing.editor import Editor
-from cadcon_plugin.augmenters.editing.judge import WEAK, words_in
-from cadcon_plugin.augmenters.flip_check import FEWEST_TEXTS
+from cadcon_plugin.augmenters.editing.judge import words_in
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.workflows.hardening.budget import TOO_SLOW
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.planning.editing import downloads, editing_seconds
 from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe
 
 _ABOUT = "Each text was also shown with the few words that carry its label changed, so that it has another label."
 _VALIDATION_SHARE = 0.15
-# After the editor is prepared: a remedy, this candidate, and the evidence.
-_RUNS_TO_COME = 4
+# After the editor is prepared: this candidate, and the evidence.
+_RUNS_TO_COME = 3
 
 
 @Candidate.register("edits")
 class Edits(Candidate):
     """The recommended recipe on the editor's rewrites of up to `max_texts` texts or `max_words` words.
 
-    It takes minutes, so with target texts it runs only if --backend edit or one of the editor's flags asks for it.
+    It takes minutes, so it runs only if --backend edit or one of the editor's flags asks for it.
     """
 
     def __init__(self, max_texts: Count = 2000, max_words: Count = 60_000) -> None:
         self.max_texts = max_texts
         self.max_words = max_words
 
+    def work(self, outlook: Outlook) -> float:
+        """It announces its own time."""
+        return 0
+
     def propose(self, context: CandidateContext) -> Recipe | None:
-        """Unless the user asked for the editor, what stands in its way only leaves the candidate out."""
-        train, asked = context.data.train, context.editor_is_asked
-        if context.editor is not None and asked and context.has_rewrites:
+        train = context.data.train
+        if context.editor is not None and context.has_rewrites:
             messages.note("The data has rewrites already, so the editor is not used.")
-        if context.editor is None or context.has_rewrites or (context.data.target and not asked):
+        if context.editor is None or context.has_rewrites:
             return None
         terms = [each for each in context.findings if not isinstance(each, StyleFinding)]
         shortcuts, cues = ([str(each.term) for each in terms if each.verdict == kind] for kind in ("shortcut", "cue"))
@@ -52,16 +52,8 @@ class Edits(Candidate):
         edit = {"type": "edit", "shortcuts": shortcuts, "cues": cues, "audit": False, "limit": limit, **context.editor}
         augmenters = [edit, *context.remedies.deal(), *RECOMMENDED.augmenters]
         recipe = replace(RECOMMENDED, name="edits", about=_ABOUT, augmenters=augmenters)
-        if not asked and sorted(Counter(example.label for example in train).values())[-2:][0] < FEWEST_TEXTS:
-            return replace(recipe, why_not="there are too few texts for the editor to learn from")
         editor = Editor.from_config(edit | {"limit": max(1, round(_VALIDATION_SHARE * limit))}, "options")
-        try:
-            return _prepared(recipe, editor, limit, context)
-        except CadconError as error:
-            if asked:
-                raise
-            messages.warn(f"{error}\nThe editor is left out. --backend none does without it from the start.")
-            return replace(recipe, why_not="the editor could not be loaded")
+        return _prepared(recipe, editor, limit, context)
 
 
 def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateContext) -> Recipe:
@@ -76,10 +68,8 @@ def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateCont
         return replace(recipe, why_not=TOO_SLOW)
     messages.say(
         f"\nPreparing the editor{f', which adds {duration(needed)}' if needed else ''}. To download: "
-        f"{downloads(editor.file_judge.backbone, editor.filler_name)}. --backend none does without it."
+        f"{downloads(editor.file_judge.backbone, editor.filler_name)}."
     )
-    if not context.editor_is_asked and editor.file_judge.standing.accuracy < WEAK:
-        return replace(recipe, why_not="the editor could not tell the labels apart well enough")
     editor.prepare()
     validation = _with_edits(editor, context.data.validation)
     if not count_rewrites(validation):

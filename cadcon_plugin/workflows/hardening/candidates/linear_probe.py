@@ -1,66 +1,132 @@
-"""The candidate that learns from the target texts and the user's answers."""
+"""The candidates that fit only a last layer, and so can learn from the target texts and the user's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cadcon_plugin.audit.meaning import MULTILINGUAL, NO_ENCODER
+from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.encoder.pooled import check_poolable
 from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.text.language import is_english
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.selectors import Trial
 from cadcon_plugin.workflows.planning.backbones import download_of
+from cadcon_plugin.workflows.planning.plan import has_few_rows
 from cadcon_plugin.workflows.planning.recipes import Recipe
+
+ENGLISH = "intfloat/e5-small-v2"
+# Reading with twelve layers, in epochs of MiniLM-L6.
+_WORK_OF_READING = 0.8
+
+
+def _work(outlook: Outlook) -> float:
+    return _WORK_OF_READING * (1 + len(outlook.data.target) / len(outlook.data.train))
+
+
+def _recipe(
+    name: str, encoder: str, context: CandidateContext, model: Mapping[str, Any], guides: Sequence[Trial], lead: float
+) -> Recipe:
+    data, remedies = context.data, context.remedies
+    answers = f", your {counted(len(data.answers), 'answer')}" if data.answers else ""
+    sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
+    own = {"type": "linear_probe", "max_length": None, "descriptions": dict(context.hints.descriptions)}
+    return Recipe(
+        name,
+        f"A last layer on {encoder} was fitted to {sources}."
+        + " The shortcuts were first moved to random texts of every label." * bool(remedies.dealt),
+        wrap=remedies.weights(),
+        augmenters=remedies.deal(),
+        model=own | {"guides": [str(each.run.path / "model") for each in guides if data.target]} | dict(model),
+        trainer={"epochs": 0, "fit_head": False},
+        learns_target=True,
+        head_start=lead,
+        epochs_of_work=_work(context.outlook),
+    )
+
+
+def _of_other_backbones(trials: Sequence[Trial]) -> list[Trial]:
+    """They know what the baseline does not."""
+    return [each for each in trials if each.recipe.fine_tunes and "backbone" in each.recipe.model][:1]
 
 
 @Candidate.register("linear_probe")
 class LinearProbeCandidate(Candidate):
-    """A frozen sentence encoder under a logistic regression, fitted in seconds. `deal` deals out the shortcuts first.
+    """A frozen sentence encoder under a logistic regression, fitted in seconds, with the remedies.
 
     The encoder is `backbone` for English and `multilingual_backbone` otherwise, unless --encoder names another. With
-    --encoder none it is the baseline's backbone. `model` holds other settings of the model "linear_probe".
+    --encoder none, or with --backbone and no target texts, it is the baseline's backbone. Without target texts it is
+    for files of up to `max_rows`, beyond which fine-tuning wins. `model` holds other settings of the model
+    "linear_probe". `head_start` is added to its validation score. With under ten rows a label it is kept regardless.
     """
 
     def __init__(
         self,
-        backbone: str = "intfloat/e5-small-v2",
+        backbone: str = ENGLISH,
         multilingual_backbone: str = MULTILINGUAL,
-        deal: bool = False,
+        max_rows: Count = 5000,
+        head_start: NonNegative = 0.0,
         model: Mapping[str, Any] = {},
     ) -> None:
         LinearProbe.from_config({"backbone": backbone, **model}, "model")
         self.backbone = backbone
         self.multilingual_backbone = multilingual_backbone
-        self.deal = deal
+        self.max_rows = max_rows
+        self.head_start = head_start
         self.model = model
 
+    def work(self, outlook: Outlook) -> float:
+        return _work(outlook) if outlook.data.target or len(outlook.data.train) <= self.max_rows else 0
+
     def propose(self, context: CandidateContext) -> Recipe | None:
-        if self.deal and not context.remedies.dealt:
+        data, named = context.data, context.hints.encoder
+        if not self.work(context.outlook):
             return None
-        data, plain = context.data, context.baseline.config["model"]
         usual = self.backbone if is_english(each.text for each in data.train) else self.multilingual_backbone
-        name = plain["backbone"] if context.hints.encoder == NO_ENCODER else context.hints.encoder or usual
+        keeps_backbone = named == NO_ENCODER or (context.backbone_is_named and not data.target)
+        name = context.baseline.config["model"]["backbone"] if keeps_backbone else named or usual
         if download := download_of(name):
             messages.say_once(f"To download: {download}.")
-        why_not = None
         try:
             check_poolable(name)
         except CadconError as error:
             if name == usual:
                 raise
-            messages.warn(f"{error} So no model learns from the target texts or the answers.")
-            why_not = "its encoder is of a kind that it cannot use"
-        answers = f", your {counted(len(data.answers), 'answer')}" if data.answers else ""
-        sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
-        return Recipe(
-            "probe-and-deal" if self.deal else "probe",
-            f"A last layer on a frozen sentence encoder was fitted to {sources}."
-            + " The shortcuts were first moved to random texts of every label." * self.deal,
-            augmenters=context.remedies.deal() if self.deal else (),
-            model={"type": "linear_probe", "backbone": name, **self.model},
-            trainer={"epochs": 0, "fit_head": False},
-            learns_target=True,
-            epochs_of_work=0.7 * (1 + len(data.target) / len(data.train)),
-            why_not=why_not,
-        )
+            if data.target:
+                messages.warn(f"{error} So the probe does not learn from the target texts or the answers.")
+            return Recipe("probe", "A frozen sentence encoder.", why_not="its encoder is of a kind that it cannot use")
+        lead = self.head_start * (name == self.backbone and context.baseline_is_minilm)
+        lead = 1.0 if name == usual and has_few_rows(data.train) else lead
+        model, guides = {"backbone": name, **self.model}, _of_other_backbones(context.trials)
+        return _recipe("probe", "a frozen sentence encoder", context, model, guides, lead)
+
+
+@Candidate.register("adapted")
+class Adapted(Candidate):
+    """The best fine-tuned model so far, with a new last layer that learns from the target texts and the answers.
+
+    The probe's encoder guides it. `head_start` is added to that of the model, and `model` is as in "linear_probe".
+    """
+
+    def __init__(self, head_start: NonNegative = 0.0, model: Mapping[str, Any] = {}) -> None:
+        LinearProbe.from_config({"backbone": "", **model}, "model")
+        self.head_start = head_start
+        self.model = model
+
+    def work(self, outlook: Outlook) -> float:
+        return _work(outlook) if outlook.data.target else 0
+
+    def propose(self, context: CandidateContext) -> Recipe | None:
+        if not context.data.target or has_few_rows(context.data.train):
+            return None
+        start = next(each for each in context.trials if each.recipe.fine_tunes)
+        try:
+            check_poolable(folder := str(start.run.path / "model"))
+        except CadconError:
+            return Recipe("adapted", "A new last layer.", why_not="its encoder is of a kind that it cannot use")
+        probes = [each.recipe.model["backbone"] for each in context.trials if not each.recipe.fine_tunes]
+        others = [str(each.run.path / "model") for each in _of_other_backbones(context.trials) if each is not start]
+        model = {"backbone": folder, "guides": probes[:1] + others, **self.model}
+        lead = start.recipe.head_start + self.head_start
+        return _recipe("adapted", f"the encoder of “{start.recipe.name}”", context, model, (), lead)
