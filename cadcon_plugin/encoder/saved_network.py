@@ -33,9 +33,11 @@ class _Part(SimpleNamespace):
 class SavedNetwork:
     """Gives the probabilities of the `classifier` that saved the folder, by the same operations."""
 
+    tag_thresholds = None
+
     @classmethod
     def open(cls, folder: Path) -> Self | None:
-        """None for other networks, and for damage, which transformers then explains."""
+        """None for other networks, for tags, and for damage, which transformers then explains."""
         config = read_json(folder / "config.json")
         match config:
             case {"model_type": family, "hidden_act": "gelu", "problem_type": "single_label_classification"} if (
@@ -44,7 +46,7 @@ class SavedNetwork:
                 try:
                     network = cls(SimpleNamespace(**config), load_file(folder / "model.safetensors"))
                     if can_pack(network.base):
-                        network.probabilities([Tokens([0], [0])])
+                        network.read([Tokens([0], [0])])
                         return network
                 except (OSError, SafetensorError, LookupError, AttributeError, TypeError, RuntimeError):
                     pass
@@ -68,13 +70,14 @@ class SavedNetwork:
         self.base.encoder.layer = [layers[str(number)] for number in range(config.num_hidden_layers)]
 
     @torch.no_grad()
-    def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
-        result = torch.empty(len(tokens), len(self.labels))
+    def read(self, tokens: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        """Probabilities and vectors."""
+        chances, vectors = (torch.empty(len(tokens), size) for size in (len(self.labels), self.base.config.hidden_size))
         first, last = self.head
         for rows in length_batches(tokens, self.base.device):
-            logits = last(first(read_states(self.base, [tokens[row] for row in rows])).tanh())
-            result[rows] = logits.view(len(rows), len(self.labels)).softmax(-1)
-        return result
+            vectors[rows] = states = read_states(self.base, [tokens[row] for row in rows])
+            chances[rows] = last(first(states).tanh()).view(len(rows), len(self.labels)).softmax(-1)
+        return chances, vectors
 
 
 def _layer(name: str, weights: dict[str, Tensor], epsilon: float) -> nn.Module:

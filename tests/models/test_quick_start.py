@@ -29,10 +29,21 @@ def test_the_answers_are_those_of_the_full_model(config, tiny, family):
     rules = {"backbone": tiny(family), "positive_label": "positive", "threshold": "tuned", "clean": ["hashtags"]}
     model = {"type": "supcon", "model": config["model"] | rules}
     run = cadcon_plugin.train(config | {"model": model}, "run", {"trainer.epochs": 1})
-    assert opened(run.path).predict(TEXTS) == run.model.predict(TEXTS)
+    quick = opened(run.path)
+    assert quick.predict(TEXTS) == run.model.predict(TEXTS)
+    assert (quick.predict_with_vectors(TEXTS)[1] == run.model.unwrapped().predict_with_vectors(TEXTS)[1]).all()
 
 
-@pytest.mark.parametrize("change", [{"hidden_act": "relu"}, {"is_decoder": True}, {"model_type": "electra"}, {}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"hidden_act": "relu"},
+        {"is_decoder": True},
+        {"model_type": "electra"},
+        {"problem_type": "multi_label_classification"},
+        {},
+    ],
+)
 def test_another_network_or_a_missing_weight_is_left_to_transformers(tiny, change):
     folder = trained_run(tiny).path / "model"
     assert opened(folder.parent) is not None
