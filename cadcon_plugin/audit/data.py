@@ -29,6 +29,8 @@ class Hints:
 
     task: str | None = None
     label_names: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """By label, a sentence that says what it means. Terms are compared with it beside the label's name."""
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
     reasons: Mapping[str, str] = field(default_factory=dict)
     encoder: str | None = None
@@ -45,7 +47,8 @@ class Hints:
         """With its encoder chosen, and its labels checked and spelt as in the data."""
         find = label_finder(labels_of(examples))
         names = {find(label, "--label-names"): name for label, name in self.label_names.items()}
-        return replace(self, label_names=names, encoder=self.encoder or encoder_for(examples))
+        described = {find(label, "--describe"): text for label, text in self.descriptions.items()}
+        return replace(self, label_names=names, descriptions=described, encoder=self.encoder or encoder_for(examples))
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ class AuditData:
 
     @cached_property
     def meaning(self) -> Meaning | None:
-        return Meaning(self.corpus, self.embed, self.hints.label_names, self.hints.task) if self.embed else None
+        hints = self.hints
+        return self.embed and Meaning(self.corpus, self.embed, hints.label_names, hints.task, hints.descriptions)
 
     @cached_property
     def _target_corpus(self) -> Corpus | None:
@@ -88,7 +92,7 @@ class AuditData:
         return self.corpus.finding(OR.join(terms))
 
     def find(self, terms: Sequence[str], keep: Sequence[str] = ()) -> None:
-        """Look for many terms in one pass, before they are measured. Words in `keep` are no part of a class."""
+        """Look for terms here and in the target texts. Words in `keep` are no part of a class."""
         for corpus in filter(None, (self.corpus, self._target_corpus)):
             corpus.find(terms, keep)
 
@@ -99,14 +103,16 @@ class AuditData:
         """With the signals that all findings of its type have."""
         corpus, term = self.corpus, finding.term
         if isinstance(finding, ClassFinding):
-            return replace(finding, trace=corpus.trace(corpus.holds(term)), target=self._shift(finding))
+            return replace(finding, trace=corpus.context.trace(corpus.holds(term)), target=self._shift(finding))
         if not isinstance(finding, TermFinding):
             return finding
         holds, its_class = corpus.holds(term), self.class_of(finding)
         signals: dict[str, Any] = {
             "member_of": its_class,
             "is_tagged_word": corpus.is_tagged_word(term),
-            "trace": corpus.trace(holds) if holds.mean() >= _COMMON or its_class else None,
+            "trace": corpus.context.trace(holds, term)
+            if (holds.mean() >= _COMMON or its_class) and not is_grammar(term)
+            else None,
             "nearest_cue": None,
             "target": self._shift(finding),
         }
@@ -116,7 +122,7 @@ class AuditData:
             rates = float(holds[own].mean()), float(holds[~own].mean())
             signals |= {
                 "sense": self.meaning.of(term, finding.label),
-                "support": corpus.support(term, own),
+                "support": corpus.context.support(holds, own, term),
                 "rates": rates,
             }
         return replace(finding, **signals)

@@ -12,7 +12,7 @@ from cadcon_plugin.storage.files import digest
 
 def split_by_group(examples: Sequence[Example], fraction: float, seed: int) -> tuple[list[Example], list[Example]]:
     """Hold out `fraction` of each label. Examples that share a group or a text stay on one side."""
-    units = sorted(_inseparable(examples), key=lambda unit: digest(seed, examples[unit[0]].id))
+    units = sorted(inseparable(examples), key=lambda unit: digest(seed, examples[unit[0]].id))
     held_out = (_of_each_tag if has_tags(examples) else _of_each_label)(examples, units, fraction)
     if not held_out:
         raise CadconError(
@@ -63,7 +63,7 @@ def kinds_of(example: Example) -> list[str | None]:
     return [*sorted(example.target or ()), None] if is_set(example.target) else [example.label] * bool(example.label)
 
 
-def _inseparable(examples: Sequence[Example]) -> list[list[int]]:
+def inseparable(examples: Sequence[Example]) -> list[list[int]]:
     from scipy.cluster.hierarchy import DisjointSet
 
     units = DisjointSet(range(len(examples)))
