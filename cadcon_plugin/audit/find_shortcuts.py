@@ -24,7 +24,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.labels import labels_of, require_one_label
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.shares import share_interval
@@ -126,6 +126,7 @@ def find_shortcuts(
             examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
         else:
             examples = run.read(data, reader_settings)
+        require_one_label(examples, name_of(data), "the audit")
         _require_two_labels(examples, data)
         labels = labels_of(examples)
         refuse_free_text_labels(labels, len(examples), name_of(data))

@@ -49,7 +49,8 @@ def with_tag_columns(
     elif named != ",".join(columns):
         columns = [require_column(table, "label", name.strip()) for name in named.split(",")]
     present = {label_key(column) for column in table.columns}
-    if not named and known <= set(map(label_key, tags)) and (lost := [t for t in tags if label_key(t) not in present]):
+    # With a map of labels, a tag's column may have another name.
+    if not named and len(known) == len(tags) and (lost := [tag for tag in tags if label_key(tag) not in present]):
         messages.warn(f"{table.name} has no column for {listing(lost)}, so no row is taken to have that tag.")
     name = named or ",".join(columns)
 

@@ -216,7 +216,8 @@ class Run(Shown):
             self._adjustment(),
             as_trained(self.model),
         )
-        region, why_not = before.declining and before.declining.region, "its model has too few text vectors"
+        region = before.declining.region if before.declining else None
+        why_not = "its model gives no text vectors, or had too few texts"
         try:
             region = region or declining.fit_region(model, own_training_texts(self.path))
         except CadconError as error:

@@ -57,10 +57,10 @@ def test_a_whole_weight_counts_as_that_many_copies(seed):
     torch.testing.assert_close(cross_entropy(logits, shares, copies / copies.float().mean()), expected)
 
 
-def test_a_classifier_says_that_it_cannot_learn_a_set(started):
+def test_a_classifier_of_one_label_says_that_it_cannot_take_a_set(started):
     both = Example("mixed", id="3", target={"a", "b"})
     model = started(PLAIN)
-    for work in (lambda: started([*PLAIN, both]), lambda: loss(model, [both]), lambda: model.score([both], [])):
+    for work in (lambda: loss(model, [both]), lambda: model.score([both], [])):
         with pytest.raises(CadconError, match=r"has a set of 2 labels \(a, b\)"):
             work()
 

@@ -90,7 +90,7 @@ def test_every_way_of_predicting_declines_alike(cadcon, tiny):
     answered = len(expected) - expected.count(None)
     assert (scores["coverage"], scores["accuracy"]) == (answered / len(TEXTS), expected.count("positive") / answered)
     assert scores["slices"]["odd"]["True"]["coverage"] == 0
-    assert "(declined)" in cadcon("behaviour", "run", "new.csv", "--suite", "typos").out
+    assert "(declined)" in cadcon("behaviour", "run", "new.csv", "--suite", "typo").out
 
     assert cadcon("export", "run", "--output", "export").status == 0
     assert "plain `pipeline`, answer every text" in Path("export/model/README.md").read_text()

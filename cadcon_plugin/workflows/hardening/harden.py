@@ -12,6 +12,7 @@ from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing, setting_name
+from cadcon_plugin.data.labels import require_one_label
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.tables.memory import Data, path_of
@@ -83,6 +84,7 @@ def harden(
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
     with messages.quiet(quiet), messages.once_each():
         given = read_data(data, reader, keep_labels, validation, tests, ())
+        require_one_label(given.given.examples, given.given.path, "harden")
         goes_on = recover or bool(verdicts or config or overrides) or target is not None or answers is not None
         folder.check_free(goes_on, force, verdicts, [backbone, *(each.path for each in given.sources())])
         messages.say(given.given.describe())
