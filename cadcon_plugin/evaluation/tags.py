@@ -7,11 +7,11 @@ import numpy as np
 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.evaluation.operating_points import log_odds, logistic, threshold_for
+from cadcon_plugin.evaluation.operating_points import threshold_for
 
 TAG_METRICS = ("micro_f1", "micro_precision", "micro_recall")
 # With this many validation texts of a tag, its own best threshold counts as much as the shared one.
-_TEXTS_FOR_HALF = 10
+_TEXTS_FOR_HALF = 20
 
 
 def memberships(sets: Iterable[Collection[str] | None], tags: Sequence[str]) -> np.ndarray:
@@ -57,4 +57,5 @@ def tag_thresholds(gold: np.ndarray, chances: np.ndarray) -> np.ndarray:
     shared = threshold_for("f1", gold.ravel(), chances.ravel()) or 0.5
     own = [threshold_for("f1", truth, each) or shared for truth, each in zip(gold.T, chances.T, strict=True)]
     trust = gold.sum(0) / (gold.sum(0) + _TEXTS_FOR_HALF)
-    return logistic(trust * log_odds(np.array(own)) + (1 - trust) * log_odds(np.array(shared)))
+    # Not in log-odds, where a tag that is hardly learnt, and best flagged everywhere, would pull far too hard.
+    return np.asarray(trust * np.array(own) + (1 - trust) * shared)

@@ -72,8 +72,8 @@ def test_a_rare_tag_stays_near_the_shared_threshold():
     gold, chances = np.zeros((200, 3), bool), np.full((200, 3), 0.001)
     gold[:90, 0], chances[:90, 0], chances[90:, 0] = True, 0.6, 0.4
     gold[0, 1], chances[0, 1] = True, 0.199
-    # The second tag's own best is 0.1, whose odds are 1 in 9, and one text counts 1 in 11. The third has no text.
-    assert tag_thresholds(gold, chances) == pytest.approx([0.5, 1 / (1 + 9 ** (1 / 11)), 0.5])
+    # The second tag's own best is 0.1, and one text counts 1 in 21. The third has no text.
+    assert tag_thresholds(gold, chances) == pytest.approx([0.5, 0.5 - 0.4 / 21, 0.5])
 
 
 def test_the_loss_by_hand(tiny):
