@@ -9,10 +9,12 @@ import torch
 from torch import Tensor
 
 from cadcon_plugin.encoder.dropout import dropout, rate_of
-from cadcon_plugin.encoder.linear import project
+from cadcon_plugin.encoder.linear import autocast, project
 from cadcon_plugin.encoder.segments import Segments
 
 FAMILY = "deberta-v2"
+# Added to the score of padding. fp16 holds it.
+_HIDDEN = -3e4
 _VERSION_3 = {
     "relative_attention": True,
     "share_att_key": True,
@@ -62,21 +64,18 @@ def _by_distance(states: Tensor, distances: Tensor) -> Tensor:
 
 
 def _run_layer(block: Any, heads: int, every: Segments, distances: Tensor, states: Tensor, queries: Segments) -> Tensor:
-    own, mixing = block.attention.self, block.attention.output
+    own, mixing, inputs = block.attention.self, block.attention.output, autocast(states)
     query, key, value = (
-        every.pad(project(each, states).float()).unflatten(2, (heads, -1)).permute(2, 0, 1, 3).contiguous()
+        every.pad(project(each, inputs)).unflatten(2, (heads, -1)).permute(2, 0, 1, 3).contiguous()
         for each in (own.query_proj, own.key_proj, own.value_proj)
     )
     distances = dropout(distances, rate_of(own.pos_dropout))
-    asking, asked = (
-        project(each, distances).float().unflatten(1, (heads, -1)) for each in (own.query_proj, own.key_proj)
-    )
+    asking, asked = (project(each, distances).unflatten(1, (heads, -1)) for each in (own.query_proj, own.key_proj))
     scale = (3 * key.shape[-1]) ** -0.5
-    with torch.autocast(states.device.type, enabled=False):
-        query = query * scale
-        scores = (query @ key.mT).add_(_by_distance(query, asked.flip(0))).add_(_by_distance(key, asking * scale).mT)
-        weights = scores.add_(~every.real[:, None], alpha=-1e9).softmax(-1)
-        attended = every.unpad((dropout(weights, rate_of(own.dropout)) @ value).permute(1, 2, 0, 3).flatten(2))
+    query = query * scale
+    scores = (query @ key.mT).add_(_by_distance(query, asked.flip(0))).add_(_by_distance(key, asking * scale).mT)
+    weights = scores.add_(~every.real[:, None], alpha=_HIDDEN).softmax(-1)
+    attended = every.unpad((dropout(weights, rate_of(own.dropout)) @ value).permute(1, 2, 0, 3).flatten(2))
     if queries is not every:
         states, attended = every.select(states, queries), every.select(attended, queries)
     states = mixing.LayerNorm(dropout(project(mixing.dense, attended), rate_of(mixing.dropout), plus=states))

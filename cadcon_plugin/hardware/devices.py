@@ -5,7 +5,7 @@ from typing import Literal
 from cadcon_plugin.console.errors import CadconError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
-Precision = Literal["auto", "no", "bf16", "fp16"]
+Precision = Literal["auto", "fastest", "no", "bf16", "fp16"]
 
 
 def pick_device(device: Device = "auto") -> str:
@@ -24,9 +24,9 @@ def pick_precision(precision: Precision, device: str, fast: bool = False) -> str
 
     if precision == "fp16" and device == "cpu":
         raise CadconError('trainer.mixed_precision "fp16" needs a GPU. Use "auto", "no" or "bf16".')
-    if precision != "auto":
+    if precision not in ("auto", "fastest"):
         return precision
-    if device == "cpu" and fast and cpu_has_bf16():
+    if device == "cpu" and (fast or precision == "fastest") and cpu_has_bf16():
         return "bf16"
     if device != "cuda":
         return "no"

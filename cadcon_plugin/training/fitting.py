@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -68,7 +69,8 @@ class Fitting:
 
     def _solve(self, examples: Sequence[Example]) -> None:
         inner = self.model.unwrapped().to(self.cluster.accelerator.device)
-        inner.solve(self.model.weighed(examples), self.data.target)
+        with self.cluster.accelerator.autocast() if self.experiment.trainer.mixed_scoring else nullcontext():
+            inner.solve(self.model.weighed(examples), self.data.target)
 
     def loop(self, checkpoints: Checkpoints | None = None) -> TrainingLoop:
         """At the last of the `checkpoints`, if there is one."""
@@ -80,7 +82,8 @@ class Fitting:
     def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
         progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
         trainer, inner = self.experiment.trainer, self.model.unwrapped()
-        temperature = self._temperature() if trainer.calibrate else None
+        with loop.scoring_precision():
+            temperature = self._temperature() if trainer.calibrate else None
         if trainer.learn_validation:
             self._solve([*self._first_epoch, *self.data.validation])
         if temperature:

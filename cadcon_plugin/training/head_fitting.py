@@ -1,6 +1,8 @@
 """Fitting a classifier's last layer on the backbone as it is, before the first step (Kumar et al. 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,14 +35,17 @@ def head_of(model: Model) -> tuple[Classifier, str, nn.Linear]:
     )
 
 
-def fitted_head(model: Model, examples: Sequence[Example]) -> dict[str, Tensor]:
+def fitted_head(
+    model: Model, examples: Sequence[Example], precision: Callable[[], Any] = nullcontext
+) -> dict[str, Tensor]:
     """The layer's weights, by a logistic regression through the model's own loss, so a wrapper's remedy holds in it."""
     sample = fixed_sample(examples, _MOST_ORIGINALS)
     batches = [
         Batch.of(sample[start : start + _ORIGINALS_AT_ONCE], lambda each: model.uses(each) and each.role != "positive")
         for start in range(0, len(sample), _ORIGINALS_AT_ONCE)
     ]
-    inputs, vectors = _read(model, batches)
+    with precision():
+        inputs, vectors = _read(model, batches)
     centre = inputs.mean(0)
     length = (inputs - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
     sizes = [len(batch.texts) for batch in batches]

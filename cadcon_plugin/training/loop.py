@@ -109,7 +109,9 @@ class TrainingLoop:
 
     def _fit_head(self, examples: Sequence[Example]) -> None:
         started, layer = time.perf_counter(), head_of(self.model)[-1]
-        layer.load_state_dict(self.cluster.from_first(lambda: fitted_head(self.model, examples)))
+        layer.load_state_dict(
+            self.cluster.from_first(lambda: fitted_head(self.model, examples, self.scoring_precision))
+        )
         self.progress.train_seconds += time.perf_counter() - started
 
     def train_epoch(

@@ -10,6 +10,7 @@ from cadcon_plugin.data.example import Example
 _ROWS_TO_PROBE = 500
 _FUNCTION_WORD_TAGS = ["ADP", "CONJ", "DET", "PRON", "PRT"]
 SENTENCE_PAIRS = 6
+HALF_PRECISION = {"mixed_precision": "fastest", "mixed_scoring": True}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.planning.backbones import download_of
 from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens, has_few_rows
-from cadcon_plugin.workflows.planning.recipes import Recipe
+from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
 _LACK_OF_SOMETHING = re.compile(r"(no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
 _MOST_WORDS = 48
@@ -100,7 +100,7 @@ class Entailment(Candidate):
             wrap=remedy and remedy.wrap,
             augmenters=context.remedies.deal(),
             model=model | {"max_length": min(length, _MOST_TOKENS), "class_weights": weights},
-            trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True},
+            trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
             head_start=self.head_start * context.baseline_is_minilm,
             epochs_of_work=self.work(context.outlook),
         )

@@ -14,7 +14,7 @@ from cadcon_plugin.workflows.hardening.candidates.base import Candidate, Candida
 from cadcon_plugin.workflows.hardening.selectors import Trial
 from cadcon_plugin.workflows.planning.backbones import download_of
 from cadcon_plugin.workflows.planning.plan import has_few_rows
-from cadcon_plugin.workflows.planning.recipes import Recipe
+from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
 ENGLISH = "intfloat/e5-small-v2"
 # Reading with twelve layers, in epochs of MiniLM-L6.
@@ -39,7 +39,7 @@ def _recipe(
         wrap=remedies.weights(),
         augmenters=remedies.deal(),
         model=own | {"guides": [str(each.run.path / "model") for each in guides if data.target]} | dict(model),
-        trainer={"epochs": 0, "fit_head": False},
+        trainer={"epochs": 0, "fit_head": False, **HALF_PRECISION},
         learns_target=True,
         head_start=lead,
         epochs_of_work=_work(context.outlook),
