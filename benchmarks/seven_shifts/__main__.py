@@ -7,14 +7,13 @@ python -m benchmarks.seven_shifts               # write the tables and the pictu
 
 import argparse
 from contextlib import suppress
-from functools import partial
 from itertools import product
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
-from benchmarks.seven_shifts.hardened import with_target, without_target
+from benchmarks.seven_shifts.hardened import ROUNDS, harden
 from benchmarks.seven_shifts.kept import is_kept, keep, kept
 from benchmarks.seven_shifts.peers import PEERS
 from benchmarks.seven_shifts.tables import publish
@@ -27,7 +26,7 @@ def _peer(name, job):
         keep(job, name, PEERS[name](job))
 
 
-METHODS = {name: partial(_peer, name) for name in PEERS} | {"target": with_target, "no_target": without_target}
+METHODS = [*PEERS, "harden"]
 
 
 def main():
@@ -36,6 +35,7 @@ def main():
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--rounds", nargs="*", type=int, default=ROUNDS, help="the numbers of answers for harden")
     arguments = parser.parse_args()
     if arguments.folder is None:
         return publish(kept())
@@ -46,7 +46,7 @@ def main():
         job.folder.mkdir(parents=True, exist_ok=True)
         # Another process has it.
         with suppress(Timeout), FileLock(job.folder / f"{method}.lock", blocking=False):
-            METHODS[method](job)
+            harden(job, arguments.rounds) if method == "harden" else _peer(method, job)
             print(f"{task}, {method}, seed {seed}", flush=True)
 
 

@@ -1,11 +1,13 @@
 """`harden` as a user runs it: with target texts, and then again after each batch of answers."""
 
-import shutil
 from pathlib import Path
+from statistics import fmean
+
+from sklearn.metrics import accuracy_score, f1_score
 
 import cadcon_plugin
 from benchmarks.seven_shifts.kept import is_kept, keep
-from benchmarks.seven_shifts.tasks import EPOCHS, TASKS
+from benchmarks.seven_shifts.tasks import EPOCHS, TASKS, read
 from cadcon_plugin.storage.files import read_json
 
 ROUNDS = (0, 25, 50, 100, 200)
@@ -26,7 +28,6 @@ def _harden(job, folder, **settings):
         seed=job.seed,
         device="cpu",
         config=Path(__file__).with_name("harden.jsonnet"),
-        rewriting={"backend": "none"},
         quiet=True,
         **settings,
     )
@@ -37,27 +38,35 @@ def _harden(job, folder, **settings):
 
 def _predictor(folder):
     run = cadcon_plugin.load(folder, "cpu")
-    # Every round's probe has the same encoder.
+    # Every round's last layer is on one of the same few encoders.
     run.model.unwrapped().store_vectors()
-    return lambda examples: [each.label for each in run.predict([example.text for example in examples])]
+    return lambda examples: run.predict([example.text for example in examples])
 
 
-def with_target(job):
-    folder = job.folder / "target"
-    for count in (count for count in ROUNDS if not is_kept(job, after(count))):
+def harden(job, rounds=ROUNDS):
+    """First with no target texts, and then round by round in the same folder, as a user would go on."""
+    folder = job.folder / "harden"
+    if not is_kept(job, NO_TARGET):
+        facts = _harden(job, folder, force=True)
+        for name, path, own in ((REFERENCE, folder / "baseline", {}), (NO_TARGET, folder, facts)):
+            predict = _predictor(path)
+            keep(job, name, _labels(predict), **own, in_domain=_in_domain(job, predict))
+    for count in (count for count in rounds if not is_kept(job, after(count))):
         answers = [{"text": each.text, "label": each.label} for each in job.answers(count)] or None
         facts = _harden(job, folder, target=f"catalogue:{job.task}/target", answers=answers)
-        if not is_kept(job, REFERENCE):
-            keep(job, REFERENCE, _predictor(folder / "baseline"))
-        keep(job, after(count), _predictor(folder), **facts)
+        keep(job, after(count), _labels(_predictor(folder)), **facts)
 
 
-def without_target(job):
-    """The baseline is the same with target texts and without, so it is copied where it has been trained."""
-    folder, other = job.folder / "no-target", job.folder / "target"
-    if not is_kept(job, NO_TARGET):
-        if (other / "harden.json").exists() and not folder.exists():
-            shutil.copytree(other / "baseline", folder / "baseline")
-            shutil.copy(other / "settings.json", folder)
-        facts = _harden(job, folder, force=True)
-        keep(job, NO_TARGET, _predictor(folder), **facts)
+def _labels(predict):
+    return lambda examples: [each.label for each in predict(examples)]
+
+
+def _in_domain(job, predict):
+    test = read(job.task, "test")
+    gold, predictions = [each.label for each in test], predict(test)
+    guessed = [each.label for each in predictions]
+    return {
+        "macro_f1": f1_score(gold, guessed, average="macro"),
+        "accuracy": accuracy_score(gold, guessed),
+        "confidence": fmean(max(each.probabilities.values()) for each in predictions),
+    }

@@ -1,12 +1,12 @@
 """The peers. Each gets the answers that `harden` gets, and returns a function from examples to labels."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 import cadcon_plugin
-from benchmarks.seven_shifts.tasks import EPOCHS, MAX_LENGTH, read
+from benchmarks.seven_shifts.tasks import ANSWERS, EPOCHS, MAX_LENGTH, read
 
 MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
 LEARNING_RATE, BATCH_SIZE = 1e-4, 16
@@ -73,12 +73,12 @@ def _embed(examples):
     return np.array([known[text] for text in _texts(examples)])
 
 
-def frozen(job):
+def frozen(job, count=ANSWERS):
     """e5-small under a logistic regression with balanced classes. Validation chooses C, and is then fitted on too."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import f1_score
 
-    (train, validation), answers = job.split(), job.answers()
+    (train, validation), answers = job.split(), job.answers(count)
 
     def fitted(rows, strength):
         model = LogisticRegression(C=strength, class_weight="balanced", max_iter=1000)
@@ -93,4 +93,4 @@ def frozen(job):
     return lambda examples: model.predict(_embed(examples)).tolist()
 
 
-PEERS = {"plain": plain, "SetFit": setfit, "frozen": frozen}
+PEERS = {"plain": plain, "SetFit": setfit, "frozen": frozen, "frozen, no answers": partial(frozen, count=0)}

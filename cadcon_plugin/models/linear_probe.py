@@ -65,10 +65,12 @@ class LinearProbe(Classifier):
         pool_into_first_token(self.network, settings.pooling)
         if settings.prefix:
             self.use_tokenizer(framed(self.encoder.tokenizer, settings.prefix), self.encoder.max_length)
-        self.store_vectors()
 
     @torch.no_grad()
     def solve(self, examples: Sequence[Example], target: Sequence[Example]) -> None:
+        if target:
+            # Each round of answers reads the same texts again.
+            self.store_vectors()
         labelled: list[Text] = [*examples, *(Example(text, label=label) for label, text in self.descriptions.items())]
         for example in examples:
             labelled += [
@@ -99,6 +101,7 @@ class LinearProbe(Classifier):
         guide = LinearProbe(backbone, self.max_length)
         with messages.muted(), torch.random.fork_rng([]):
             guide.initialize(examples)
+        guide.store_vectors()
         return guide.to(self.device)
 
     def _view(self, texts: Sequence[Text], training: np.ndarray, answers: np.ndarray) -> tuple[View, Any, Any]:

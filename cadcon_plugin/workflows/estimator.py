@@ -11,6 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.config.loading import ConfigSource
 from cadcon_plugin.config.numbers import plain_number
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
@@ -25,28 +28,34 @@ from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.fitting import Fitted, fit
+from cadcon_plugin.training.fitting import Fitted
 from cadcon_plugin.training.given_data import GivenData
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.training.trained_texts import write_trained_texts
 from cadcon_plugin.workflows.estimator_inputs import as_value_errors, classes_of, read_labels, read_texts, read_weights
+from cadcon_plugin.workflows.hardening.budget import baseline_trainer, validation_fraction
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate
+from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
+from cadcon_plugin.workflows.hardening.config import HardenConfig
+from cadcon_plugin.workflows.hardening.in_memory import harden_in_memory
 from cadcon_plugin.workflows.planning.data import rows
-from cadcon_plugin.workflows.planning.plan import is_lopsided, make_plan
+from cadcon_plugin.workflows.planning.plan import Schedule, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
 
 _IN_MEMORY = "(data in memory)"
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
-    """Fine-tunes `backbone` on texts and, if given their counterfactuals, by the recommended recipe.
+    """Audits the texts, trains harden's candidates and keeps the best. With counterfactuals, the recommended recipe.
 
-    Settings left as None are chosen from the data and the hardware, as `cadcon init` does. `validation_fraction` of
-    the rows are held out to choose the epoch. `class_weight` is "balanced", or a weight for each label.
+    `config` is one for harden, and `describe` says what labels mean. With a `backbone`, no other model is loaded.
+    Settings left as None are chosen from the data and the hardware. `validation_fraction` of the rows are held out to
+    choose the epoch and the model. `class_weight` is "balanced", or a weight for each label.
 
-    Fitted, it has `classes_`, `n_features_in_`, `feature_names_in_` if X named its columns, and the `config_` and
-    `metrics_` of its training. Nothing is written until `save`.
+    Fitted, it has `classes_`, `n_features_in_`, `feature_names_in_` if X named its columns, the `chosen_` model's name,
+    and the `config_` and `metrics_` of its training. Nothing is written until `save`.
     """
 
     def __init__(
@@ -59,7 +68,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         batch_size: int | None = None,
         max_length: int | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
-        validation_fraction: float = 0.1,
+        validation_fraction: float | None = None,
+        describe: Mapping[Any, str] | None = None,
+        config: ConfigSource | None = None,
         device: Device = "auto",
         verbose: bool = False,
     ) -> None:
@@ -71,6 +82,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.max_length = max_length
         self.class_weight = class_weight
         self.validation_fraction = validation_fraction
+        self.describe = describe
+        self.config = config
         self.device = device
         self.verbose = verbose
 
@@ -95,13 +108,20 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             reader = AutoReader(weight=None if sample_weight is None else "weight")
             examples = read_examples(reader, columns | {k: v for k, v in given.items() if v is not None})
             check_training(examples, "y")
-            experiment = Experiment.from_config(self._config(examples) | {"dataset_reader": reader}, "RobustClassifier")
+            settings = HardenConfig.load(self.config, None)
+            is_weighed = sample_weight is not None or self.class_weight is not None
+            config = self._config(examples, settings.schedule, is_weighed) | {"dataset_reader": reader}
+            experiment = Experiment.from_config(config, "RobustClassifier")
             train, validation = split_by_group(examples, experiment.validation_fraction, experiment.seed)
             # A saved run reads its validation rows as any held-out file is read, with no weights.
             data = Datasets.checked(train, [replace(example, weight=1) for example in validation])
-            fitted = fit(experiment, data)
+            # The probe counts every label alike, whatever the weights.
+            kinds = Candidate if count_rewrites(examples) else LinearProbeCandidate if is_weighed else ()
+            settings.candidates = [each for each in settings.candidates if not isinstance(each, kinds)]
+            name, fitted = harden_in_memory(config, data, settings, self._hints(), self.backbone is not None)
             self.classes_ = classes_of(labels, fitted.model.labels)
-        self.model_, self.metrics_, self.config_ = fitted.model.eval(), fitted.metrics, experiment.to_config()
+        self.model_, self.metrics_, self.config_ = fitted.model, fitted.metrics, fitted.config
+        self.chosen_ = "recommended" if count_rewrites(examples) else name
         self.n_features_in_ = texts.width
         self.__dict__.pop("feature_names_in_", None)
         if texts.names is not None:
@@ -110,7 +130,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self._data: Datasets | None = data
         return self
 
-    def _config(self, examples: Sequence[Example]) -> dict[str, Any]:
+    def _hints(self) -> Hints:
+        described = {str(label): words for label, words in (self.describe or {}).items()}
+        encoder = None if self.backbone is None else NO_ENCODER
+        return Hints(descriptions=described, encoder=encoder, device=self.device)
+
+    def _config(self, examples: Sequence[Example], schedule: Schedule, is_weighed: bool) -> dict[str, Any]:
+        """A temperature that is fitted to validation rows with no weights would undo the weights."""
         recipe = recommend(count_rewrites(examples))
         backbone = None if self.backbone is None else os.fspath(self.backbone)
         max_length, epochs = plain_number(self.max_length), plain_number(self.epochs)
@@ -119,10 +145,16 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         weights = {str(key): value for key, value in weights.items()} if isinstance(weights, Mapping) else weights
         own = {"epochs": self.epochs, "learning_rate": self.learning_rate, "batch_size": self.batch_size}
         trainer = plan.trainer("balanced_accuracy" if is_lopsided(examples) else None) | {"device": self.device}
+        if not count_rewrites(examples):
+            trainer = baseline_trainer(
+                replace(plan, epochs=schedule.epochs(len(examples))), examples, schedule, self.device
+            )
+        trainer["calibrate"] = not is_weighed
+        fraction = validation_fraction(len(examples)) if self.validation_fraction is None else self.validation_fraction
         return {
             "train_data_path": _IN_MEMORY,
             "seed": self.seed,
-            "validation_fraction": self.validation_fraction,
+            "validation_fraction": fraction,
             "augmenters": list(recipe.augmenters),
             "model": recipe.wrapped(plan.classifier() | {"class_weights": weights}),
             "trainer": trainer | {key: value for key, value in own.items() if value is not None},
@@ -180,7 +212,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"describe": None, "config": None} | state)
         if "model_" in state:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, own_random_state():
                 model = Model.from_config(self.config_["model"])

@@ -70,13 +70,18 @@ def choose_settings(
             f"To keep within --minutes, each model gets {counted(plan.epochs, 'epoch')} on {plan.originals:,} of the "
             f"{len(train):,} training rows. All of the work would take {duration(total(wanted))}."
         )
+    trainer = baseline_trainer(plan, train, schedule, device)
+    sample = plan.originals if plan.originals < len(train) else None
+    return {"model": plan.classifier(), "trainer": trainer, "train_sample": sample}, total(plan) if plan.speed else None
+
+
+def baseline_trainer(plan: TrainingPlan, train: Sequence[Example], schedule: Schedule, device: str) -> dict[str, Any]:
     metric = "macro_f1" if is_lopsided(train) and not count_rewrites(train) else None
     rate = schedule.rate_factor * plan.backbone.learning_rate
     trainer = plan.trainer(metric) | {"learning_rate": rate, "device": device, "calibrate": True}
     if plan.backbone == shipped_backbones()["minilm"] and plan.originals <= _MOST_ROWS_TO_FIT_HEAD:
         trainer["fit_head"] = True
-    sample = plan.originals if plan.originals < len(train) else None
-    return {"model": plan.classifier(), "trainer": trainer, "train_sample": sample}, total(plan) if plan.speed else None
+    return trainer
 
 
 class Clock:

@@ -43,6 +43,7 @@ def summarise(trials: Trials, context: CandidateContext, human_rewrites: bool) -
         real_gain = validation["rewrites"]["gain"]
     if data.answers:
         before, after = (_records(data.answers, each.guesses) for each in (baseline, chosen))
+    discounted = {term for each in trials.trained for term in (each.recipe.wrap or {}).get("terms", ())}
     untrained = [
         {"name": each.name, "about": each.about, "trained": False, "why_not": each.why_not} for each in trials.left_out
     ]
@@ -60,7 +61,7 @@ def summarise(trials: Trials, context: CandidateContext, human_rewrites: bool) -
         "candidates": [_candidate(each, baseline, data.answers) for each in trials.trained] + untrained,
         "shortcuts": _findings(trials, context),
         "dealt": context.remedies.dealt,
-        "balanced": context.remedies.balanced,
+        "balanced": [term for term in context.remedies.balanced if term in discounted],
         "rows": {"train": len(data.train), "validation": len(data.validation), "edited": trials.edited},
     }
 

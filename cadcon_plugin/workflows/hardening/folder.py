@@ -122,6 +122,16 @@ class HardenFolder:
             RunFolder(self.path).check_replaceable({})
             ownership.require_ours(self.path, [SUMMARY, PAGE])
 
+    def has_candidate(self, name: str) -> bool:
+        return is_finished(self.candidates / name)
+
+    def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run:
+        return self.train(config, self.candidates / name, may_replace=True)
+
+    def release(self, run: Run) -> None:
+        """Its model is loaded again if it is needed."""
+        vars(run).pop("model", None)
+
     def train(self, config: Mapping[str, Any], folder: Path, may_replace: bool) -> Run:
         """A run with the same config and data is gone on with, or taken as it is. Test sets change no model."""
         config, own = {**config, "test_sets": {}}, self.path.resolve()

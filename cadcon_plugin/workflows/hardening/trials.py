@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.budget import TOO_SLOW, Clock
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
@@ -24,6 +23,16 @@ from cadcon_plugin.workflows.planning.recipes import Recipe
 BASELINE = Recipe("baseline", "Plain fine-tuning on the texts as they are.", use_counterfactuals=False)
 
 
+class Runs(Protocol):
+    """Where the candidates are kept."""
+
+    def has_candidate(self, name: str) -> bool: ...
+
+    def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run: ...
+
+    def release(self, run: Run) -> None: ...
+
+
 class Trials(NamedTuple):
     trained: list[Trial]
     """The baseline comes first."""
@@ -34,7 +43,7 @@ class Trials(NamedTuple):
 
 
 def run_trials(
-    config: HardenConfig, context: CandidateContext, base: Mapping[str, Any], folder: HardenFolder, clock: Clock
+    config: HardenConfig, context: CandidateContext, base: Mapping[str, Any], runs: Runs, clock: Clock
 ) -> Trials:
     """`base` is the baseline's config, with the path of the target texts if there are any."""
     data, candidates = context.data, [each for each in config.candidates if each.applies_to(context.data)]
@@ -58,43 +67,42 @@ def run_trials(
         return order
 
     trained, left_out = [trial(BASELINE, context.baseline)], list[Recipe]()
-    if config.workers or config.ray:
+    if (config.workers or config.ray) and isinstance(runs, HardenFolder):
         alone = replace(context, trials=trained, editor=None)
         recipes = filter(None, (_proposal(each, alone, ()) for each in candidates if not each.fallback))
         wanted = (each for each in recipes if not each.why_not and not (each.learns_target and data.target))
         timely = [each for each in wanted if clock.has_time_for(each, context.baseline, data)]
-        train_side_by_side({each.name: each.config(base) for each in timely}, folder, config)
+        train_side_by_side({each.name: each.config(base) for each in timely}, runs, config)
     for candidate in candidates:
         order = ranked()
         for loser in (each for each in order[1:] if each is not trained[0]):
-            vars(loser.run).pop("model", None)
+            runs.release(loser.run)
         taken = [*(each.recipe for each in trained), *left_out]
         if (recipe := _proposal(candidate, replace(context, trials=order, seconds=clock.left), taken)) is None:
             continue
-        path = folder.candidates / recipe.name
         if recipe.why_not:
             left_out.append(recipe)
         elif candidate.fallback and next(each for each in order if each.recipe.fine_tunes) is not trained[0]:
             left_out.append(replace(recipe, why_not="another had beaten the baseline already"))
-        elif is_finished(path) or clock.has_time_for(recipe, context.baseline, data):
+        elif runs.has_candidate(recipe.name) or clock.has_time_for(recipe, context.baseline, data):
             messages.say(f"\nThe candidate {recipe.name}.")
             if recipe.validation:
                 scorer = ValidationScorer(data, context.remedies, base["seed"], recipe.validation)
                 trained = [replace(each, scores=scorer.score(each.run.model)) for each in trained]
-            trained.append(trial(recipe, folder.train(recipe.config(base), path, may_replace=True)))
+            trained.append(trial(recipe, runs.train_candidate(recipe.name, recipe.config(base))))
         else:
             left_out.append(replace(recipe, why_not=TOO_SLOW))
             messages.warn(f"The candidate {recipe.name} is left out, because it would not end within --minutes.")
     return Trials(trained, left_out, ranked()[0], scorer.edits)
 
 
-def final_run(chosen: Trial, context: CandidateContext, base: Mapping[str, Any], folder: HardenFolder) -> Run:
+def final_run(chosen: Trial, context: CandidateContext, base: Mapping[str, Any], runs: Runs) -> Run:
     """With a handful of rows for each label, a last layer is fitted again with the validation rows too."""
     if chosen.recipe.fine_tunes or base.get("validation_data_path") or not has_few_rows(context.data.train):
         return chosen.run
     messages.say(f"\nFitting {chosen.recipe.name} to all rows.")
     recipe = replace(chosen.recipe, trainer={**chosen.recipe.trainer, "learn_validation": True})
-    return folder.train(recipe.config(base), folder.candidates / f"{recipe.name}.all", may_replace=True)
+    return runs.train_candidate(f"{recipe.name}.all", recipe.config(base))
 
 
 def _proposal(candidate: Candidate, context: CandidateContext, taken: Sequence[Recipe]) -> Recipe | None:

@@ -54,12 +54,19 @@ class Remedies:
             [{"type": "deal", "terms": self.dealt} | ({"keep": self.kept} if self.kept else {})] if self.dealt else []
         )
 
+    def against_style(self, wrapper: str) -> dict[str, Any] | None:
+        """As a model's wrapper. A topic is often a true cue, and discounting it costs a strong model much."""
+        styles = [term for term in self.balanced if isinstance(parse_term(term), Style)]
+        return {"type": wrapper, "terms": styles} if styles else None
+
     def weights(self) -> dict[str, Any] | None:
         """As a model's wrapper."""
         return {"type": "group_weights", "terms": self.balanced} if self.balanced else None
 
-    def recipe(self) -> Recipe | None:
-        return next(iter(self.recipes()), None)
+    def in_words(self) -> str:
+        """What `deal` and `against_style` do, each sentence after a space."""
+        moved = " The shortcuts were moved to random texts of every label."
+        return moved * bool(self.dealt) + " The style of writing was discounted." * bool(self.against_style("any"))
 
     def recipes(self) -> list[Recipe]:
         """The likeliest to help comes first."""

@@ -88,17 +88,16 @@ class Entailment(Candidate):
             return None
         if download := download_of(self.backbone):
             messages.say_once(f"To download: {download}.")
-        hypothesis, remedy = hypothesis_for(context.data.train, context.hints), context.remedies.recipe()
+        hypothesis, remedies = hypothesis_for(context.data.train, context.hints), context.remedies
         length = context.baseline.config["model"]["max_length"] + estimate_tokens(Example(hypothesis or ""))
         model = {"backbone": self.backbone, "tuned_layers": self.tuned_layers, "hypothesis": hypothesis, "dropout": 0}
         weights = context.baseline.config["model"]["class_weights"] or "balanced"
         reading = f", reading each text beside “{hypothesis}”" if hypothesis else "."
-        about = f"A model that had learnt what follows from a text was tuned{reading}"
         return Recipe(
             "entailment",
-            f"{about} {remedy.about}" if remedy else about,
-            wrap=remedy and remedy.wrap,
-            augmenters=context.remedies.deal(),
+            f"A model that had learnt what follows from a text was tuned{reading}{remedies.in_words()}",
+            wrap=remedies.against_style("product_of_experts"),
+            augmenters=remedies.deal(),
             model=model | {"max_length": min(length, _MOST_TOKENS), "class_weights": weights},
             trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
             head_start=self.head_start * context.baseline_is_minilm,

@@ -31,12 +31,11 @@ def _recipe(
     data, remedies = context.data, context.remedies
     answers = f", your {counted(len(data.answers), 'answer')}" if data.answers else ""
     sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
-    own = {"type": "linear_probe", "max_length": None, "descriptions": dict(context.hints.descriptions)}
+    own = {"type": "linear_probe", "descriptions": dict(context.hints.descriptions)}
     return Recipe(
         name,
-        f"A last layer on {encoder} was fitted to {sources}."
-        + " The shortcuts were first moved to random texts of every label." * bool(remedies.dealt),
-        wrap=remedies.weights(),
+        f"A last layer on {encoder} was fitted to {sources}.{remedies.in_words()}",
+        wrap=remedies.against_style("group_weights"),
         augmenters=remedies.deal(),
         model=own | {"guides": [str(each.run.path / "model") for each in guides if data.target]} | dict(model),
         trainer={"epochs": 0, "fit_head": False, **HALF_PRECISION},
@@ -127,6 +126,7 @@ class Adapted(Candidate):
             return Recipe("adapted", "A new last layer.", why_not="its encoder is of a kind that it cannot use")
         probes = [each.recipe.model["backbone"] for each in context.trials if not each.recipe.fine_tunes]
         others = [str(each.run.path / "model") for each in _of_other_backbones(context.trials) if each is not start]
-        model = {"backbone": folder, "guides": probes[:1] + others, **self.model}
+        length = start.run.model.unwrapped().to_config().get("max_length")
+        model = {"backbone": folder, "max_length": length, "guides": probes[:1] + others, **self.model}
         lead = start.recipe.head_start + self.head_start
         return _recipe("adapted", f"the encoder of “{start.recipe.name}”", context, model, (), lead)

@@ -11,5 +11,5 @@ class Remedy(Candidate):
     """Deals out the shortcuts that can be moved, and trains in a product of experts against the others."""
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        recipe = context.remedies.recipe()
-        return recipe and replace(recipe, use_counterfactuals=context.has_rewrites)
+        recipes = context.remedies.recipes()
+        return replace(recipes[0], use_counterfactuals=context.has_rewrites) if recipes else None
