@@ -39,7 +39,7 @@ def test_the_tables_of_statements_are_those_of_the_kept_runs():
 
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
     page = read_pages("docs/speed.md", "benchmarks/speed/README.md")
-    assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 4
+    assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 5
 
 
 def test_the_laptop_table_is_that_of_the_kept_timings():

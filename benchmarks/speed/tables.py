@@ -14,7 +14,10 @@ WORKLOADS = list(product(("minilm", "distilroberta"), DATA))
 
 
 def read(folder):
-    return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")}
+    results = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")}
+    for path in folder.glob("*.jsonl"):
+        results[path.stem] = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
+    return results
 
 
 def spread(values, form="{:.2f}", unit="×"):
@@ -102,6 +105,14 @@ def accuracy(results):
             yield title(*each), path, *cells
 
 
+def savings(results):
+    yield "Rows", "Learning rate", "Seed", "Savings", "AUC", "Balanced accuracy"
+    for run in results.get("fast-savings", ()):
+        domains = [scores for scores in run.values() if isinstance(scores, dict)]
+        cells = (f"{100 * mean(each[metric] for each in domains):.1f}" for metric in ("auc", "balanced_accuracy"))
+        yield run["rows"], f"{run['rate']:g}", run["seed"], run["savings"] or "none", *cells
+
+
 def prediction(results):
     yield "", "Best setting", "Faster than the loop", "Same label as the loop", "Accuracy"
     result = results.get("predict", {"seconds": {}})
@@ -113,5 +124,5 @@ def prediction(results):
 
 def tables(results):
     """Each as Markdown, by name."""
-    parts = {table.__name__: list(table(results)) for table in (overview, training, accuracy, prediction)}
+    parts = {table.__name__: list(table(results)) for table in (overview, training, accuracy, savings, prediction)}
     return {name: markdown_table(header, rows) for name, (header, *rows) in parts.items()}
