@@ -29,7 +29,7 @@ def open_quickly(run: Path, settings: Any, device: Device) -> Exported | None:
     try:
         if pick_device(device) == "cpu" and SavedTokenizer.says_all(run / "model"):
             network = SavedNetwork.open(run / "model")
-            return network and Exported.open(run, settings | {"type": "onnx_classifier"}, network)
+            return Exported.open(run, settings | {"type": "onnx_classifier"}, network) if network else None
     except CadconError:
         pass
     return None
