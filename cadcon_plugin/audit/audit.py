@@ -1,6 +1,8 @@
 """The audit: detectors give findings, a policy judges each, and the user has the last word."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, get_args
 
@@ -22,6 +24,18 @@ from cadcon_plugin.text.terms import FIELDS, Field, TermClass, field_text
 ALPHA = 0.05
 DETECTORS = ("terms", "near_cues", "synonyms", "asides", "recheck", "overlaps", "named", "classes", "style")
 _VERDICTS = get_args(Verdict)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would search the texts' words again and again, and they are in no cycle."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class AuditResult(NamedTuple):
@@ -55,6 +69,7 @@ class Audit(Configurable):
         whole = load_config(defaults | given, overrides)
         return cls.from_config({key: whole[key] for key in whole if key in defaults or key not in given}, name)
 
+    @_collector_paused()
     def run(
         self, examples: Sequence[Example], hints: Hints = Hints(), target: Sequence[Example] = (), alpha: float = ALPHA
     ) -> AuditResult:
@@ -68,11 +83,16 @@ class Audit(Configurable):
             messages.note("The labelled target texts all have one label, so only their words are compared.")
             labelled = []
         evidence = gather_evidence(examples, labelled)
+        if len(evidence.examples) < len(examples):
+            messages.note(
+                f"Terms are counted in a sample of {len(evidence.examples):,} of the {len(examples):,} texts."
+            )
         embed = hints.embed()
         fields = [name for name in FIELDS if any(field_text(example, name) for example in examples)]
         findings: list[Finding] = []
         for name in fields if len(evidence.labels) > 1 else ():
-            findings += self._detect(AuditData(examples, target, Corpus(examples, name), evidence, hints, embed, alpha))
+            corpus = Corpus(evidence.examples, name)
+            findings += self._detect(AuditData(examples, target, corpus, evidence, hints, embed, alpha))
         findings += _beyond_the_sample(examples, fields, findings, hints)
         findings.sort(key=lambda each: (_VERDICTS.index(each.verdict), -each.z, each.term))
         return AuditResult(findings, evidence)

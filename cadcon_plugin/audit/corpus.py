@@ -44,7 +44,9 @@ _EXAMPLES, _CONTEXT = 3, 40
 def sample_by_words(examples: Sequence[Example], texts: int | None = None, words: int = _MOST_WORDS) -> list[Example]:
     """A fixed sample, which has two labels if the examples have."""
     length = sum(each.text.count(" ") + (each.text_pair or "").count(" ") + 1 for each in examples) / len(examples)
-    sample = fixed_sample(examples, min(texts or _MOST_TEXTS, int(words / max(1, length)) + 1))
+    if (size := min(texts or _MOST_TEXTS, int(words / max(1, length)) + 1)) >= len(examples):
+        return list(examples)
+    sample = fixed_sample(examples, size)
     if len({each.label for each in sample}) == 1:
         sample += islice((each for each in examples if each.label != sample[0].label), len(sample))
     return sample

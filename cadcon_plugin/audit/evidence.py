@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse, special
 
 from cadcon_plugin.audit.association import Counts, count_by_label, counts_for, strongest_labels
+from cadcon_plugin.audit.corpus import sample_by_words
 from cadcon_plugin.audit.term_index import index_terms
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.labels import labels_of
@@ -15,6 +16,8 @@ from cadcon_plugin.text.terms import Field, field_text
 MIN_TEXTS = 5
 MIN_REWRITES = 5
 MIN_OTHER_TEXTS = 10
+# A term that is too rare to show in so many words is too rare to matter.
+_MOST_WORDS = 2_500_000
 _CLEAR_Z = 1.96
 _CLEAR_P = 0.05
 
@@ -23,6 +26,8 @@ _CLEAR_P = 0.05
 class Evidence:
     """Each array has an entry for each term."""
 
+    examples: Sequence[Example]
+    """The originals that were counted: all, or a sample of a large file."""
     labels: list[str]
     terms: list[str]
     fields: list[Field]
@@ -68,6 +73,9 @@ class Evidence:
 
 def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example] = ()) -> Evidence:
     labels = labels_of([*examples, *other_domain])
+    examples, other_domain = (
+        sample_by_words(each, len(each), _MOST_WORDS) if each else () for each in (examples, other_domain)
+    )
     pairs = [(row, rewrite) for row, example in enumerate(examples) for rewrite in example.counterfactuals]
     texts: list[Text] = [*examples, *(rewrite for _, rewrite in pairs), *other_domain]
     used: list[Field] = ["text", "text_pair"] if any(example.text_pair for example in examples) else ["text"]
@@ -88,6 +96,7 @@ def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example]
     parents = [examples[row] for row, _ in pairs]
     before = originals[[row for row, _ in pairs]]
     return Evidence(
+        examples=examples,
         labels=labels,
         terms=[term for table in tables.values() for term in table.terms],
         fields=[name for name, table in tables.items() for _ in table.terms],

@@ -173,13 +173,13 @@ def find_shortcuts(
             if save:
                 behaviour.save(run, data)
     facts = {
-        "style": compare_styles(examples, alpha, target),
+        "style": compare_styles(evidence.examples, alpha, target),
         "rows": len(examples),
         "labels": dict(sorted(Counter(example.label for example in examples).items())),
         "rewrites": rewrites,
         "other_domain_rows": evidence.other.total if evidence.other else 0,
         "target_rows": len(target),
-        "new_terms": [each._asdict() for each in find_new_terms(examples, target, top)],
+        "new_terms": [each._asdict() for each in find_new_terms(evidence.examples, target, top)],
         "terms": len(evidence.terms),
         "usual_survival": evidence.usual_survival(),
         "warnings": warnings,

@@ -47,7 +47,7 @@ class Shift(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """Counts are of originals, however often each has the term."""
+    """Counts are of originals, however often each has the term. Of a large file, they are a sample's."""
 
     term: str
     """As configs and shortcuts.csv spell it."""

@@ -6,7 +6,7 @@ from typing import Any
 from cadcon_plugin.audit.findings import ClassFinding, Finding, Sense, StyleFinding, SynonymsFinding, TermFinding
 from cadcon_plugin.audit.reasons import Reason, Rule, Ruling, Verdict
 from cadcon_plugin.config.registry import Component
-from cadcon_plugin.config.types import Fraction, Positive
+from cadcon_plugin.config.types import Count, Fraction, Positive
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import TermClass, length_in_words
 
@@ -56,6 +56,7 @@ class RulePolicy(VerdictPolicy):
     marks_share: Fraction = 0.2
     marks_ratio: Positive = 4.0
     boilerplate_words: Positive = 4.0
+    min_texts: Count = 10
     use_target: bool = True
 
     def judge(self, finding: Finding) -> Ruling:
@@ -108,20 +109,22 @@ class RulePolicy(VerdictPolicy):
             if is_boilerplate:
                 return _ruling("unsure", Rule.FITTING_BOILERPLATE)
             return _ruling("cue", Rule.MEANS_BY_TEXTS if sense.by_texts >= self.means else Rule.MEANS_BY_NAME)
-        if its_class is TermClass.NAMES and not is_boilerplate and finding.strength < self.strong_name:
-            return _ruling("unsure", Rule.WEAK)
-        if is_boilerplate or its_class is TermClass.NAMES:
-            return _ruling("shortcut", Rule.BOILERPLATE if is_boilerplate else Rule.NAME)
+        if is_boilerplate:
+            return self._doubt(finding) or _ruling("shortcut", Rule.BOILERPLATE)
+        if its_class is TermClass.NAMES:
+            if finding.count < self.min_texts or finding.strength < self.strong_name:
+                return _ruling("unsure", Rule.WEAK)
+            return _ruling("shortcut", Rule.NAME)
         if sense is None:
             return _ruling("unsure", Rule.NOT_JUDGED)
         if self._leans(finding, sense):
             return _ruling("unsure", Rule.LEANS)
         # The meaning test errs on single words too often to edit texts for a weak tie.
-        if finding.strength < self.strong and not self._marks_its_label(finding):
+        strong = self.strong_class_or_style if isinstance(finding, SynonymsFinding) else self.strong
+        if finding.strength < strong and not self._marks_its_label(finding):
             return _ruling("unsure", Rule.WEAK)
-        # What is stuck onto texts is in any of them alike. A word that they need comes with its own company.
-        if finding.strength < self.slight and (finding.trace is None or finding.trace >= self.bound):
-            return _ruling("unsure", Rule.FEW if finding.trace is None else Rule.BOUND)
+        if doubt := self._doubt(finding):
+            return doubt
         # A few hundred texts cannot show what else speaks for a label, and then its name must do.
         no_lean = self.no_lean if finding.strength < self.overwhelming else self.leans
         is_unrelated = sense.named and max(sense.by_texts, sense.by_name) < no_lean
@@ -131,6 +134,13 @@ class RulePolicy(VerdictPolicy):
             return _ruling("unsure", Rule.NEAR_CUE, finding.nearest_cue[1])
         return _ruling("shortcut", Rule.MEANS_NOTHING)
 
+    def _doubt(self, finding: TermFinding) -> Ruling | None:
+        """What is stuck onto texts is in any of them alike. A word that they need comes with its own company."""
+        is_slight = finding.strength < self.slight
+        if finding.count < self.min_texts or (is_slight and finding.trace is None):
+            return _ruling("unsure", Rule.FEW)
+        return _ruling("unsure", Rule.BOUND) if is_slight and (finding.trace or 0) >= self.bound else None
+
     def _whole_class(self, finding: ClassFinding) -> Ruling:
         if finding.tagged_words > 0.5:
             return _ruling("unsure", Rule.ORDINARY_MEMBERS)
@@ -139,6 +149,9 @@ class RulePolicy(VerdictPolicy):
             return _ruling("unsure", Rule.FITTING_MEMBERS)
         if finding.strength < (self.strong_name if finding.term is TermClass.NAMES else self.strong_class_or_style):
             return _ruling("unsure", Rule.WEAK_CLASS)
+        # A number that comes with its own words is a rating, a price or an age, which another would change.
+        if finding.term is TermClass.NUMBERS and finding.strength < self.slight and (finding.trace or 0) >= self.bound:
+            return _ruling("unsure", Rule.BOUND)
         return _ruling("shortcut", Rule.ANY_MEMBER, finding.term.noun)
 
     def _leaves_a_trace(self, finding: Finding) -> bool:

@@ -30,7 +30,7 @@
     // Strengths.
     strong: 0.02,  // a weaker word is no shortcut by its meaning, unless it marks its label
     strong_name: 0.03,  // of one name, or of them all
-    strong_class_or_style: 0.04,
+    strong_class_or_style: 0.04,  // and of a group of synonyms
     style_share: 0.25,  // a style needs this share of the strength of all the words together
     slight: 0.1,  // below this, a smaller lean explains the tie
     overwhelming: 0.2,  // from here, only a cue's meaning does
@@ -44,6 +44,7 @@
     marks_share: 0.2,  // a term marks its label if it is in this share of its texts,
     marks_ratio: 4.0,  // and so many times as common there as elsewhere
     boilerplate_words: 4,
+    min_texts: 10,  // a rarer word, name or phrase is no shortcut, unless rewrites or another domain show it
     use_target: true,  // a topic that the target texts lack is a shortcut, and so is a weak word that spread in them
   },
 }

@@ -1,6 +1,6 @@
 """The words and phrases that a model could use in place of meaning."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,6 @@ from cadcon_plugin.audit.findings import Finding, TermFinding
 from cadcon_plugin.audit.reasons import Verdict
 from cadcon_plugin.config.types import Count, Fraction
 from cadcon_plugin.console import messages
-from cadcon_plugin.data.example import Example
 from cadcon_plugin.text.terms import Style, TermClass, parse_term
 
 _OVERLAP = 0.8
@@ -35,7 +34,7 @@ class TermDetector(Detector):
 
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
         corpus = data.corpus
-        ranked = _ranked(data.evidence, data.examples, self.top, data.alpha, self.survival)
+        ranked = _ranked(data.evidence, self.top, data.alpha, self.survival)
         ranked = [each for each in ranked if each.field == corpus.field]
         with messages.progress("judging terms", len(ranked), "term") as bar:
             for each in ranked:
@@ -63,9 +62,7 @@ def _whole_phrase(corpus: Corpus, term: str) -> str:
     return " ".join(words) if sum(any(map(str.isalnum, word)) for word in words) >= _WHOLE_PHRASE else term
 
 
-def _ranked(
-    evidence: Evidence, examples: Sequence[Example], top: int, alpha: float, survival: float
-) -> list[TermFinding]:
+def _ranked(evidence: Evidence, top: int, alpha: float, survival: float) -> list[TermFinding]:
     """The suspects and then the real cues, up to `top` of each."""
     verdicts = evidence.verdicts(survival)
     # The exact test is slow, so it is left for terms that the normal approximation puts anywhere near alpha.
@@ -83,7 +80,7 @@ def _ranked(
     cues = _distinct(evidence, having("cue"), top, alpha)
     unclear = (index for index in suspects if verdicts[index] == "shortcut" or _echoed(evidence, index, cues) is None)
     chosen = _distinct(evidence, unclear, top, alpha) | cues
-    return [_finding(evidence, examples, index, verdicts[index], related) for index, related in chosen.items()]
+    return [_finding(evidence, index, verdicts[index], related) for index, related in chosen.items()]
 
 
 def _distinct(evidence: Evidence, order: Iterable[int], top: int, alpha: float) -> dict[int, list[int]]:
@@ -112,11 +109,9 @@ def _echoed(evidence: Evidence, index: int, chosen: Iterable[int]) -> int | None
     return None
 
 
-def _finding(
-    evidence: Evidence, examples: Sequence[Example], index: int, verdict: Verdict, related: list[int]
-) -> TermFinding:
+def _finding(evidence: Evidence, index: int, verdict: Verdict, related: list[int]) -> TermFinding:
     term, field, label = evidence.terms[index], evidence.fields[index], evidence.labels[evidence.label_numbers[index]]
-    rewrites, other = int(evidence.rewrites[index]), evidence.other
+    examples, rewrites, other = evidence.examples, int(evidence.rewrites[index]), evidence.other
     by_rewrites = rewrites >= MIN_REWRITES or (rewrites > 0 and other is None)
     return TermFinding(
         term=term,
