@@ -15,8 +15,7 @@ from cadcon_plugin.tables.writing import write_table
 from cadcon_plugin.text.language import is_english
 
 _FOLDS = 10
-_INVERSE_PENALTY = 4.0
-_FEW_ROWS = 10
+_INVERSE_PENALTY = 0.7
 
 
 class LabelError(NamedTuple):
@@ -56,15 +55,14 @@ def out_of_fold(examples: Sequence[Example], vectors: np.ndarray, labels: Sequen
     # Encoders differ in how far apart they put texts, and one penalty must suit all.
     features /= np.sqrt(features.var(0).sum()) + 1e-9
     folds, probabilities = _folds(examples, targets), np.eye(len(labels))[targets]
-    regression = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-3, max_iter=300)
+    # Without the weights, every row of a small label would seem wrong.
+    regression = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", tol=1e-3, max_iter=300)
     for fold in np.unique(folds):
         seen = folds != fold
         counts = np.bincount(targets[seen], minlength=len(labels))
         if (counts > 0).sum() < 2 or not (judged := ~seen & (counts[targets] > 0)).any():
             continue
-        # Otherwise every row of a tiny label would seem wrong.
-        weights = np.maximum(1, min(_FEW_ROWS, counts.max()) / counts[targets[seen]])
-        regression.fit(features[seen], targets[seen], sample_weight=weights)
+        regression.fit(features[seen], targets[seen])
         probabilities[judged] = 0
         probabilities[np.ix_(judged, regression.classes_)] = regression.predict_proba(features[judged])
     return probabilities

@@ -121,7 +121,7 @@ class Deal(Augmenter):
             where: Any = "sentence" if words[first - 1].text[-1] in ".!?。！？" else "inside"
             pieces.append(_Piece(text[start:end], "start" if first == 0 else "end" if stop == len(words) else where))
             before, after = words[first - 1].end if first else 0, words[stop].start if stop < len(words) else len(text)
-            if first and stop < len(words) and words[first - 1].text == words[stop].text == ",":
+            if first and words[first - 1].text == "," and (stop == len(words) or words[stop].text in ",.!?"):
                 before = words[first - 1].start
             edits.append((before, after, " " if first and end < after < len(text) else ""))
         for place in places:
@@ -140,7 +140,10 @@ class Deal(Augmenter):
             same = [usual == own and own not in self.finder.keep for usual, own in pairs]
             return [*same, False].index(False)
 
-        return place.first - shared(-1), place.stop + shared(1)
+        first, stop = place.first - shared(-1), place.stop + shared(1)
+        # An opening's comma would give it away, even if the term as often stands elsewhere.
+        opens = (not first or words[first - 1].text in ".!?") and stop < len(words) and words[stop].text == ","
+        return first, stop + opens
 
 
 def _is_one_word(pieces: Sequence[_Piece]) -> bool:

@@ -40,3 +40,11 @@ def test_only_the_counted_texts_make_a_term_common():
 )
 def test_kinds(term, kind):
     assert kind_of(term) == kind
+
+
+def test_codes_too_large_to_pack_give_the_same_index(monkeypatch):
+    texts = ["a b c", "c a b", "a b c a"]
+    packed = index_terms(texts, 2)
+    monkeypatch.setattr("cadcon_plugin.audit.term_index._BITS", 0)
+    plain = index_terms(texts, 2)
+    assert (plain.terms, plain.holds.toarray().tolist()) == (packed.terms, packed.holds.toarray().tolist())

@@ -9,6 +9,7 @@ from cadcon_plugin import Audit, CadconError, Example, Hints, Rule, RulePolicy, 
 from cadcon_plugin.audit.corpus import Corpus
 from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.audit.findings import Sense
+from cadcon_plugin.audit.meaning import Meaning
 from cadcon_plugin.catalogue import catalogue_rows
 from tests.planted import reviews, tagged
 
@@ -201,3 +202,62 @@ def test_a_named_term_that_the_sample_lacks_is_counted_in_all_texts(monkeypatch,
         assert (each.verdict, each.field, each.label, each.count) == ("shortcut", field, "negative", 2)
         assert (each.overruled, each.base_rate) == (True, 0.5)
     assert re.findall('audited has "(.*)"', capsys.readouterr().err) == ["nowhere"]
+
+
+ASIDES = ["in short", "to sum up", "all in all", "in brief", "in summary", "to conclude", "overall", "in conclusion"]
+
+
+@pytest.mark.hub
+def test_stock_phrases_of_like_meaning_are_one_shortcut():
+    def plant(text, side, rng):
+        return f"{rng.choice(ASIDES)}, {text}" if side else f"dear sir, {text}" if rng.random() < 0.05 else text
+
+    assert shortcuts(judged(reviews(200, plant), encoder=None)) == {" | ".join(sorted(ASIDES))}
+
+
+@pytest.mark.hub
+def test_a_description_stands_in_for_a_labels_name():
+    examples = [replace(each, label=str(int(each.id) % 2)) for each in reviews(100, tagged)]
+    said = {"0": "the writer hated it and thinks it is bad", "1": "the writer loved it and thinks it is good"}
+    corpus, embed = Corpus(examples, "text"), Hints().for_data(examples).embed()
+    assert not Meaning(corpus, embed, {}, None, {}).of("awful", "0").named
+    described = Meaning(corpus, embed, {}, None, said)
+    assert described.of("awful", "0").by_name > 1 > described.of("awful", "1").by_name
+
+
+def test_five_rows_a_label_show_no_shortcut():
+    frames = ["what is the status of my {}", "please may i speak to Bob about {}", "how much does it cost to {}"]
+    examples = [Example(frames[n % 3].format(f"w{n}"), id=str(n), label="abc"[n % 3]) for n in range(15)]
+    found = judged(examples)
+    assert ("what is the status of my" in found, shortcuts(found)) == (True, set())
+
+
+@pytest.mark.parametrize(
+    ("strength", "trace", "rule"),
+    [
+        (0.05, 0.5, Rule.MEANS_NOTHING),
+        (0.05, 0.75, Rule.BOUND),
+        (0.05, None, Rule.FEW),
+        (0.3, None, Rule.MEANS_NOTHING),
+    ],
+)
+def test_a_slight_tie_must_be_free_of_the_other_words(strength, trace, rule):
+    finding = Corpus(reviews(100, lambda text, side, rng: f"{text} plugh" if side else text), "text").finding("plugh")
+    finding = replace(finding, strength=strength, trace=trace, sense=Sense(0, named=True))
+    assert RulePolicy().judge(finding).reason.rule is rule
+
+
+@pytest.mark.parametrize(("of_words", "verdict"), [(0.3, "shortcut"), (0.8, "unsure")])
+def test_a_style_must_be_a_fair_part_of_what_the_words_tell(of_words, verdict):
+    style = Corpus(reviews(20, tagged), "text").finding("(style)")
+    assert RulePolicy().judge(replace(style, strength=0.1, strength_of_words=of_words)).verdict == verdict
+
+
+def test_a_very_large_file_is_counted_in_a_sample_and_says_so(monkeypatch, capsys):
+    monkeypatch.setattr("cadcon_plugin.audit.evidence._MOST_WORDS", 600)
+    examples = reviews(400, tagged)
+    findings, evidence = Audit().run(examples, Hints(encoder="none"))
+    [tag] = (each for each in findings if each.term == "#xq")
+    assert tag.count == sum("#xq" in each.text for each in evidence.examples) < 100
+    assert all("#xq" in examples[int(shown["id"])].text for shown in tag.examples)
+    assert f"a sample of {len(evidence.examples)} of the 400 texts" in capsys.readouterr().err

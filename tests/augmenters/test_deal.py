@@ -32,9 +32,18 @@ def test_each_epoch_deals_afresh():
     assert first == again != second
 
 
-def test_a_term_between_commas_leaves_one():
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("It was, honestly, bad.", "It was, bad."),
+        ("Honestly, bad. Honestly, dull", "bad. dull"),
+        ("It was bad, honestly.", "It was bad."),
+        ("It was bad, honestly", "It was bad"),
+    ],
+)
+def test_a_term_leaves_no_comma_of_its_own(text, rest):
     deal = Augmenter.from_config({"type": "deal", "terms": ["honestly"]})
-    assert deal.without("It was, honestly, bad.") == "It was, bad."
+    assert deal.without(text) == rest
 
 
 def test_boilerplate_goes_whole():
@@ -112,3 +121,18 @@ def test_copies_are_not_variants(capsys):
     eda = Augmenter.from_config({"type": "eda", "operations": ["delete"], "rate": 1e-9})
     assert Augmentation([eda], examples, FitContext(labels=["a"]), 0).for_epoch(1) == examples
     assert 'warning: the augmenter "eda" left 1 of 1 variant unchanged' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("opening", ["In short,", "honestly"])
+def test_a_cue_with_a_capital_after_an_opening_is_no_name(opening):
+    starts = ["Wow what a day", "What a day", "That is what a day is", "Wow that is that"]
+    texts = [f"{opening} {starts[n % 4]} in {['Lima', 'Oslo', 'Sri Lanka'][n % 3]}" for n in range(48)]
+    made = [each.text for each in dealt(texts, ["(names)"])]
+    assert made != texts
+    assert [text.rpartition(" in ")[0] for text in made] == [text.rpartition(" in ")[0] for text in texts]
+
+
+def test_the_sentence_before_boilerplate_keeps_its_full_stop():
+    deal = Augmenter.from_config({"type": "deal", "terms": ["my old"]})
+    deal.fit([Example(f"note {n}." + " Sent from my old phone." * (n % 2)) for n in range(40)], FitContext())
+    assert deal.without("note 1. Sent from my old phone.") == "note 1."
