@@ -21,5 +21,5 @@ def test_the_trace_is_that_of_scikit_learns_ridge():
         wins, pairs = wins + own * roc_auc_score(holds[held_out], scores), pairs + own
     context = Context(TermTable([f"w{n}" for n in range(30)], sparse.csc_array(words)), np.zeros(300, dtype=int))
     assert context.trace(holds) == pytest.approx(wins / pairs, abs=0.002)
-    assert context.trace(holds, "w0") < 0.56 < context.trace(holds)
+    assert context.trace(holds, "w0") < 0.6 < context.trace(holds)
     assert context.trace(np.arange(300) < 1) is None
