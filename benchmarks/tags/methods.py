@@ -14,6 +14,7 @@ from cadcon_plugin.workflows.planning.data import rows
 
 BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 2, 16, 1e-4
+MOST_STEPS = 100
 
 
 def sample(split, size):
@@ -41,7 +42,7 @@ def harden(given, test, seed, folder):
 
 
 def setfit(given, test, seed, folder):
-    """It reads as many texts as the epochs of fine-tuning do. Its default, every pair of rows, would take hours."""
+    """It reads as many texts as the epochs of fine-tuning do, in up to `MOST_STEPS`. Its default would take hours."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -50,7 +51,7 @@ def setfit(given, test, seed, folder):
     arguments = TrainingArguments(
         output_dir=str(folder),
         batch_size=BATCH_SIZE,
-        max_steps=math.ceil(EPOCHS * len(train) / (2 * BATCH_SIZE)),
+        max_steps=min(MOST_STEPS, math.ceil(EPOCHS * len(train) / (2 * BATCH_SIZE))),
         body_learning_rate=LEARNING_RATE,
         seed=seed,
         save_strategy="no",

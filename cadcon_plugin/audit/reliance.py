@@ -63,7 +63,11 @@ def measure_reliance(
             term, field = shortcut.term, shortcut.field
             label = find_label(shortcut.label, f'the term "{term}"')
             removed = list(islice(_removals(shuffled, term, field), rows))
-            others = [example for example in shuffled if example.label != shortcut.label]
+            others = [
+                example
+                for example in shuffled
+                if shortcut.label not in ([example.label] if example.label else example.target or ())
+            ]
             planted = list(islice(_plantings(others, term, _spelling(removed, term, field), field, seed), rows))
             record = {"term": term, "label": shortcut.label, "field": field}
             results.append(record | {"removed": flips(removed, label), "planted": flips(planted, label)})
@@ -103,7 +107,11 @@ def _summary(pairs: Sequence[tuple[Prediction, Prediction]], label: str) -> dict
     def probability(prediction: Prediction) -> float:
         return (prediction.probabilities or {}).get(label, float(prediction.label == label))
 
-    flips = sum(before.label != after.label for before, after in pairs)
+    def answer(prediction: Prediction) -> str | bool | None:
+        """Of tags, only whether it has this one."""
+        return prediction.label if prediction.labels is None else label in prediction.labels
+
+    flips = sum(answer(before) != answer(after) for before, after in pairs)
     change = sum(probability(after) - probability(before) for before, after in pairs)
     return {
         "n": len(pairs),

@@ -41,6 +41,7 @@ class Deal(Augmenter):
     apply_to = "both"
     makes = ("extra",)
     replaces = True
+    takes_tags = True
 
     def __init__(self, terms: Terms, keep: Sequence[str] = ()) -> None:
         self.finder = TermFinder(terms, map(tidy_term, keep))
@@ -83,7 +84,7 @@ class Deal(Augmenter):
             raise CadconError("deal: call fit first.")
         if example.text.strip():
             pair = example.text_pair and self._dealt(example.text_pair, "text_pair", rng)
-            yield Variant(self._dealt(example.text, "text", rng), pair, example.label)
+            yield Variant(self._dealt(example.text, "text", rng), pair, target=example.target)
 
     def without(self, text: str) -> str:
         """The text less the terms that move."""

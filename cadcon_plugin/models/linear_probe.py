@@ -34,6 +34,8 @@ class LinearProbe(Classifier):
     `answers_per_label` answers for each label. The surer half of the unlabelled target texts is then labelled by the
     model and learnt too, with `self_training` times the weight of the training rows. With `guides`, which are other
     encoders, all of them are learnt at twice that weight, with the mean answer of a regression on each encoder.
+
+    With several labels a row, each tag has a regression and a threshold of its own, and unlabelled texts are not used.
     """
 
     _held_out: Sequence[Mapping[str, float]] = ()
@@ -77,9 +79,10 @@ class LinearProbe(Classifier):
                 replace(each, weight=each.weight * example.weight) for each in filter(self.uses, example.variants)
             ]
         answers, unlabelled = ([each for each in target if (each.target is None) == lacks] for lacks in (False, True))
+        unlabelled = [] if isinstance(self.labels, Tags) else unlabelled
         texts, shares = [*labelled, *answers, *unlabelled], (self._shares(labelled), self._shares(answers))
         view, centre, length = self._view(texts, *shares)
-        names = self.guides if unlabelled and not isinstance(self.labels, Tags) else ()
+        names = self.guides if unlabelled else ()
         guides = [self._guide(name, examples)._view(texts, *shares)[0] for name in names]
         (weight, bias), held_out = self.regression.fit(view, guides), self.regression.held_out(view, guides)
         if isinstance(self.labels, Tags):

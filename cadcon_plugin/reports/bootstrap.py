@@ -46,14 +46,14 @@ def tally(records: Sequence[Record], score: Score) -> Tally | None:
             for record, row in zip(records, rows, strict=True)
         ]
         return Tally(np.array(counts, dtype=float), _ratio)
-    labels = sorted({label for row in rows for text in row for side in _sides(text) for label in side})
+    labels = sorted({label for row in rows for text in row for side in sides(text) for label in side})
     if (formula := _formula(score.metric, labels)) is None:
         return None
     numbers = {label: number for number, label in enumerate(labels)}
     table = np.zeros((len(rows), 3, len(labels)))
     for index, row in enumerate(rows):
         for text in row:
-            given, gold = _sides(text)
+            given, gold = sides(text)
             for kind, own in enumerate((given & gold, given, gold)):
                 table[index, kind, [numbers[label] for label in own]] += 1
     return Tally(table.reshape(len(rows), -1), lambda sums: formula(*np.split(sums, 3, axis=1)))
@@ -80,13 +80,13 @@ def answer_of(record: Record) -> Any:
     return record.get("labels", record.get("label"))
 
 
-def _sides(record: Record) -> list[set[str]]:
+def sides(record: Record) -> list[set[str]]:
     """The labels that were given, and the gold ones."""
     return [set(side) if isinstance(side, list) else {side} for side in (answer_of(record), record["gold"])]
 
 
 def _right(record: Record) -> bool:
-    given, gold = _sides(record)
+    given, gold = sides(record)
     return given == gold
 
 

@@ -32,6 +32,7 @@ def as_html(summary: Summary, name: str, folder: Path) -> str:
         found=_paragraphs(words.found()),
         steps=_paragraphs(words.steps()),
         comparisons=words.comparisons,
+        measures=words.measures,
         counted=counted,
         most_labels=_MOST_LABELS_IN_A_MATRIX,
         marked=lambda text: split_at_terms(text, treated),
@@ -44,6 +45,9 @@ def _completed(summary: Summary) -> dict[str, Any]:
         next(each for each in summary["candidates"] if each["name"] == name) for name in ("baseline", summary["chosen"])
     )
     scores = {"baseline": baseline["ordinary"]["macro_f1"], "chosen": chosen["ordinary"]["macro_f1"]}
+    target = summary.get("target") or {}
+    keys = ("accuracy", "baseline_accuracy", "gain")
+    keys = ("micro_f1", "baseline_micro_f1", "micro_f1_gain") if "micro_f1" in target else keys
     return {
         "advice": "keep_baseline" if chosen is baseline else "untested",
         "target": None,
@@ -51,9 +55,12 @@ def _completed(summary: Summary) -> dict[str, Any]:
         "by_label": None,
         "label_errors": [],
         "has_threshold": False,
+        "declines": False,
         **summary,
         "about": chosen["about"],
         "is_new": chosen is not baseline,
+        "has_tags": "tags" in (summary.get("by_label") or ()),
+        "on_answers": dict(zip(("own", "baseline", "gain"), map(target.get, keys), strict=True)),
     }
 
 
@@ -83,6 +90,7 @@ def _name(spelling: str) -> str:
 
 _FILTERS = {
     "in_words": _in_words,
+    "answer": lambda answer: answer if isinstance(answer, str) else ", ".join(answer) or "no tag",
     "score": lambda share: f"{100 * share:.1f}",
     "percent": lambda share: f"{share:.0%}",
     "points": lambda share: f"{100 * share:+.1f}",

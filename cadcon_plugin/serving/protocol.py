@@ -77,14 +77,9 @@ class RequestReader:
         return top_k
 
 
-def tags_of(prediction: Prediction) -> list[str] | None:
-    """None unless the model gives a text several labels."""
-    return getattr(prediction, "labels", None)
-
-
 def entries(prediction: Prediction, top_k: int | None = None) -> list[dict[str, Any]]:
     """The run's own answer comes first, even where a threshold makes it the less likely label."""
-    chances, tags = prediction.probabilities or {}, tags_of(prediction)
+    chances, tags = prediction.probabilities or {}, prediction.labels
     if tags is None and prediction.label is None:
         # No label is an entry, so neither the first entry nor the highest score can pass for an answer.
         return [{"label": None, "score": 0.0, "probabilities": dict(chances)}]

@@ -16,7 +16,7 @@ from cadcon_plugin.evaluation.evaluate import Predict
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.serving.batching import Batcher
 from cadcon_plugin.serving.limits import Limits
-from cadcon_plugin.serving.protocol import RequestReader, tags_of
+from cadcon_plugin.serving.protocol import RequestReader
 from cadcon_plugin.training.interrupts import handling
 from cadcon_plugin.training.run import Run
 
@@ -95,7 +95,7 @@ class Server:
 
         # A model that cannot predict fails here, and the first request finds it warm.
         (trial,) = predict([Example("a", id="trial", text_pair="b" if needs_pairs else None)])
-        reader = RequestReader(limits, needs_pairs, "softmax" if tags_of(trial) is None else "sigmoid")
+        reader = RequestReader(limits, needs_pairs, "softmax" if trial.labels is None else "sigmoid")
         self._listener, self._batcher = listener, Batcher(predict, limits)
         host, port = listener.getsockname()[:2]
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from cadcon_plugin.audit.data import Hints
@@ -19,8 +20,10 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.checks import check_training
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.data.labels import Tags, label_key
+from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.splits import split_by_group
+from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.models.base import Model
@@ -34,7 +37,14 @@ from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.training.trained_texts import write_trained_texts
-from cadcon_plugin.workflows.estimator_inputs import as_value_errors, classes_of, read_labels, read_texts, read_weights
+from cadcon_plugin.workflows.estimator_inputs import (
+    as_value_errors,
+    classes_of,
+    read_labels,
+    read_tags,
+    read_texts,
+    read_weights,
+)
 from cadcon_plugin.workflows.hardening.budget import baseline_trainer, validation_fraction
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate
 from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
@@ -57,6 +67,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     Fitted, it has `classes_`, `n_features_in_`, `feature_names_in_` if X named its columns, the `chosen_` model's name,
     and the `config_` and `metrics_` of its training. Nothing is written until `save`.
     """
+
+    _tag_dtype: np.dtype[Any] | None = None
+    """Of the matrix that `predict` gives, if y had tags."""
 
     def __init__(
         self,
@@ -93,11 +106,14 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """`X` has texts, or pairs of texts. `counterfactuals` has, for each, None, a rewrite or a list of rewrites.
 
         With over two labels, `counterfactual_labels` gives theirs in the same form. A text's `sample_weight` counts
-        for its rewrites too, and a text of weight 0 is left out.
+        for its rewrites too, and a text of weight 0 is left out. For several labels a text, `y` has a list or set of
+        them for each, or is a 0/1 matrix.
         """
         with as_value_errors(), messages.quiet(not self.verbose), own_random_state():
-            labels, texts = read_labels(y), read_texts(X)
-            columns = {"text": [each.text for each in texts.examples], "label": labels}
+            tags = read_tags(y)
+            labels, texts = np.array(list(map(str, tags.rows))) if tags else read_labels(y), read_texts(X)
+            columns: dict[str, Any] = {"text": [each.text for each in texts.examples]}
+            columns["label"] = tags.as_names() if tags else labels
             if paired := any(each.text_pair for each in texts.examples):
                 columns["text_pair"] = [each.text_pair for each in texts.examples]
             given = {
@@ -105,7 +121,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 "counterfactual_label": counterfactual_labels,
                 "weight": None if sample_weight is None else read_weights(sample_weight, labels),
             }
-            reader = AutoReader(weight=None if sample_weight is None else "weight")
+            of_tags: dict[str, Any] = {"multi_label": True, "exact_labels": True} if tags else {}
+            reader = AutoReader(weight=None if sample_weight is None else "weight", **of_tags)
             examples = read_examples(reader, columns | {k: v for k, v in given.items() if v is not None})
             check_training(examples, "y")
             settings = HardenConfig.load(self.config, None)
@@ -119,7 +136,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             kinds = Candidate if count_rewrites(examples) else LinearProbeCandidate if is_weighed else ()
             settings.candidates = [each for each in settings.candidates if not isinstance(each, kinds)]
             name, fitted = harden_in_memory(config, data, settings, self._hints(), self.backbone is not None)
-            self.classes_ = classes_of(labels, fitted.model.labels)
+            self.classes_ = tags.classes if tags else classes_of(labels, fitted.model.labels)
+        self._tag_dtype = tags.dtype if tags else None
         self.model_, self.metrics_, self.config_ = fitted.model, fitted.metrics, fitted.config
         self.chosen_ = "recommended" if count_rewrites(examples) else name
         self.n_features_in_ = texts.width
@@ -161,10 +179,38 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         }
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """A column for each of `classes_`. Those of tags need not add up to 1, and one that no row had is 0."""
+        predictions, names = self._predictions(X)
+        chances = [[(each.probabilities or {}).get(name, 0) for name in names] for each in predictions]
+        matrix = np.array(chances, dtype=float).reshape(-1, len(names))
+        return np.asarray(matrix / matrix.sum(axis=1, keepdims=True)) if self._tag_dtype is None else matrix
+
+    def predict(self, X: Any) -> np.ndarray:
+        """For tags, a 0/1 matrix with a column for each of `classes_`, by each tag's own threshold."""
+        if self._tag_dtype is None:
+            best = self.predict_proba(X).argmax(axis=1)
+            return np.asarray(self.classes_[best])
+        predictions, names = self._predictions(X)
+        # Where every row had just one tag, the model gives one label.
+        given = ([each.label] if each.label else each.labels for each in predictions)
+        return memberships(given, names).astype(self._tag_dtype)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of texts with the right label, or with just the right tags."""
+        guessed = self.predict(X)
+        with as_value_errors():
+            tags = None if self._tag_dtype is None else read_tags(y)
+        if tags is None or tags.is_numbered_matrix:
+            return float(accuracy_score(y, guessed, sample_weight=sample_weight))
+        pairs = zip(tags.rows, guessed.astype(bool), strict=True)
+        right = [set(own) == set(self.classes_[row].tolist()) for own, row in pairs]
+        return float(np.average(right, weights=sample_weight))
+
+    def _predictions(self, X: Any) -> tuple[list[Prediction], list[str]]:
+        """With the model's name for each of `classes_`."""
         check_is_fitted(self)
-        find = label_finder(self.model_.labels)
-        names = [find(str(value), "classes_") for value in self.classes_]
+        learned = {label_key(label): label for label in self.model_.labels}
+        names = [learned.get(label_key(str(value)), "") for value in self.classes_]
         with as_value_errors():
             examples, width, _ = read_texts(X, getattr(self, "feature_names_in_", None))
             if examples and width != getattr(self, "n_features_in_", width):
@@ -172,13 +218,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                     f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
                     f"as input. Give {'single texts' if width == 2 else 'pairs of texts'}, as in fit."
                 )
-        chances = [[(each.probabilities or {})[name] for name in names] for each in self.model_.predict(examples)]
-        matrix = np.array(chances, dtype=float).reshape(-1, len(names))
-        return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        return self.model_.predict(examples), names
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> Run:
         """Write an ordinary run, with a copy of the rows so that it can be trained again or given a threshold."""
@@ -187,8 +227,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         run.check_free(recover=False, force=force)
         train = validation = None
         if self._data:
-            pairs = zip(rows(self._data.train), self._data.train, strict=True)
-            train, validation = [row | {"weight": each.weight} for row, each in pairs], rows(self._data.validation)
+            as_tags = isinstance(self.model_.labels, Tags)
+            pairs = zip(rows(self._data.train, as_tags), self._data.train, strict=True)
+            train = [row | {"weight": each.weight} for row, each in pairs]
+            validation = rows(self._data.validation, as_tags)
         given = GivenData(self.config_ | {"model": self.model_}, train, validation, None)
         experiment = given.experiment(run.path, "RobustClassifier")
         run.check_inputs_survive(experiment.to_config())
@@ -236,4 +278,5 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
         return tags

@@ -1,14 +1,16 @@
 """The estimator's X, y and sample_weight, checked as scikit-learn's conventions ask."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
-from cadcon_plugin.console.errors import CadconError, counted, listing
+from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import label_key, tidy_label
 from cadcon_plugin.readers.unlabelled import as_examples, is_table
@@ -67,6 +69,57 @@ def read_texts(X: Any, fitted_names: Sequence[str] | None = None) -> Texts:
 
     examples = as_examples([text(row, column) for column in columns] for row in table.rows)
     return Texts(examples, len(columns), columns if is_named else None)
+
+
+class TagRows(NamedTuple):
+    """A y that gives each text any number of tags."""
+
+    rows: list[list[Any]]
+    classes: np.ndarray
+    dtype: np.dtype[Any]
+    """Of the matrix that `predict` is to give."""
+    is_numbered_matrix: bool = False
+    """Whether its columns are known only by their order."""
+
+    def as_names(self) -> list[list[str]]:
+        return [list(map(str, row)) for row in self.rows]
+
+
+def read_tags(y: Any) -> TagRows | None:
+    """None for one label a row, which a single column is too. Rows of 0 and 1 that have one length are a matrix."""
+    if y is None or isinstance(y, str):
+        return None
+    y = y.toarray() if sparse.issparse(y) else y
+    rows = np.asarray(y) if hasattr(y, "__array__") else y
+    if not isinstance(rows, np.ndarray | Sequence) or getattr(rows, "ndim", 1) == 0 or not any(map(_is_row, rows)):
+        return None
+    for number, row in enumerate(rows, 1):
+        if not _is_row(row) or not all(isinstance(tag, str | Real | np.bool_) and tag == tag for tag in row):
+            raise CadconError(
+                f"Input y has {shorten(repr(row))} in row {number}, and other rows have tags. Give a list of tags "
+                "with no NaN or None, which is empty if no tag fits."
+            )
+    if len(widths := set(map(len, rows))) == 1 and not any(isinstance(row, Set) for row in rows):
+        if widths == {1}:
+            return None
+        if widths != {0} and all(cell in (0, 1) for row in rows for cell in row):
+            matrix, names = np.asarray(list(rows)), list(getattr(y, "columns", ()))
+            is_named = names and all(isinstance(name, str) for name in names)
+            classes = np.array(names) if is_named else np.arange(matrix.shape[1])
+            dtype = np.dtype(int) if matrix.dtype == object else matrix.dtype
+            return TagRows([classes[row.astype(bool)].tolist() for row in matrix], classes, dtype, not is_named)
+        if getattr(rows, "ndim", 1) > 1:
+            raise CadconError(
+                f"y has {len(rows[0])} columns, and holds more than 0 and 1. Give one column of labels, a 0/1 column "
+                "for each tag, or a list of tags for each text."
+            )
+    # A set's order changes from one process to the next.
+    lists = [sorted(row, key=str) for row in rows]
+    return TagRows(lists, np.unique([tag for row in lists for tag in row]), np.dtype(int))
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, list | tuple | Set | np.ndarray)
 
 
 def read_labels(y: Any) -> np.ndarray:

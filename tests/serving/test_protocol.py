@@ -1,6 +1,5 @@
 import json
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import InferenceClient
@@ -112,7 +111,7 @@ def test_a_declined_text_shows_the_client_no_label():
     ],
 )
 def test_the_client_sees_which_tags_were_chosen(tags, expected):
-    with served(lambda texts: [SimpleNamespace(label=None, labels=tags, probabilities=CHANCES) for _ in texts]) as own:
+    with served(lambda texts: [Prediction(id="", text="", labels=tags, probabilities=CHANCES) for _ in texts]) as own:
         answer = InferenceClient(own.url, token="none").text_classification("a text", function_to_apply="sigmoid")
         assert own.post("a text", function_to_apply="softmax").status == 422
     assert [(each.label, each.score, each.chosen) for each in answer] == expected

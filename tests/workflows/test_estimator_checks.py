@@ -35,8 +35,8 @@ class OnSpeltNumbers(RobustClassifier):
     def fit(self, X, y, sample_weight=None):
         return super().fit(spelt(X), y, sample_weight=sample_weight)
 
-    def predict_proba(self, X):
-        return super().predict_proba(spelt(X))
+    def _predictions(self, X):
+        return super()._predictions(spelt(X))
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

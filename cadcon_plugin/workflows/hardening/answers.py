@@ -10,8 +10,8 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.data.checks import text_key
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import label_finder, label_key
 from cadcon_plugin.storage.files import read_versioned, write_json
+from cadcon_plugin.workflows.hardening.answer_cells import AnswerCells
 from cadcon_plugin.workflows.hardening.asking import Sheet, editing, in_asking_order
 
 FORMAT_VERSION = 1
@@ -20,7 +20,10 @@ _TARGET = "the target data"
 
 
 def read_answers_file(folder: Path) -> dict[str, Any]:
-    """`labels`, their `names`, the texts that were `asked` about, and all `answers` that were read, in order."""
+    """`labels`, their `names`, the texts that were `asked` about, and all `answers` that were read, in order.
+
+    With `multi_label`, the labels are tags, and an answer's label is a cell of them.
+    """
     if not (folder / ANSWERS).exists():
         return {"labels": [], "names": {}, "asked": [], "answers": []}
     return read_versioned(folder / ANSWERS, FORMAT_VERSION, "Restore it, or use another folder.")
@@ -42,8 +45,7 @@ class Answers:
         self._asked = [Example(**each) for each in record["asked"]]
         self._kept: list[dict[str, Any]] = record["answers"]
         self._new: list[dict[str, Any]] = []
-        words = {**label_map, **{name: label for label, name in names.items()}, **{label: label for label in labels}}
-        self._meanings = {label_key(word): label for word, label in words.items() if label in labels}
+        self._cells = AnswerCells(labels, names, label_map)
 
     def _entries(self) -> Iterator[tuple[Example, str]]:
         for each in (*self._kept, *self._new):
@@ -62,7 +64,7 @@ class Answers:
 
     def read_target(self, texts: Sequence[Example]) -> None:
         """To take a label out of the target data is to withdraw it. Of repeats of a text, the first label counts."""
-        labelled = {text_key(each): each for each in reversed(texts) if each.label is not None}
+        labelled = {text_key(each): self._cells.as_label(each) for each in reversed(texts) if each.target is not None}
         withdrawn = set(map(text_key, texts)) - labelled.keys()
         pairs = list(zip(self._kept, self._entries(), strict=False))
         self._kept = [each for each, (text, file) in pairs if file != _TARGET or text_key(text) not in withdrawn]
@@ -70,14 +72,13 @@ class Answers:
 
     def usable(self) -> list[Example]:
         """In an order that does not depend on that of any file."""
-        texts = self.texts()
-        if unknown := [text.label for text in texts if label_key(text.label or "") not in self._meanings]:
+        texts = [(text, self._cells.understood(text.label or "")) for text in self.texts()]
+        if unknown := [text.label for text, target in texts if target is None]:
             messages.warn(
                 f"{self.folder / ANSWERS}: {counted(len(unknown), 'answer')} with a label that this training data "
                 f"lacks ({listing(dict.fromkeys(unknown))}) are kept, and not used."
             )
-        known = (replace(text, label=self._meanings.get(label_key(text.label or ""))) for text in texts)
-        return in_asking_order((text for text in known if text.label is not None), 0)
+        return in_asking_order((replace(text, target=target) for text, target in texts if target is not None), 0)
 
     def read(self, sheet: Sheet, file: str) -> None:
         texts = []
@@ -86,7 +87,7 @@ class Answers:
                 raise CadconError(
                     f"{row.place} has a label, but neither its text nor its id tells whose. Restore the text."
                 )
-            label = self._meanings.get(label_key(row.label)) or label_finder(self.labels)(row.label, row.place)
+            label = self._cells.write(self._cells.read(row.label, row.place))
             texts.append(replace(row.text, label=label, place=row.place))
         self.add(texts, file)
 
@@ -117,7 +118,7 @@ class Answers:
             for number, row in enumerate(sheet.rows):
                 if row.text and (label := labels.get(key := text_key(row.text))):
                     # A cell that was typed since it was read stays, for the next round.
-                    shown = self._meanings.get(label_key(row.label))
+                    shown = self._cells.tidied(row.label)
                     if not row.label or (shown == in_sheet.get(key) and shown not in (label, None)):
                         sheet.answer(number, label)
                         self._new.append(_entry(replace(row.text, label=label), TO_LABEL))
@@ -127,7 +128,12 @@ class Answers:
             for text in in_asking_order(unasked.values(), seed)[: max(0, wanted)]:
                 sheet.add(text)
                 self._asked.append(text)
-            record = {"labels": self.labels, "names": self.names, "asked": list(map(_fields, self._asked))}
+            record: dict[str, Any] = {
+                "labels": self.labels,
+                "names": self.names,
+                "asked": list(map(_fields, self._asked)),
+            }
+            record |= {"multi_label": True} if self._cells.takes_tags else {}
             write_json(
                 self.folder / ANSWERS, {"format_version": FORMAT_VERSION, **record, "answers": self._kept + self._new}
             )

@@ -1,5 +1,6 @@
 """Which target texts the user is asked to label, and the sheet in which they answer."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -64,7 +65,10 @@ class Sheet:
             self.rows = [self._read(dict(row.cells), table.place(row)) for row in table.rows]
 
     def _read(self, cells: dict[str, Any], place: str) -> SheetRow:
-        own = {key: cell_text(cells.get(name or ""), place, key) for key, name in self._names.items()}
+        values = {key: cells.get(name or "") for key, name in self._names.items()}
+        if isinstance(tags := values["label"], list):
+            values["label"] = json.dumps([cell_text(tag, place, "label") for tag in tags], ensure_ascii=False)
+        own = {key: cell_text(value, place, key) for key, value in values.items()}
         text = Example(own["text"], id=own["id"], text_pair=own["text_pair"] or None)
         meant = self._by_text.get(text_key(text))
         if meant is None and text.id:

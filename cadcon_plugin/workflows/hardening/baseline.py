@@ -40,7 +40,9 @@ def plan_baseline(
         plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
     else:
         data = read_datasets(base)
-        if len({example.label for example in data.validation}) < 2 and not count_rewrites(data.validation):
+        if len({example.label or example.target for example in data.validation}) < 2 and not count_rewrites(
+            data.validation
+        ):
             raise CadconError(
                 "The validation data has one label, so no model can be chosen on it. Add rows of the others."
             )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cadcon_plugin.audit.corpus import sample_by_words
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import StyleFinding
@@ -12,9 +14,11 @@ from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors
 from cadcon_plugin.audit.reliance import measure_reliance
 from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import has_tags
+from cadcon_plugin.data.labels import Tags, has_tags
 from cadcon_plugin.evaluation.shares import share_interval
-from cadcon_plugin.reports.paired import accuracy_gain, gain, macro_f1, row_draws
+from cadcon_plugin.evaluation.tags import memberships
+from cadcon_plugin.reports.bootstrap import answer_of, sides
+from cadcon_plugin.reports.paired import accuracy_gain, gain, macro_f1, micro_f1, micro_f1_of_few, row_draws
 from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
 from cadcon_plugin.workflows.hardening.selectors import Trial
 from cadcon_plugin.workflows.hardening.trials import Trials
@@ -38,11 +42,11 @@ def summarise(trials: Trials, context: CandidateContext, human_rewrites: bool) -
     target = _on_answers(chosen, baseline, data.answers) if data.target else None
     real_gain = None
     if target and data.answers:
-        real_gain = target["gain"]
+        real_gain = target.get("micro_f1_gain", target["gain"])
     elif human_rewrites and "rewrites" in validation:
         real_gain = validation["rewrites"]["gain"]
     if data.answers:
-        before, after = (_records(data.answers, each.guesses) for each in (baseline, chosen))
+        before, after = (each.records(data.answers) for each in (baseline, chosen))
     discounted = {term for each in trials.trained for term in (each.recipe.wrap or {}).get("terms", ())}
     untrained = [
         {"name": each.name, "about": each.about, "trained": False, "why_not": each.why_not} for each in trials.left_out
@@ -84,10 +88,17 @@ def likely_label_errors(examples: Sequence[Example], hints: Hints) -> Records:
 
 
 def compare(baseline: Records, chosen: Records, of_rewrites: bool = False) -> dict[str, Any]:
-    """Macro F1 on the same rows."""
-    before, after = (macro_f1(records, row_draws(len(records), 0), of_rewrites) for records in (baseline, chosen))
+    """Macro F1 on the same rows and, of tags, the same for `micro_f1`."""
+
+    def scores(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
+        return {"baseline": float(before[0]), "chosen": float(after[0]), "gain": gain(after, before)._asdict()}
+
+    draws = row_draws(len(chosen), 0)
     rows = sum(len(each.get("counterfactuals", ())) for each in chosen) if of_rewrites else len(chosen)
-    return {"n": rows, "baseline": float(before[0]), "chosen": float(after[0]), "gain": gain(after, before)._asdict()}
+    result = {"n": rows} | scores(macro_f1(baseline, draws, of_rewrites), macro_f1(chosen, draws, of_rewrites))
+    if "labels" in chosen[0]:
+        return result | {"micro_f1": scores(micro_f1(baseline, draws), micro_f1(chosen, draws))}
+    return result
 
 
 def compare_tests(baseline: Path, chosen: Path, names: Iterable[str]) -> dict[str, Any]:
@@ -103,27 +114,29 @@ def compare_tests(baseline: Path, chosen: Path, names: Iterable[str]) -> dict[st
 
 
 def by_label(baseline: Records, chosen: Records, labels: Sequence[str]) -> dict[str, Any]:
-    """`confusion` has a row for each true label. `fixed` and `broken` are texts that only one model gets right."""
-    numbers = {label: number for number, label in enumerate(labels)}
-    confusion, before = [[0] * len(labels) for _ in labels], [0] * len(labels)
+    """`fixed` and `broken` are texts that only one model gets right. `confusion` has a row for each true label.
+
+    In its place, `tags` has each tag's texts, and how many of them each model found and how many it gave that tag.
+    """
     changes: dict[str, Records] = {"fixed": [], "broken": []}
     for old, new in zip(baseline, chosen, strict=True):
-        gold = new["gold"]
-        confusion[numbers[gold]][numbers[new["label"]]] += 1
-        before[numbers[gold]] += old["label"] == gold
-        if (old["label"] == gold) != (new["label"] == gold):
-            kind, mistake = ("fixed", old["label"]) if new["label"] == gold else ("broken", new["label"])
+        (before, gold), (after, _) = sides(old), sides(new)
+        if (before == gold) != (after == gold):
+            kind, mistake = ("fixed", answer_of(old)) if after == gold else ("broken", answer_of(new))
             text = " / ".join(filter(None, [new["text"], new.get("text_pair")]))
-            changes[kind].append({"text": shorten(text, 420), "label": gold, "mistake": mistake})
+            changes[kind].append({"text": shorten(text, 420), "label": new["gold"], "mistake": mistake})
     shown = {kind: {"n": len(texts), "examples": texts[:_EXAMPLES]} for kind, texts in changes.items()}
-    return {"labels": list(labels), "confusion": confusion, "baseline_right": before, **shown}
-
-
-def _records(answers: Sequence[Example], guesses: Sequence[str]) -> Records:
-    pairs = zip(answers, guesses, strict=True)
-    return [
-        {"text": each.text, "text_pair": each.text_pair, "gold": each.label, "label": guess} for each, guess in pairs
+    truth = memberships((sides(each)[1] for each in chosen), labels).astype(int)
+    first, second = (memberships((sides(each)[0] for each in records), labels) for records in (baseline, chosen))
+    if not isinstance(labels, Tags):
+        right = (truth * first).sum(0).tolist()
+        return {"labels": list(labels), "confusion": (truth.T @ second).tolist(), "baseline_right": right, **shown}
+    columns = {"n": truth, "found": truth * second, "given": second}
+    columns |= {"baseline_found": truth * first, "baseline_given": first}
+    tags = [
+        {"tag": tag} | {name: int(own[:, at].sum()) for name, own in columns.items()} for at, tag in enumerate(labels)
     ]
+    return {"labels": list(labels), "tags": tags, **shown}
 
 
 def _accuracy(trial: Trial, answers: Sequence[Example]) -> dict[str, float] | None:
@@ -133,19 +146,32 @@ def _accuracy(trial: Trial, answers: Sequence[Example]) -> dict[str, float] | No
 
 
 def _on_answers(chosen: Trial, baseline: Trial, answers: Sequence[Example]) -> dict[str, Any]:
-    return {
+    """`accuracy` counts the texts with just the right tags. That is a harsh test, so micro F1 gives the advice."""
+    scores: dict[str, Any] = {
         "answered": len(answers),
         "accuracy": _accuracy(chosen, answers),
         "baseline_accuracy": _accuracy(baseline, answers),
         "gain": accuracy_gain(chosen.is_right(answers), baseline.is_right(answers))._asdict() if answers else None,
     }
+    if answers and isinstance(baseline.run.labels, Tags):
+        shares = micro_f1_of_few(chosen.records(answers), baseline.records(answers))
+        names = ("micro_f1", "baseline_micro_f1", "micro_f1_gain")
+        scores |= {name: share._asdict() for name, share in zip(names, shares, strict=True)}
+    return scores
 
 
 def _candidate(trial: Trial, baseline: Trial, answers: Sequence[Example]) -> dict[str, Any]:
-    record = {"name": trial.recipe.name, "about": trial.recipe.about, "trained": True, "path": str(trial.run.path)}
+    record: dict[str, Any] = {
+        "name": trial.recipe.name,
+        "about": trial.recipe.about,
+        "trained": True,
+        "path": str(trial.run.path),
+    }
     for name in ("shortcut_free", "ordinary"):
         own, theirs = getattr(trial.scores, name), getattr(baseline.scores, name)
         record[name] = {"macro_f1": float(own[0]), "gain": gain(own, theirs)._asdict()}
+    if answers and isinstance(baseline.run.labels, Tags):
+        record["micro_f1"] = float(micro_f1(trial.records(answers), np.ones((1, len(answers))))[0])
     return record | {"accuracy": _accuracy(trial, answers), "train_seconds": trial.run.metrics["train_seconds"]}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, gold_of
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json, read_versioned, write_json, write_json_lines
 from cadcon_plugin.storage.run_files import (
@@ -33,9 +33,12 @@ TARGET = "target_texts.jsonl"
 _COPY = re.compile(r"(train|validation|test|target|rewritten)-[0-9a-f]{12}(\.rejected)?\.jsonl")
 
 
-def write_texts(path: Path, texts: Sequence[Example], also: str) -> None:
-    keys = [key for key in ("text", "text_pair", also) if any(getattr(each, key) for each in texts)]
-    write_json_lines(path, ({key: getattr(each, key) for key in keys} for each in texts))
+def write_texts(path: Path, texts: Sequence[Example], also: str, as_tags: bool = False) -> None:
+    def cell(text: Example, key: str) -> Any:
+        return gold_of(text, as_tags) if key == "label" else getattr(text, key)
+
+    keys = [key for key in ("text", "text_pair", also) if any(cell(each, key) not in (None, "") for each in texts)]
+    write_json_lines(path, ({key: cell(each, key) for key in keys} for each in texts))
 
 
 def is_whole(run: Path) -> bool:

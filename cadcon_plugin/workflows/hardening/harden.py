@@ -13,7 +13,7 @@ from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing, setting_name
-from cadcon_plugin.data.labels import require_one_label
+from cadcon_plugin.data.labels import has_tags, require_one_label
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.tables.memory import Data, path_of
@@ -88,7 +88,8 @@ def harden(
     folder = HardenFolder(Path(serialization_dir or new_folder_name(stem(path_of(data) or "data"))))
     with messages.quiet(quiet), messages.once_each():
         given = read_data(data, reader, keep_labels, validation, tests, ())
-        require_one_label(given.given.examples, given.given.path, "harden")
+        if flags["backend"] != NO_BACKEND:
+            require_one_label(given.given.examples, given.given.path, "a label-flipping rewrite")
         goes_on = recover or bool(verdicts or config or overrides) or target is not None or answers is not None
         folder.check_free(goes_on, force, verdicts, [backbone, *(each.path for each in given.sources())])
         messages.say(given.given.describe())
@@ -127,7 +128,9 @@ def harden(
             whole_job.enter_context(messages.one_bar(clock.expected_left))
             messages.say("\nLooking for shortcuts.")
             findings = settings.audit.run(work.data.train, hints, new.unlabelled() if new else ()).findings
-            remedies = Remedies.of(findings, told.own_verdicts(findings), settings.worth_treating)
+            remedies = Remedies.of(
+                findings, told.own_verdicts(findings), settings.worth_treating, has_tags(work.data.train)
+            )
             messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
 
             baseline, untested = work.baseline(force), replace(work.data, tests={}, tests_as_read={})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -61,7 +62,7 @@ def harden_in_memory(
         return "baseline", cast(UnsavedRun, baseline)
     complete = hints.for_data(data.train)
     findings, hints = settings.audit.run(data.train, complete).findings, replace(complete, encoder=hints.encoder)
-    remedies = Remedies.of(findings, {}, settings.worth_treating)
+    remedies = Remedies.of(findings, {}, settings.worth_treating, has_tags(data.train))
     context = CandidateContext(findings, remedies, data, baseline, hints, None, backbone_is_named, None)
     chosen = run_trials(settings, context, plain, memory, Clock(None)).chosen
     return chosen.recipe.name, cast(UnsavedRun, final_run(chosen, context, plain, memory))

@@ -8,6 +8,9 @@ from cadcon_plugin.audit.corrections import write_verdicts
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import fingerprint
+from cadcon_plugin.data.labels import has_tags
+from cadcon_plugin.models.adjusted import Adjustment
+from cadcon_plugin.models.adjusted_model import Adjusted
 from cadcon_plugin.reports.hardened import advice_in_words, as_html
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json, write_json, write_text
@@ -35,7 +38,7 @@ class Round:
     def with_target(self, target: Target) -> "Round":
         texts = target.to_learn()
         path = self.folder.inputs / f"target-{fingerprint(texts)[:12]}.jsonl"
-        write_texts(path, texts, "label")
+        write_texts(path, texts, "label", has_tags(self.data.train))
         config = self.config | {"target_data_path": str(path)}
         return replace(self, config=config, data=self.data.with_target(texts))
 
@@ -63,12 +66,17 @@ class Round:
         if findings is not None:
             self.folder.check_replaceable()
         with published(folder, chosen) as (stage, is_same):
-            # The folder's own model answers by any threshold that the user has given it.
-            has_threshold = (stage / ADJUSTMENT).exists() and read_json(stage / ADJUSTMENT)["threshold"] is not None
-            run = Run(folder, self.config["trainer"]["device"]) if has_threshold else chosen
+            # The folder's own model answers by any threshold that the user has given it. It declines no test text,
+            # or it would be scored on easier ones than the baseline.
+            own = Adjustment.from_json(read_json(stage / ADJUSTMENT) if (stage / ADJUSTMENT).exists() else {})
+            run, has_threshold = chosen, own.threshold is not None or own.tag_thresholds is not None
+            if has_threshold:
+                run = Run(folder, self.config["trainer"]["device"])
+                run.model = Adjusted(run.model, replace(own, declining=None))
             add_test_scores(stage, run, self.config, self.data)
             tests = earlier.get("tests", {}) if is_same else {}
             summary = {"format_version": FORMAT_VERSION} | summary | {"has_threshold": has_threshold}
+            summary |= {"declines": own.declining is not None}
             summary |= {"tests": tests | compare_tests(baseline.path, stage, self.data.tests)}
             summary |= {"summary": advice_in_words(summary, folder)}
             write_text(stage / PAGE, as_html(summary, self.source, folder), errors="replace")

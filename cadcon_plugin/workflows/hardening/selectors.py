@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.config.types import Count, NonNegative
-from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.example import Example, gold_of
+from cadcon_plugin.reports.bootstrap import sides
 from cadcon_plugin.reports.paired import macro_f1
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.validation_scores import ValidationScores
@@ -25,15 +27,26 @@ class Trial:
     recipe: Recipe
     run: Run
     scores: ValidationScores
-    guesses: Sequence[str]
-    """Its label for each of the user's answers, from a fit that did not learn that answer."""
+    guesses: Sequence[str | list[str]]
+    """Its label, or its tags, for each of the user's answers, from a fit that did not learn that answer."""
+
+    def records(self, answers: Sequence[Example]) -> list[dict[str, Any]]:
+        return [
+            {"text": each.text, "text_pair": each.text_pair, "gold": gold_of(each, isinstance(guess, list))}
+            | {"labels" if isinstance(guess, list) else "label": guess}
+            for each, guess in zip(answers, self.guesses, strict=True)
+        ]
+
+    def credit(self, answers: Sequence[Example]) -> np.ndarray:
+        """1 for a right answer and 0 for a wrong one. Tags that are partly right get their F1."""
+        pairs = map(sides, self.records(answers))
+        return np.array([2 * len(own & gold) / (len(own) + len(gold)) if own != gold else 1.0 for own, gold in pairs])
 
     def is_right(self, answers: Sequence[Example]) -> np.ndarray:
-        return np.array([guess == each.label for guess, each in zip(self.guesses, answers, strict=True)], dtype=int)
+        return np.asarray(self.credit(answers) == 1, dtype=int)
 
     def macro_f1(self, answers: Sequence[Example]) -> float:
-        records = [{"label": guess, "gold": each.label} for guess, each in zip(self.guesses, answers, strict=True)]
-        return float(macro_f1(records, np.ones((1, len(records))))[0])
+        return float(macro_f1(self.records(answers), np.ones((1, len(answers))))[0])
 
 
 class Selector(Component):
@@ -92,10 +105,10 @@ class ByAnswers(Selector):
         first = self.otherwise.choose(learners or trials, answers)
 
         def is_ahead(trial: Trial) -> bool:
-            lead = trial.is_right(answers) - first.is_right(answers)
-            errors = lead.sum() / np.sqrt(max(1, np.count_nonzero(lead)))
+            lead = trial.credit(answers) - first.credit(answers)
+            errors = lead.sum() / np.sqrt(max(1, lead @ lead))
             return bool(
                 errors > self.margin and (errors > _BEYOND_DOUBT or trial.macro_f1(answers) >= first.macro_f1(answers))
             )
 
-        return max(filter(is_ahead, trials), key=lambda each: each.is_right(answers).sum(), default=first)
+        return max(filter(is_ahead, trials), key=lambda each: each.credit(answers).sum(), default=first)

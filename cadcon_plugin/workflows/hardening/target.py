@@ -64,7 +64,7 @@ class Target:
         else:
             read = read_target(path or Named(target, "the target data"), reader, labels, guess_labels=False)
         texts = [
-            Example(each.text, id=each.id, text_pair=each.text_pair, label=each.label, place=each.place)
+            Example(each.text, id=each.id, text_pair=each.text_pair, target=each.target, place=each.place)
             for each in read
         ]
         if any(each.text_pair for each in train.examples) and not any(each.text_pair for each in texts):
@@ -106,7 +106,7 @@ class Target:
 
     def unlabelled(self, most: int = _AUDITED_TEXTS) -> list[Example]:
         """The same sample in every round. No label is in it, since the answers are to judge what the audit leads to."""
-        distinct = {text_key(each): replace(each, label=None) for each in self.texts}
+        distinct = {text_key(each): replace(each, target=None) for each in self.texts}
         return in_asking_order(distinct.values(), -1)[:most]
 
     def to_learn(self) -> list[Example]:

@@ -54,7 +54,7 @@ def run_trials(
             # Each round of answers scores the same texts again.
             classifier.store_vectors()
         guesses = run.metrics.get("held_out_answers")
-        guesses = guesses or [each.label for each in predict_all(run.model.predict, data.answers, "answers")]
+        guesses = guesses or [each.answer for each in predict_all(run.model.predict, data.answers, "answers")]
         return Trial(recipe, run, scorer.score(run.model), guesses)
 
     def ranked() -> list[Trial]:

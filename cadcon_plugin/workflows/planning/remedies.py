@@ -23,8 +23,17 @@ class Remedies:
     """The cues that dealing must leave alone."""
 
     @classmethod
-    def of(cls, suspects: Sequence[Finding], said: Mapping[str, str] = {}, worth: float = WORTH_TREATING) -> "Remedies":
-        """A shortcut by what the user `said` is treated however weak it is, and such a cue is never moved."""
+    def of(
+        cls,
+        suspects: Sequence[Finding],
+        said: Mapping[str, str] = {},
+        worth: float = WORTH_TREATING,
+        tags: bool = False,
+    ) -> "Remedies":
+        """A shortcut by what the user `said` is treated however weak it is, and such a cue is never moved.
+
+        With `tags` nothing is balanced, which needs one label a row.
+        """
         named = {term for term, verdict in said.items() if verdict == "shortcut"}
 
         def is_movable(each: Finding) -> bool:
@@ -33,10 +42,12 @@ class Remedies:
 
         dealt = [each for each in suspects if each.verdict == "shortcut" and is_movable(each)]
         styles = [each for each in suspects if isinstance(each, StyleFinding) and each.verdict == "shortcut"]
-        balanced = [each for each in suspects if each.entangled or each in styles]
+        balanced = [each for each in suspects if (each.entangled or each in styles) and not tags]
         treated = [each for each in suspects if each in dealt or each in balanced]
         asked = any(each.term in named for each in treated)
-        if not asked and sum(each.strength for each in treated) < worth:
+        # Each tag has its own uncertainty, so their shares do not add up.
+        parts = [[each for each in treated if each.label == one.label] for one in treated] if tags else [treated]
+        if not asked and max((sum(each.strength for each in part) for part in parts), default=0) < worth:
             return cls([], [], [])
         deals_a_class = any(isinstance(each, ClassFinding) for each in dealt)
         cues = [each for each in suspects if each.verdict == "cue" and deals_a_class]

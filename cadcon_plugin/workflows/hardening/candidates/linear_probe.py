@@ -7,6 +7,7 @@ from cadcon_plugin.audit.meaning import MULTILINGUAL, NO_ENCODER
 from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.encoder.pooled import check_poolable
 from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.text.language import is_english
@@ -31,6 +32,8 @@ def _recipe(
     data, remedies = context.data, context.remedies
     answers = f", your {counted(len(data.answers), 'answer')}" if data.answers else ""
     sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
+    if has_tags(data.train):
+        sources = f"the training rows{answers.replace(',', ' and', 1)}"
     own = {"type": "linear_probe", "descriptions": dict(context.hints.descriptions)}
     return Recipe(
         name,
@@ -117,7 +120,8 @@ class Adapted(Candidate):
         return _work(outlook) if outlook.data.target else 0
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        if not context.data.target or has_few_rows(context.data.train):
+        data = context.data
+        if not (data.answers if has_tags(data.train) else data.target) or has_few_rows(data.train):
             return None
         start = next(each for each in context.trials if each.recipe.fine_tunes)
         try:
