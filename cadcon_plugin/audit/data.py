@@ -70,8 +70,10 @@ class AuditData:
 
     @cached_property
     def meaning(self) -> Meaning | None:
+        if self.embed is None:
+            return None
         hints = self.hints
-        return self.embed and Meaning(self.corpus, self.embed, hints.label_names, hints.task, hints.descriptions)
+        return Meaning(self.corpus, self.embed, hints.label_names, hints.task, hints.descriptions)
 
     @cached_property
     def _target_corpus(self) -> Corpus | None:

@@ -82,7 +82,7 @@ class Asides(Detector):
             z.append(Counts(by_label, by_label.sum(0), corpus.sizes[:, None], len(corpus.texts)).z().max(0))
         last, seed = np.unravel_index(np.argmax(z[_FEWEST_MEMBERS - 1 :]), (len(z), len(phrases)))
         drawn = np.isin(np.arange(len(phrases)), nearest[seed, : last + _FEWEST_MEMBERS])
-        tested = corpus.finding(OR.join(compress(phrases, drawn)), holds[drawn].any(0), nearest.size)
+        tested = corpus.finding(OR.join(compress(phrases, drawn)), holds[drawn].sum(0) > 0, nearest.size)
         shares = holds[:, corpus.targets == corpus.labels.index(tested.label)].sum(1) / holds.sum(1)
         agrees = shares > tested.base_rate
         core = drawn & agrees
