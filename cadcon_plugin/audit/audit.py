@@ -1,7 +1,7 @@
 """The audit: detectors give findings, a policy judges each, and the user has the last word."""
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, get_args
@@ -14,11 +14,13 @@ from cadcon_plugin.audit.evidence import Evidence, gather_evidence
 from cadcon_plugin.audit.findings import Finding, StyleFinding
 from cadcon_plugin.audit.policy import VerdictPolicy
 from cadcon_plugin.audit.reasons import Reason, Rule, Ruling, Verdict
+from cadcon_plugin.audit.tags import TagAudit, with_one_tag
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.text.terms import FIELDS, Field, TermClass, field_text
 
 ALPHA = 0.05
@@ -75,11 +77,12 @@ class Audit(Configurable):
     ) -> AuditResult:
         """`target` holds texts that the model will meet. If some have labels, real cues must hold in those too.
 
-        A finding is kept if its corrected p-value is at most `alpha`, or if the user named it.
+        A finding is kept if its corrected p-value is at most `alpha`, or if the user named it. With several labels a
+        row, a term has the finding of a tag that it is a cue for, or else of its strongest, with its `other_tags`.
         """
         hints = hints.for_data(examples)
-        labelled = [each for each in target if each.label is not None]
-        if len({each.label for each in labelled}) == 1:
+        labelled, tagged = [each for each in target if each.target is not None], has_tags(examples)
+        if len({each.label or each.target for each in labelled}) == 1:
             messages.note("The labelled target texts all have one label, so only their words are compared.")
             labelled = []
         evidence = gather_evidence(examples, labelled)
@@ -90,12 +93,15 @@ class Audit(Configurable):
         embed = hints.embed()
         fields = [name for name in FIELDS if any(field_text(example, name) for example in examples)]
         findings: list[Finding] = []
-        for name in fields if len(evidence.labels) > 1 else ():
+        for name in fields if tagged or len(evidence.labels) > 1 else ():
             corpus = Corpus(evidence.examples, name)
-            findings += self._detect(AuditData(examples, target, corpus, evidence, hints, embed, alpha))
-        findings += _beyond_the_sample(examples, fields, findings, hints)
-        findings.sort(key=lambda each: (_VERDICTS.index(each.verdict), -each.z, each.term))
-        return AuditResult(findings, evidence)
+            data = AuditData(examples, target, corpus, evidence, hints, embed, alpha)
+            if tagged:
+                findings += (_with_users_word(each, hints) for each in TagAudit(data).findings(self._detect))
+            else:
+                findings += self._detect(data)
+        plain = with_one_tag(examples) if tagged and hints.verdicts else examples
+        return AuditResult(in_order([*findings, *_beyond_the_sample(plain, fields, findings, hints)]), evidence)
 
     def _detect(self, data: AuditData) -> Found:
         by_term: dict[str, Finding] = {}
@@ -123,11 +129,16 @@ class Audit(Configurable):
         return _with_users_word(replace(finding, ruling=ruling), hints)
 
 
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (_VERDICTS.index(each.verdict), -each.z, each.term))
+
+
 def _with_users_word(finding: Finding, hints: Hints) -> Finding:
     """To call a class a cue is to call its members so."""
     its_class = TermClass.of(finding.term) if finding.kind in ("word", "markup") else None
     inherited: Verdict | None = "cue" if its_class and hints.verdicts.get(its_class) == "cue" else None
     finding = replace(finding, user_verdict=hints.verdicts.get(finding.term, inherited), user_reason="")
+    finding = replace(finding, other_tags=[_with_users_word(each, hints) for each in finding.other_tags] or ())
     return replace(finding, user_reason=own_words(hints.reasons.get(finding.term, ""), finding.reason))
 
 

@@ -39,6 +39,10 @@ _MOST_TEXTS = 10_000
 _MOST_WORDS = 300_000
 _FOLDS = 3
 _EXAMPLES, _CONTEXT = 3, 40
+_FREE_OF_LABELS = (
+    "words", "keys", "neighbours", "vocabulary", "shows_names", "_rows_with", "_class_places", "_in_names",
+    "_spellings", "_places",
+)  # fmt: skip
 
 
 def sample_by_words(examples: Sequence[Example], texts: int | None = None, words: int = _MOST_WORDS) -> list[Example]:
@@ -75,9 +79,10 @@ def count_in_all(
 
 
 class Corpus:
-    """One field of the texts. Each array has an entry for each of `examples`."""
+    """One field of the texts. Each array has an entry for each of `examples`. With a `tag`, every finding is of it."""
 
-    def __init__(self, examples: Sequence[Example], field: Field, sampled: bool = True) -> None:
+    def __init__(self, examples: Sequence[Example], field: Field, sampled: bool = True, tag: str | None = None) -> None:
+        self.tag = tag
         self.examples = sample_by_words(examples) if sampled else examples
         self.field = field
         self.texts = [field_text(example, field) for example in self.examples]
@@ -86,6 +91,12 @@ class Corpus:
         self.sizes = np.bincount(self.targets)
         self._places: dict[str, list[tuple[int, Place]]] = {}
         self._scrubbed: dict[frozenset[str], Corpus] = {}
+
+    def for_tag(self, tag: str, examples: Sequence[Example]) -> "Corpus":
+        """The same texts as `examples`, labelled for one tag. What does not depend on labels is worked out once."""
+        other = Corpus(examples, self.field, sampled=False, tag=tag)
+        vars(other).update({name: getattr(self, name) for name in _FREE_OF_LABELS})
+        return other
 
     @cached_property
     def words(self) -> list[list[Word]]:
@@ -201,7 +212,7 @@ class Corpus:
             for row in {row for row, _ in places}:
                 change: Any = {self.field: deal.without(self.texts[row])}
                 examples[row], words[row] = replace(examples[row], **change), find_words(change[self.field])
-            self._scrubbed[moving] = rest = Corpus(examples, self.field, sampled=False)
+            self._scrubbed[moving] = rest = Corpus(examples, self.field, sampled=False, tag=self.tag)
             rest.words = words
         return self._scrubbed[moving]
 
@@ -220,7 +231,7 @@ class Corpus:
         """The counts and strength of a term, or of the rows that `holds` marks. It is one of so many `tests`."""
         holds = self.holds(term) if holds is None else holds
         by_label = np.bincount(self.targets, holds, len(self.labels)).astype(int)[:, None]
-        chosen = strongest_labels(by_label, self.sizes)
+        chosen = np.array([self.labels.index(self.tag)]) if self.tag else strongest_labels(by_label, self.sizes)
         shown = (self.examples[row] for row in np.flatnonzero(holds & (self.targets == chosen[0])).tolist())
         return new_finding(
             term,
@@ -250,7 +261,7 @@ class Corpus:
         strength, lift = self._foretold(features, regression)
         own = lift[np.arange(len(lift)), self.targets]
         gains = np.bincount(self.targets, own * holds) / np.sqrt(self.sizes)
-        finding = self.finding(term, holds & (lift[:, gains.argmax()] > 0))
+        finding = self.finding(term, holds & (lift[:, self.labels.index(self.tag) if self.tag else gains.argmax()] > 0))
         z = float(np.sqrt(2 * len(lift) * strength * stats.entropy(self.sizes)))
         p_value = float(special.ndtr(-z))
         corrected = min(1.0, p_value * (len(TermClass) + 1))

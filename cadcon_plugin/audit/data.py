@@ -76,13 +76,13 @@ class AuditData:
         return Meaning(self.corpus, self.embed, hints.label_names, hints.task, hints.descriptions)
 
     @cached_property
-    def _target_corpus(self) -> Corpus | None:
+    def target_corpus(self) -> Corpus | None:
         """None too if the target lacks this text of a pair."""
         corpus = Corpus(self.target, self.corpus.field) if self.target else None
         return corpus if corpus and any(corpus.texts) else None
 
     def _shift(self, finding: Finding) -> Shift | None:
-        if finding.target or not (target := self._target_corpus):
+        if finding.target or not (target := self.target_corpus):
             return finding.target
         ratio = target.mean_length / max(self.corpus.mean_length, 1)
         return measure_shift(self.corpus.holds(finding.term), target.holds(finding.term), ratio)
@@ -95,7 +95,7 @@ class AuditData:
 
     def find(self, terms: Sequence[str], keep: Sequence[str] = ()) -> None:
         """Look for terms here and in the target texts. Words in `keep` are no part of a class."""
-        for corpus in filter(None, (self.corpus, self._target_corpus)):
+        for corpus in filter(None, (self.corpus, self.target_corpus)):
             corpus.find(terms, keep)
 
     def without(self, terms: Sequence[str]) -> "AuditData":

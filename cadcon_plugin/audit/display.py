@@ -39,7 +39,8 @@ def sections(findings: Record) -> Iterator[Section]:
         yield Section("Left out as real cues: " + ", ".join(f"{_name(cue)} ({cue['label']})" for cue in cues))
     if findings["target_rows"]:
         yield from _target(findings)
-    yield _style(findings["style"])
+    if findings["style"]:
+        yield _style(findings["style"])
 
 
 def _name(record: Record) -> str:

@@ -10,7 +10,7 @@ from cadcon_plugin.audit.association import Counts, count_by_label, counts_for, 
 from cadcon_plugin.audit.corpus import sample_by_words
 from cadcon_plugin.audit.term_index import index_terms
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.labels import has_tags, labels_of
 from cadcon_plugin.text.terms import Field, field_text
 
 MIN_TEXTS = 5
@@ -40,6 +40,8 @@ class Evidence:
     """How many rewrites there are of originals that have the term and its label."""
     survived: np.ndarray
     other: Counts | None
+    other_examples: Sequence[Example]
+    other_holds: sparse.csc_array
 
     @property
     def tests(self) -> int:
@@ -72,7 +74,9 @@ class Evidence:
 
 
 def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example] = ()) -> Evidence:
-    labels = labels_of([*examples, *other_domain])
+    """Texts with tags are counted as if all had one label, and `TagAudit` then counts them for each tag."""
+    tagged = has_tags(examples)
+    labels = [""] if tagged else labels_of([*examples, *other_domain])
     examples, other_domain = (
         sample_by_words(each, len(each), _MOST_WORDS) if each else () for each in (examples, other_domain)
     )
@@ -84,10 +88,11 @@ def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example]
     # Slicing copies, and most files have only originals.
     originals = holds if len(texts) == len(examples) else holds[: len(examples)]
     rewritten = holds[len(examples) : len(examples) + len(pairs)]
+    elsewhere = holds[len(examples) + len(pairs) :]
     number = {label: index for index, label in enumerate(labels)}
 
     def tally(rows: sparse.csc_array, owners: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-        own = np.array([number[example.label or ""] for example in owners], dtype=np.int32)
+        own = np.array([0 if tagged else number[example.label or ""] for example in owners], dtype=np.int32)
         return count_by_label(rows, own, len(labels)), np.bincount(own, minlength=len(labels))
 
     by_label, sizes = tally(originals, examples)
@@ -106,5 +111,7 @@ def gather_evidence(examples: Sequence[Example], other_domain: Sequence[Example]
         z=counts.z(),
         rewrites=counts_for(*tally(before, parents), chosen).both,
         survived=counts_for(*tally(before.multiply(rewritten), parents), chosen).both,
-        other=counts_for(*tally(holds[len(examples) + len(pairs) :], other_domain), chosen) if other_domain else None,
+        other=counts_for(*tally(elsewhere, other_domain), chosen) if other_domain else None,
+        other_examples=other_domain,
+        other_holds=elsewhere,
     )

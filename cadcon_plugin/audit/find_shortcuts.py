@@ -1,14 +1,13 @@
 """The whole audit of some data and, if there is one, of a model."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.audit import display
-from cadcon_plugin.audit.audit import ALPHA, Audit
+from cadcon_plugin.audit.audit import ALPHA, Audit, in_order
 from cadcon_plugin.audit.behaviour.checking import Behaviour, SuiteSpec, build_suites, run_suites
 from cadcon_plugin.audit.corrections import read_corrections
 from cadcon_plugin.audit.data import Hints
@@ -19,6 +18,7 @@ from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.audit.reliance import ROWS, measure_reliance
 from cadcon_plugin.audit.subjects import Subject, as_run, open_subject, with_labels
+from cadcon_plugin.audit.tags import for_each_tag
 from cadcon_plugin.audit.target_terms import find_new_terms
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.nested import flatten
@@ -26,8 +26,8 @@ from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.data.coverage import reporting_coverage
-from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import labels_of, require_one_label
+from cadcon_plugin.data.example import Example, count_rewrites, gold_of
+from cadcon_plugin.data.labels import Tags, count_originals, labels_of, require_one_label
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.shares import share_interval
@@ -54,15 +54,15 @@ class AuditReport(Shown):
     shortcuts: list[Finding]
     cues: list[Finding]
     facts: Mapping[str, Any]
-    reliance: Mapping[tuple[str, str], Any] = field(default_factory=dict)
-    """By term and field: what removing and planting it does to the model."""
+    reliance: Mapping[tuple[str, str, str], Any] = field(default_factory=dict)
+    """By term, field and label: what removing and planting it does to the model."""
     behaviour: Behaviour | None = None
 
     def to_json(self) -> dict[str, Any]:
         """What `cadcon audit --json` prints."""
 
         def record(suspect: Finding) -> dict[str, Any]:
-            reliance = self.reliance.get((suspect.term, suspect.field))
+            reliance = self.reliance.get((suspect.term, suspect.field, suspect.label))
             return suspect.to_json() | ({"reliance": reliance} if reliance else {})
 
         terms = {"shortcuts": list(map(record, self.shortcuts)), "cues": list(map(record, self.cues))}
@@ -142,7 +142,8 @@ def find_shortcuts(
             examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
         else:
             examples = run.read(data, reader_settings)
-        require_one_label(examples, name_of(data), "the audit")
+        if errors_path:
+            require_one_label(examples, name_of(data), "--label-errors")
         _require_two_labels(examples, data)
         labels = labels_of(examples)
         refuse_free_text_labels(labels, len(examples), name_of(data))
@@ -156,19 +157,21 @@ def find_shortcuts(
             subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
             about_model = {"model": _score(subject, examples)}
         suspects, evidence = audit.run(examples, hints, target, alpha)
+        suspects = in_order(for_each_tag(suspects)) if isinstance(labels, Tags) else suspects
         if errors_path and (embed := hints.for_data(examples).embed()):
             with replacing(errors_path, force):
                 write_label_errors(errors_path, rank_label_errors(examples, sentence_vectors(examples, embed)))
             messages.note(f"{errors_path} lists the rows, the likeliest to be mislabelled first. No label was changed.")
         listed = [each for each in suspects if each.verdict != "cue"][:top]
-        if not (rewrites := count_rewrites(examples)) and not target and listed:
+        if not (rewrites := count_rewrites(examples)) and not target and listed and not isinstance(labels, Tags):
             messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
         reliance, behaviour = {}, None
         if subject is not None:
-            terms = [each for each in listed if not isinstance(each, StyleFinding)]
+            terms = [each for each in listed if not isinstance(each, StyleFinding) and each.label in labels]
             measured = measure_reliance(subject, examples, terms, rows)
             reliance = {
-                (one["term"], one["field"]): {key: one[key] for key in ("removed", "planted")} for one in measured
+                (one["term"], one["field"], one["label"]): {key: one[key] for key in ("removed", "planted")}
+                for one in measured
             }
             behaviour = run_suites(subject, examples, chosen, rows)
             if save:
@@ -176,7 +179,7 @@ def find_shortcuts(
     facts = {
         "style": compare_styles(evidence.examples, alpha, target),
         "rows": len(examples),
-        "labels": dict(sorted(Counter(example.label for example in examples).items())),
+        "labels": dict(sorted(count_originals(examples).items())),
         "rewrites": rewrites,
         "other_domain_rows": evidence.other.total if evidence.other else 0,
         "target_rows": len(target),
@@ -194,9 +197,12 @@ def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
     sample = fixed_sample(examples, _TEXTS_SCORED)
     with reporting_coverage():
         predictions = predict_all(model.predict, sample, "scoring the model")
-    right = sum(answer.label == example.label for answer, example in zip(predictions, sample, strict=True))
+    tagged, pairs = isinstance(model.labels, Tags), zip(predictions, sample, strict=True)
+    right = sum(
+        (sorted(own.labels or ()) if tagged else own.label) == gold_of(example, tagged) for own, example in pairs
+    )
     interval = share_interval(right, len(sample))
-    if interval and interval[1] < 1 / len(labels_of(examples)):
+    if interval and not tagged and interval[1] < 1 / len(labels_of(examples)):
         messages.warn(
             f"The model is right on only {right:,} of {len(sample):,} texts, which is worse than guessing. If its "
             "labels are matched wrongly to the data's, say which is which with --model-labels."
@@ -205,7 +211,7 @@ def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
 
 
 def _require_two_labels(examples: Sequence[Example], data: Data) -> None:
-    if len({example.label for example in examples}) < 2:
+    if len({example.label or example.target for example in examples}) < 2:
         raise CadconError(
             f"{name_of(data)}: the originals do not have two or more labels, so no term can go with one of them. "
             f"Check the label column and {how_to_set('label_map')}."

@@ -1,6 +1,6 @@
 """What goes with a label: a term, a group of synonyms, a class of terms or a style, with what was measured of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -77,6 +77,8 @@ class Finding:
     """The policy's, once the audit has asked it."""
     user_verdict: Verdict | None = None
     user_reason: str = ""
+    other_tags: Sequence["Finding"] = ()
+    """With several labels a row, the findings of this term for the other tags that it goes with."""
 
     @property
     def kind(self) -> str:
@@ -102,10 +104,18 @@ class Finding:
             self.describe(),
             self.target.describe() if self.target else "",
             str(self.ruling.reason) if self.ruling else "",
+            *self._for_other_tags(),
         ]
         if self.ruling and self.overruled:
             parts.insert(0, f'You said so. The audit said "{self.ruling.verdict}":')
         return " ".join(filter(None, [*parts, self.user_reason and f"{YOUR_REASON} {self.user_reason}"]))
+
+    def _for_other_tags(self) -> Iterator[str]:
+        for verdict, words in (("cue", "a cue"), ("shortcut", "a shortcut"), ("unsure", "in doubt")):
+            if tags := [
+                f'"{each.label}"' for each in self.other_tags if each.ruling and each.ruling.verdict == verdict
+            ]:
+                yield f"For {listing(tags, 3)} it is {words}."
 
     def describe(self) -> str:
         """Its tie to the label."""

@@ -33,6 +33,8 @@ class Rule(StrEnum):
     NEEDED = "Little else in those texts shows the label, so it may be what the label rests on."
     TOPIC_GONE = "It names what the training texts are about, and the model must do without it."
     WEAK_BUT_SPREAD = "Its meaning does not explain its tie to the label, which would mislead a model often."
+    HOLDS_A_CUE = 'It holds "{}", which is a cue for "{}".'
+    UNJUDGED_TAG = 'It goes still more with "{}", for which it was not judged.'
 
     ANY_MEMBER = "Another {} would not change what a text means."
     ORDINARY_MEMBERS = "Most are ordinary words, which may carry the meaning."

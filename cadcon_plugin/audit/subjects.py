@@ -135,8 +135,13 @@ def open_subject(model: Any, device: Device = "auto") -> Subject:
 
 def with_labels(model: Subject, labels: Sequence[str], given: Mapping[Any, Any], numbered: bool) -> Subject:
     """`given` maps the model's labels to the data's. A `numbered` model's labels also answer to their positions."""
-    if isinstance(model.labels, Tags):
-        raise CadconError("The model gives a text several labels, and its audit needs one. Use `cadcon behaviour`.")
+    if isinstance(model.labels, Tags) or isinstance(labels, Tags):
+        if given or not isinstance(model.labels, Tags) or not set(labels) <= set(model.labels):
+            raise CadconError(
+                "With several labels a row, the model must be a cadcon run that has the data's tags under the same "
+                "names. Rename the data's with --label-map, or use `cadcon behaviour`."
+            )
+        return model
     own, theirs = label_finder(model.labels), label_finder(labels)
     by_key = {label_key(label): label for label in labels}
     names = {label: by_key[label_key(label)] for label in model.labels if label_key(label) in by_key}

@@ -41,8 +41,8 @@ def _keys(read: Callable[[], str]) -> Iterator[str]:
 def command(folder: Path) -> None:
     """Label the target texts that `cadcon harden --target` asks about.
 
-    It takes one key for each text or, with tags, a key for each tag and then Enter. It saves DIR/to_label.csv after each
-    text, and can run while harden trains.
+    It takes one key for each text or, with tags, a key for each tag and then Enter. It saves DIR/to_label.csv after
+    each text, and can run while harden trains.
     """
     from cadcon_plugin.workflows.hardening.labelling import ask_for_labels, describe_progress
 

@@ -14,6 +14,8 @@ from cadcon_plugin.audit.evidence import MIN_REWRITES
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.config.types import Fraction
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.labels import count_originals
+from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.models.expert import new_regression
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.style import TRAITS, measure_style
@@ -24,12 +26,12 @@ from cadcon_plugin.text.words import Word, match_case, splice
 @Detector.register("style")
 @dataclass(eq=False)
 class StyleDetector(Detector):
-    """Length and register, in what the shortcuts leave. Of a pair, the second text's."""
+    """Length and register, in what the shortcuts leave. Of a pair, the second text's. Tags are passed over."""
 
     min_strength: Fraction = 0.01
 
     def detect(self, data: AuditData, found: Found) -> Iterator[Finding]:
-        if data.corpus.field == "text" and any(example.text_pair for example in data.examples):
+        if data.corpus.tag or (data.corpus.field == "text" and any(example.text_pair for example in data.examples)):
             return
         corpus = data.corpus.scrubbed([each.term for each in found.called("shortcut")])
         # Each counts as one plain word, or a label whose cues are long words would seem a style.
@@ -59,15 +61,18 @@ class StyleDetector(Detector):
 def compare_styles(examples: Sequence[Example], alpha: float, target: Sequence[Example] = ()) -> list[dict[str, Any]]:
     """For each trait, the label whose texts have the most of it, and how well it tells that label from the rest."""
     examples = sample_by_words(examples)
-    labels = np.array([example.label for example in examples])
-    names = sorted(set(labels.tolist()))
+    names = sorted(name for name, count in count_originals(examples).items() if count < len(examples))
+    members = memberships(([each.label] if each.label else each.target for each in examples), names)
+    has = dict(zip(names, members.T, strict=True))
     parents = np.array([example.label for example in examples for _ in example.counterfactuals], dtype=str)
     rewrites = _by_trait([rewrite for example in examples for rewrite in example.counterfactuals])
     traits = TRAITS if any(example.text_pair for example in examples) else TRAITS[:-1]
     in_target = _by_trait(sample_by_words(target) if target else ())
-    records = []
+    records: list[dict[str, Any]] = []
+    if not names:
+        return records
     for trait, values, rewritten, met in zip(traits, _by_trait(examples), rewrites, in_target, strict=False):
-        tests = {name: _compare(values[labels == name], values[labels != name]) for name in names}
+        tests = {name: _compare(values[has[name]], values[~has[name]]) for name in names}
         label = min(names, key=lambda name: (tests[name][1], -tests[name][0]))
         auc, p_value = tests[label]
         p_corrected = min(1.0, p_value * len(names) * len(traits))
@@ -77,12 +82,12 @@ def compare_styles(examples: Sequence[Example], alpha: float, target: Sequence[E
             {
                 "feature": trait.name,
                 "label": label,
-                "mean": float(values[labels == label].mean()),
-                "mean_of_others": float(values[labels != label].mean()),
+                "mean": float(values[has[label]].mean()),
+                "mean_of_others": float(values[~has[label]].mean()),
                 "auc": auc,
                 "p_corrected": p_corrected,
                 "significant": p_corrected <= alpha,
-                "auc_of_rewrites": _compare(own_rewrites, values[labels != label])[0] if enough else None,
+                "auc_of_rewrites": _compare(own_rewrites, values[~has[label]])[0] if enough else None,
                 "target": _shift(values, met, alpha / len(traits)) if target else None,
             }
         )

@@ -177,7 +177,8 @@ def _candidate(trial: Trial, baseline: Trial, answers: Sequence[Example]) -> dic
 
 def _findings(trials: Trials, context: CandidateContext) -> list[Mapping[str, Any]]:
     """Without answers, the strongest terms are also planted in texts, to see how often that flips each model."""
-    treated = [each for each in context.findings if each.term in context.remedies.terms]
+    labels = context.baseline.labels
+    treated = [each for each in context.findings if each.term in context.remedies.terms and each.label in labels]
     probed = sorted((each for each in treated if not isinstance(each, StyleFinding)), key=lambda each: -each.strength)
     probed = [] if context.data.answers else probed[:_RELIANCE_TERMS]
     flips: dict[tuple[str, str], dict[str, float | None]] = {}
