@@ -125,7 +125,9 @@ class TagAudit:
             strongest = self.tags[ties.argmax()]
             if cue:
                 first = replace(first, ruling=Ruling("unsure", Reason(Rule.HOLDS_A_CUE, (cue.term, cue.label))))
-            elif ties.max() > ties[self.tags.index(first.label)] and all(each.label != strongest for each in own):
+            elif ties.max() > max(_CLEAR_Z, ties[self.tags.index(first.label)]) and all(
+                each.label != strongest for each in own
+            ):
                 first = replace(first, ruling=Ruling("unsure", Reason(Rule.UNJUDGED_TAG, (strongest,))))
         return replace(first, other_tags=rest)
 

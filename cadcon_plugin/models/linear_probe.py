@@ -12,7 +12,7 @@ from scipy import special
 from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import Tags
+from cadcon_plugin.data.labels import Tags, label_finder
 from cadcon_plugin.encoder.forward import length_batches, read_states
 from cadcon_plugin.encoder.framing import framed
 from cadcon_plugin.encoder.pooled import check_poolable, head_layers, pool_into_first_token
@@ -73,7 +73,11 @@ class LinearProbe(Classifier):
         if target:
             # Each round of answers reads the same texts again.
             self.store_vectors()
-        labelled: list[Text] = [*examples, *(Example(text, label=label) for label, text in self.descriptions.items())]
+        find = label_finder(self.labels)
+        described = (
+            Example(text, label=find(key, "The model's descriptions")) for key, text in self.descriptions.items()
+        )
+        labelled: list[Text] = [*examples, *described]
         for example in examples:
             labelled += [
                 replace(each, weight=each.weight * example.weight) for each in filter(self.uses, example.variants)

@@ -21,6 +21,7 @@ from cadcon_plugin.training.export import export
 from tests.serving.served import Client, reply_of, until
 from tests.span_support import TRAINER, span_config
 from tests.support import review_rows, write_csv
+from tests.tagged import tagged, tagged_csv
 from tests.trained import trained_run
 
 TEXTS = ["the film was good", "an awful story", "the cast", "good " * 300]
@@ -75,6 +76,35 @@ def test_the_hubs_client_gets_predicts_answers_with_the_runs_threshold(tiny, ser
             hub.text_classification("a" * 1501)
 
     assert serving(folder, use, "--max-characters", 1500)[:2] == (0, "")
+
+
+def test_a_run_of_tags_shows_which_it_chose(tiny, serving):
+    config = {"train_data_path": tagged_csv("a.csv", tagged(42)), "dataset_reader": {"multi_label": True}}
+    config |= {"model": {"type": "linear_probe", "backbone": tiny("bert")}, "trainer": {"epochs": 0}}
+    texts = [text for text, _ in tagged(7)]
+    expected = cadcon_plugin.train(config, "run").predict(texts)
+    assert len({len(each.labels) for each in expected}) > 1
+
+    def use(client, said):
+        for text, own in zip(texts, expected, strict=True):
+            answer = InferenceClient(client.url, token="none").text_classification(text, function_to_apply="sigmoid")
+            assert sorted(each.label for each in answer if each.chosen) == own.labels
+            assert {each.label: each.score for each in answer} == pytest.approx(own.probabilities, abs=1e-5)
+
+    assert serving("run", use).status == 0
+
+
+def test_a_run_that_declines_gives_no_label_there(tiny, serving):
+    run, texts = trained_run(tiny), ["the film was good . ", "it has a awful story", "zq xj 1234 !?"]
+    run.choose_threshold(accuracy=0.9)
+    expected = [each.label for each in run.predict(texts)]
+    assert (any(expected), expected[-1]) == (True, None)
+
+    def use(client, said):
+        hub = InferenceClient(client.url, token="none")
+        assert [hub.text_classification(text)[0].label for text in texts] == expected
+
+    assert serving("run", use).status == 0
 
 
 def test_a_model_of_pairs_is_served_pairs(config, serving):

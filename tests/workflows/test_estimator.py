@@ -5,16 +5,18 @@ import numpy as np
 import pandas
 import pytest
 import torch
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Example, RobustClassifier
 from cadcon_plugin.storage.files import cache_dir
 from tests.support import review_rows
+from tests.tagged import TAGS, tagged
 
 TEXTS, NAMES, REWRITES = map(list, zip(*review_rows(64)[1:], strict=True))
 NUMBERS = [10 if name == "positive" else 2 for name in NAMES]
@@ -95,11 +97,37 @@ def test_counterfactuals_bring_the_recommended_recipe(model):
         (np.ones((64, 3)), NAMES, "Item 1"),
         (TEXTS, [*NAMES[1:], np.nan], "NaN.* row 64"),
         ("train.csv", NAMES, "one string"),
+        (TEXTS, [["a", "b"]] * 63 + [None], "None in row 64"),
+        (TEXTS, np.full((64, 2), 2), "more than 0 and 1"),
     ],
 )
 def test_bad_input_is_named(model, texts, labels, message):
     with pytest.raises(CadconError, match=message):
         model.fit(texts, labels)
+
+
+def test_tags_as_sets_or_as_a_matrix_give_one_model_and_a_matrix(model):
+    texts, lists = map(list, zip(*tagged(56), strict=True))
+    matrix = MultiLabelBinarizer().fit_transform(lists)
+    model.set_params(epochs=0).fit(texts, pandas.Series(map(set, lists)))
+    chances, guessed = model.predict_proba(texts), model.predict(texts)
+    assert (model.classes_.tolist(), chances.shape, (guessed == matrix).mean() > 0.8) == (TAGS, (56, 3), True)
+    assert model.score(texts, lists) == model.score(texts, matrix) == (guessed == matrix).all(1).mean()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(texts), guessed)
+    run = model.save("run")
+    assert [each.labels for each in run.predict(texts)] == [model.classes_[row > 0].tolist() for row in guessed]
+    assert cadcon_plugin.train("run/config.json", "again").predict(texts[:2]) == run.predict(texts[:2])
+
+    # A fold may have no text of a tag.
+    model.fit(texts, sparse.csr_array(np.c_[matrix, [0] * 56]))
+    assert model.classes_.tolist() == [0, 1, 2, 3]
+    np.testing.assert_allclose(model.predict_proba(texts), np.c_[chances, [0] * 56], atol=1e-5)
+    model.fit(texts, pandas.DataFrame(matrix > 0, columns=["z", "none", "a"]), sample_weight=[2] * 56)
+    assert (model.classes_.tolist(), model.predict(texts).dtype, len(model.model_.labels)) == (
+        ["z", "none", "a"],
+        bool,
+        3,
+    )
 
 
 def test_columns_are_known_by_name(model):
