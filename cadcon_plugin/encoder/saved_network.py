@@ -1,6 +1,6 @@
-"""A BERT or RoBERTa classifier that transformers saved, opened without transformers, whose import takes seconds."""
+"""A BERT, RoBERTa or DeBERTa classifier, opened without transformers, whose import takes seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -15,13 +15,13 @@ from cadcon_plugin.encoder.packed import can_pack
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.storage.files import read_json
 
-_FAMILIES = ("bert", "camembert", "roberta", "xlm-roberta")
+_FAMILIES = ("bert", "camembert", "deberta-v2", "roberta", "xlm-roberta")
 
 
 class _Part(SimpleNamespace):
     """Holds layers under the names that transformers gives them, which is all that the packed forward needs."""
 
-    dropout = None
+    dropout = pos_dropout = None
     training = False
     device = torch.device("cpu")
     intermediate_act_fn = nn.GELU()
@@ -61,7 +61,11 @@ class SavedNetwork:
             for step in path:
                 holder = vars(holder).setdefault(step, _Part())
             setattr(holder, last, _layer(name, weights, config.layer_norm_eps))
-        if config.model_type == "bert":
+        self.activation: Callable[[Tensor], Tensor] = torch.tanh
+        if config.model_type == "deberta-v2":
+            self.base, self.head = root.deberta, (root.pooler.dense, root.classifier)
+            self.activation = {"gelu": nn.GELU(), "tanh": torch.tanh}[config.pooler_hidden_act]
+        elif config.model_type == "bert":
             self.base, self.head = root.bert, (root.bert.pooler.dense, root.classifier)
         else:
             self.base, self.head = root.roberta, (root.classifier.dense, root.classifier.out_proj)
@@ -76,7 +80,7 @@ class SavedNetwork:
         first, last = self.head
         for rows in length_batches(tokens, self.base.device):
             vectors[rows] = states = read_states(self.base, [tokens[row] for row in rows])
-            chances[rows] = last(first(states).tanh()).view(len(rows), len(self.labels)).softmax(-1)
+            chances[rows] = last(self.activation(first(states))).view(len(rows), len(self.labels)).softmax(-1)
         return chances, vectors
 
 
