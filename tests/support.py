@@ -82,6 +82,11 @@ def save_tiny_backbone(folder, family):
         sizes |= dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 2)
         # The second layer's window is then shorter than most texts.
         sizes["local_attention"] = 8
+    if family == "deberta-v2":
+        # Version 3, with so few buckets that most texts have far distances too.
+        sizes |= {"relative_attention": True, "share_att_key": True, "position_biased_input": False}
+        sizes |= {"norm_rel_ebd": "layer_norm", "pos_att_type": ["p2c", "c2p"], "position_buckets": 8}
+        sizes |= {"pooler_hidden_size": 32, "type_vocab_size": 0}
     config = AutoConfig.for_model(family, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **sizes)
     torch.manual_seed(0)
     AutoModelForMaskedLM.from_config(config).save_pretrained(folder)

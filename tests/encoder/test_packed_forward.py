@@ -48,7 +48,7 @@ def assert_matches_stock(model):
         torch.testing.assert_close(model.classify(tokens).logits, stock.logits, atol=1e-5, rtol=1e-4)
 
 
-@pytest.mark.parametrize("family", packed.FAMILIES)
+@pytest.mark.parametrize("family", [*packed.FAMILIES, "deberta-v2"])
 def test_outputs_and_gradients_equal_the_stock_forward(tiny, family):
     model = classifier(tiny(family), dropout=0).train()
     assert packed.can_pack(model.network.base_model)
@@ -60,7 +60,7 @@ def test_a_real_backbone_equals_the_stock_forward():
     assert_matches_stock(classifier(MINILM).eval())
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "modernbert", "mpnet", "albert"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "modernbert", "mpnet", "deberta-v2", "albert"])
 def test_states_at_every_token_and_at_a_chosen_one(tiny, family):
     model = classifier(tiny(family)).eval()
     base = model.network.base_model

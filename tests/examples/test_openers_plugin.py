@@ -31,7 +31,7 @@ def test_its_detector_and_its_candidate_show_in_the_report(tmp_path, tiny):
     result = subprocess.run(command, cwd=EXAMPLE, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     summary, page = json.loads((tmp_path / "out/harden.json").read_text()), (tmp_path / "out/report.html").read_text()
-    [group] = [each["term"] for each in summary["shortcuts"] if " | " in each["term"]]
+    group = max((each["term"] for each in summary["shortcuts"] if " | " in each["term"]), key=len)
     assert len(set(group.split(" | ")) & set(openers)) > 6
     assert (group in page, "<b>ignore-openers</b>" in page, summary["candidates"][-1]["trained"]) == (True, True, True)
     assert len((EXAMPLE / "cadcon_openers.py").read_text().splitlines()) < 40

@@ -24,7 +24,7 @@ def opened(path):
         return open_quickly(path, cadcon_plugin.Run(path).config["model"], "cpu")
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "camembert"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "camembert", "deberta-v2"])
 def test_the_answers_are_those_of_the_full_model(config, tiny, family):
     rules = {"backbone": tiny(family), "positive_label": "positive", "threshold": "tuned", "clean": ["hashtags"]}
     model = {"type": "supcon", "model": config["model"] | rules}
@@ -32,6 +32,12 @@ def test_the_answers_are_those_of_the_full_model(config, tiny, family):
     quick = opened(run.path)
     assert quick.predict(TEXTS) == run.model.predict(TEXTS)
     assert (quick.predict_with_vectors(TEXTS)[1] == run.model.unwrapped().predict_with_vectors(TEXTS)[1]).all()
+
+
+def test_a_probe_starts_quickly_too(config):
+    model = {"type": "linear_probe", "backbone": config["model"]["backbone"]}
+    run = cadcon_plugin.train(config | {"model": model}, "run", {"trainer.epochs": 0})
+    assert opened(run.path).predict(TEXTS) == run.model.predict(TEXTS)
 
 
 @pytest.mark.parametrize(

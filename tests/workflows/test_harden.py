@@ -155,7 +155,8 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
     monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
     train = reviews(3000, tagged)
     free, tight, tighter = (
-        budget.choose_settings(train, 100, 0, "minilm", None, "cpu", limit, SCHEDULE) for limit in (None, 190, 90)
+        budget.choose_settings(train, 100, 0, lambda epochs: epochs, "minilm", None, "cpu", limit, SCHEDULE)
+        for limit in (None, 190, 90)
     )
     assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each, _ in (free, tight, tighter)] == [
         (2, True),
@@ -171,14 +172,14 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
 )
 def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows, backbone, expected):
     monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
-    settings, _ = budget.choose_settings(reviews(rows, tagged), 100, 0, backbone, None, "cpu", None, SCHEDULE)
+    settings, _ = budget.choose_settings(reviews(rows, tagged), 100, 0, float, backbone, None, "cpu", None, SCHEDULE)
     assert settings["trainer"].get("fit_head") is expected
 
 
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
     monkeypatch.setattr(budget.Clock, "elapsed", 590)
     result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
-    assert [each["trained"] for each in summary()["candidates"]] == [True, False, False, False]
+    assert [each["trained"] for each in summary()["candidates"]] == [True, False, False]
     assert "would not have ended within --minutes" in " ".join(result.out.split())
 
 

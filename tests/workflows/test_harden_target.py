@@ -130,9 +130,31 @@ def test_a_new_subject_is_unfamiliar_and_more_of_the_same_is_not():
     assert (mixed["share"], mixed["examples"][0]) == (pytest.approx(0.4, abs=0.03), "new 0")
 
 
-def trial(right="", learns=False, scores=(0.9, 0.7, 0.7)):
-    own = SimpleNamespace(ordinary=[scores[0]], shortcut_free=[scores[1]], unedited=scores[2])
-    return Trial(Recipe("any", "", learns_target=learns), None, own, list(right))
+def trial(right="", learns=False, scores=(0.9, 0.7, 0.7), name="any", head_start=0, rows=200):
+    own = SimpleNamespace(ordinary=[scores[0]], shortcut_free=[scores[1]], unedited=scores[2], rows=rows)
+    return Trial(Recipe(name, "", learns_target=learns, head_start=head_start), None, own, list(right))
+
+
+@pytest.mark.parametrize(
+    ("score", "head_start", "rows", "leaves"),
+    [
+        (0.801, 0, 200, False),
+        (0.825, 0, 200, True),
+        (0.825, 0, 50, False),
+        (0.76, 0.07, 200, True),
+        (0.74, 0.07, 200, False),
+    ],
+)
+def test_the_baseline_is_left_only_for_a_lead_beyond_the_margin(score, head_start, rows, leaves):
+    trials = [trial(scores=[0.8] * 3, name="baseline", rows=rows), trial(scores=[score] * 3, head_start=head_start)]
+    assert Selector.from_config("answers").choose(trials, []) is trials[leaves]
+
+
+def test_a_model_that_always_gives_the_commonest_label_needs_a_clearer_lead():
+    answers = [Example("a", label=label) for label in "0000" + "1" * 16]
+    for probe, is_overturned in (("0000" + "0" * 8 + "1" * 8, False), ("0000" + "0" * 14 + "1" * 2, True)):
+        trials = [trial("1" * 20), trial(probe, learns=True)]
+        assert (Selector.from_config("answers").choose(trials, answers) is trials[0]) == is_overturned
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def plan_baseline(
             f"The backbone is {model}. To download: {' and '.join(filter(None, map(download_of, names))) or 'nothing'}."
         )
         if seconds:
-            messages.say(f"This should take {duration(seconds)}. If it is stopped, --recover goes on.")
+            words = f"about {max(10, round(seconds, -1)):.0f} seconds" if seconds < 115 else duration(seconds)
+            messages.say(f"This should take {words}. If it is stopped, --recover goes on.")
         else:
             messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
     return plan

@@ -43,7 +43,7 @@ class Selector(Component):
     builtins = "cadcon_plugin.workflows.hardening.selectors"
 
     def choose(self, trials: Sequence[Trial], answers: Sequence[Example]) -> Trial:
-        """One of `trials`, the first of which is the baseline. It is called again as each is added."""
+        """One of `trials`. It is called as each is added, and again without its choice, to rank the rest."""
         raise NotImplementedError
 
 
