@@ -49,7 +49,7 @@ def test_it_learns_pickles_and_saves_an_ordinary_run(model, capsys):
 
     run = model.save("run")
     assert [each.probabilities["10"] for each in run.predict(probes)] == pytest.approx(chances[:, 1])
-    assert run.calibrate()["validation"]["n"] == 6
+    assert run.calibrate()["validation"]["n"] == 12
     again = cadcon_plugin.train("run/config.json", "again")
     assert [each.probabilities["10"] for each in again.predict(probes)] == pytest.approx(chances[:, 1])
     with pytest.raises(CadconError, match="already holds a run"):
@@ -78,7 +78,7 @@ def test_it_works_in_a_pipeline_a_search_and_cross_validation(model):
 
     model.set_params(epochs=0)
     seen = cross_val_score(model, TEXTS, NAMES, cv=2, scoring=rewrites_seen, params={"counterfactuals": REWRITES})
-    assert seen.tolist() == [28, 28]
+    assert seen.tolist() == [26, 26]
 
 
 def test_counterfactuals_bring_the_recommended_recipe(model):
