@@ -81,7 +81,7 @@ def test_shortcuts_csv_has_a_row_for_each_term_and_a_correction_holds_for_every_
     assert said == {term: each.verdict for term, each in found.items()}
     again = audited(replace(HINTS, verdicts=said | {"#mobile": "cue", "wa": "shortcut"}))
     assert {term for term, each in again.items() if each.overruled} == {"#mobile"}
-    assert {"wa", "#mobile"} & set(Remedies.of(list(again.values()), tags=True).dealt) == {"wa"}
+    assert {"wa", "#mobile"} & set(Remedies.of(list(again.values()), {"wa": "shortcut"}, tags=True).dealt) == {"wa"}
 
 
 def test_the_command_lists_each_tag_and_uses_another_domain(cadcon):
