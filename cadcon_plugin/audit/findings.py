@@ -26,7 +26,7 @@ class Sense(NamedTuple):
     near_name: float = 0.0
     """How near it lies to the label's name at all. An encoder puts opposites side by side, which hides "good"."""
     named: bool = False
-    """Whether the labels have names to go by."""
+    """Whether the labels have names that can rule a term out."""
 
 
 class Shift(NamedTuple):

@@ -91,7 +91,8 @@ class Meaning:
             return Sense(float(by_texts))
         own, others = self.names[number], np.delete(self.names, number, 0).mean(0)
         by_name, near_name = (float(self._scores(vectors, each).mean()) for each in (own - others, own))
-        return Sense(float(by_texts), by_name, near_name, named=True)
+        # Tags overlap in meaning, so a term that is no nearer to one's name than to the others' may still be its cue.
+        return Sense(float(by_texts), by_name, near_name, named=not self.corpus.tag)
 
     def of_each(self, term: str, label: str) -> np.ndarray:
         """How far each member of a group points to the label, by the texts that have none of them."""

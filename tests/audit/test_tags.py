@@ -107,6 +107,8 @@ def test_a_run_of_tags_is_audited_with_an_encoder(tiny):
     found = cadcon_plugin.find_shortcuts(path, run, encoder=tiny("bert"), shortcuts=["cast"], suites=["case"], rows=5)
     (own,) = (each for each in found.to_json()["shortcuts"] if each["term"] == "cast")
     assert (own["label"], own["reliance"]["removed"]["flips"] > 2) == ("cast", True)
+    # Being far from a tag's name must not make a shortcut of a word that its texts need.
+    assert [each.sense.named for each in found.shortcuts if each.term == "cast"] == [False]
     with pytest.raises(CadconError, match="has the data's tags"):
         cadcon_plugin.find_shortcuts(path, run, encoder="none", multi_label=True, model_labels={"cast": "story"})
 
