@@ -16,6 +16,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
+from cadcon_plugin.data.targets import one_label
 from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.text.terms import Style, TermClass, parse_term
 
@@ -42,7 +43,7 @@ class TagAudit:
         self._members = memberships((each.target for each in data.corpus.examples), self.tags)
         sizes = np.minimum(self._members.sum(0), (~self._members).sum(0))
         self._judged = [at for at in np.argsort(-sizes, kind="stable")[:MOST_TAGS] if sizes[at] >= FEWEST_TEXTS]
-        self._lacking = {id(each): replace(each, target=REST) for each in data.evidence.examples}
+        self._lacking = {id(each): replace(each, target=one_label(REST)) for each in data.evidence.examples}
 
     def findings(self, detect: Callable[[AuditData], Iterable[Finding]]) -> list[Finding]:
         """One for each term, which has those of its other tags with it."""
@@ -77,7 +78,11 @@ class TagAudit:
 
     def _for_tag(self, tag: str, named: Sequence[str]) -> AuditData:
         data = self.data
-        having = {id(each): replace(each, target=tag) for each in data.evidence.examples if tag in (each.target or ())}
+        having = {
+            id(each): replace(each, target=one_label(tag))
+            for each in data.evidence.examples
+            if tag in (each.target or ())
+        }
 
         def against_the_rest(examples: Sequence[Example]) -> list[Example]:
             return [having.get(id(each)) or self._lacking[id(each)] for each in examples]
@@ -147,4 +152,4 @@ def for_each_tag(findings: Sequence[Finding]) -> list[Finding]:
 
 def with_one_tag(examples: Sequence[Example]) -> list[Example]:
     """Enough to count a term that is not judged."""
-    return [replace(each, target=min(each.target or [REST])) for each in examples]
+    return [replace(each, target=one_label(min(each.target or [REST]))) for each in examples]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import Tags, label_finder, label_key
+from cadcon_plugin.data.targets import one_label
 from cadcon_plugin.readers.label_cells import is_list, tags_of
 from cadcon_plugin.readers.tag_cells import NO_TAG, split_cells
 
@@ -48,7 +49,7 @@ class AnswerCells:
 
     def as_label(self, text: Example) -> Example:
         """With its cell for a label."""
-        return replace(text, target=self.write(text.target or ())) if self.takes_tags else text
+        return replace(text, target=one_label(self.write(text.target or ()))) if self.takes_tags else text
 
     def _words(self, typed: str) -> list[str]:
         if not self.takes_tags or label_key(typed) in self._meanings:
