@@ -64,7 +64,7 @@ class SavedNetwork:
         self.activation: Callable[[Tensor], Tensor] = torch.tanh
         if config.model_type == "deberta-v2":
             self.base, self.head = root.deberta, (root.pooler.dense, root.classifier)
-            self.activation = {"gelu": nn.GELU(), "tanh": torch.tanh}[config.pooler_hidden_act]
+            self.activation = {"gelu": nn.GELU(), "tanh": nn.Tanh()}[config.pooler_hidden_act]
         elif config.model_type == "bert":
             self.base, self.head = root.bert, (root.bert.pooler.dense, root.classifier)
         else:

@@ -167,7 +167,7 @@ class Classifier(TextClassifier):
     def temper(self, temperature: float) -> None:
         """Divide the logits, in the weights themselves so that every runtime gives the same probabilities."""
         for parameter in last_layer(self.network)[1].parameters():
-            parameter /= temperature
+            parameter.div_(temperature)
 
     def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
         thresholds = self.tag_thresholds

@@ -239,7 +239,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             run.claim(*given.tables)
             given.store(run.path)
             if self._data:
-                write_trained_texts(run.path, self._data.train)
+                learnt = self._data.train + self._data.validation * experiment.trainer.learn_validation
+                write_trained_texts(run.path, learnt)
             run.finish(Fitted(self.model_, self.metrics_, {}), model_card(experiment, self.metrics_))
             run.checkpoints.remove()
         return Run(run.path, self._present_device())

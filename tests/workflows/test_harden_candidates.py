@@ -87,6 +87,14 @@ def test_with_a_few_rows_a_label_the_probe_learns_them_all(defaults, tiny):
         run.calibrate()
 
 
+def test_a_model_that_cannot_be_loaded_is_left_out_with_a_warning(defaults, capsys):
+    Path("empty").mkdir()
+    defaults["config"]["candidates"] = [{"type": "entailment", "backbone": "empty"}]
+    cadcon_plugin.harden(table("a.csv", reviews(40, tagged)), "out", **defaults)
+    assert (summary()["advice"], summary()["candidates"][1]["trained"]) == ("keep_baseline", False)
+    assert "entailment is left out" in capsys.readouterr().err
+
+
 def test_calibration_is_in_the_weights_and_changes_no_label(config):
     plain, run = (cadcon_plugin.train(config, f"run-{on}", {"trainer.calibrate": on}) for on in (False, True))
     for before, after in zip(plain.predict(TEXTS), run.predict(TEXTS), strict=True):

@@ -150,6 +150,12 @@ def test_the_baseline_is_left_only_for_a_lead_beyond_the_margin(score, head_star
     assert Selector.from_config("answers").choose(trials, []) is trials[leaves]
 
 
+def test_head_starts_end_once_the_models_have_learnt_from_answers():
+    for count, expected in ((9, 1), (10, 0)):
+        trials = [trial("1" * count, True, [0.8] * 3), trial("1" * count, True, [0.78] * 3, head_start=0.1)]
+        assert Selector.from_config("answers").choose(trials, [Example("a", label="1")] * count) is trials[expected]
+
+
 def test_a_model_that_always_gives_the_commonest_label_needs_a_clearer_lead():
     answers = [Example("a", label=label) for label in "0000" + "1" * 16]
     for probe, is_overturned in (("0000" + "0" * 8 + "1" * 8, False), ("0000" + "0" * 14 + "1" * 2, True)):

@@ -171,9 +171,7 @@ def _check_arguments(
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     if not isinstance(label_names or {}, Mapping):
         raise CadconError("label_names is a dict from each label to its name, such as {0: 'calm', 1: 'angry'}.")
-    if not isinstance(describe or {}, Mapping) or not all(
-        isinstance(each, str) for each in dict(describe or {}).values()
-    ):
+    if describe and not (isinstance(describe, Mapping) and all(isinstance(each, str) for each in describe.values())):
         raise CadconError("describe is a dict from a label to a phrase, such as {'billing': 'asks about a charge'}.")
     if "test" in reader:
         raise CadconError("Give test data as tests=[table, ...].")

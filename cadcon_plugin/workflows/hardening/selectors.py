@@ -1,7 +1,7 @@
 """Choosing one of the trained models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,8 @@ class ByAnswers(Selector):
     """What `otherwise` chooses, unless another model leads it on the answers by over `margin` standard errors.
 
     A few dozen answers cannot rank models that are close, so they only overturn that choice. From `min_answers` on, it
-    is made among the models that learnt from them. A model with a lower macro F1 must lead by two standard errors.
+    is made among the models that learnt from them, with no head starts. A model with a lower macro F1 must lead by two
+    standard errors.
     """
 
     def __init__(
@@ -102,7 +103,9 @@ class ByAnswers(Selector):
 
     def choose(self, trials: Sequence[Trial], answers: Sequence[Example]) -> Trial:
         learners = [each for each in trials if each.recipe.learns_target and len(answers) >= self.min_answers]
-        first = self.otherwise.choose(learners or trials, answers)
+        level = [replace(each, recipe=replace(each.recipe, head_start=0)) for each in learners]
+        first = self.otherwise.choose(level or trials, answers)
+        first = next((each for each, own in zip(learners, level, strict=True) if own is first), first)
 
         def is_ahead(trial: Trial) -> bool:
             lead = trial.credit(answers) - first.credit(answers)

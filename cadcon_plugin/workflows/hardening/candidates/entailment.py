@@ -8,8 +8,10 @@ from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
+from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import count_labels, has_tags
+from cadcon_plugin.encoder.pretrained import load_tokenizer
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.planning.backbones import download_of
@@ -88,6 +90,11 @@ class Entailment(Candidate):
             return None
         if download := download_of(self.backbone):
             messages.say_once(f"To download: {download}.")
+        try:
+            load_tokenizer(self.backbone)
+        except CadconError as error:
+            messages.warn(f"{error}\nSo the candidate entailment is left out.")
+            return Recipe("entailment", "A model of entailment.", why_not="its model could not be loaded")
         hypothesis, remedies = hypothesis_for(context.data.train, context.hints), context.remedies
         length = context.baseline.config["model"]["max_length"] + estimate_tokens(Example(hypothesis or ""))
         model = {"backbone": self.backbone, "tuned_layers": self.tuned_layers, "hypothesis": hypothesis, "dropout": 0}

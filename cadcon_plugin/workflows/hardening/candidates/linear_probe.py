@@ -93,11 +93,11 @@ class LinearProbeCandidate(Candidate):
         try:
             check_poolable(name)
         except CadconError as error:
-            if name == usual:
+            if name == usual and data.target:
                 raise
-            if data.target:
-                messages.warn(f"{error} So the probe does not learn from the target texts or the answers.")
-            return Recipe("probe", "A frozen sentence encoder.", why_not="its encoder is of a kind that it cannot use")
+            if name == usual or data.target:
+                messages.warn(f"{error}\nSo the candidate probe is left out.")
+            return Recipe("probe", "A frozen sentence encoder.", why_not="its encoder could not be used")
         lead = self.head_start * (name == self.backbone and context.baseline_is_minilm)
         lead = 1.0 if name == usual and has_few_rows(data.train) else lead
         model, guides = {"backbone": name, **self.model}, _of_other_backbones(context.trials)
