@@ -12,6 +12,11 @@ from cadcon_plugin.storage.files import read_json, write_json
 from cadcon_plugin.workflows.planning.data import rows
 
 EPOCHS, LEARNING_RATE = 2, 1e-4
+_VARIANTS = {
+    "harden": {},
+    "editor": {"backbone": "minilm", "rewriting": {"backend": "edit"}},
+    "rewrites": {"backbone": "minilm"},
+}
 
 
 class Job(NamedTuple):
@@ -51,16 +56,16 @@ def _seconds_to_train(function, source, folder, **settings):
     return read_json(timing).get("all")
 
 
-def _hardened(job, with_rewrites=False):
+def _hardened(job, name="harden"):
     """Its folder and what it took. It is given no test set."""
-    folder = job.folder / ("rewrites" if with_rewrites else "harden")
-    train, validation = map(rows, given(job.task, with_rewrites))
-    settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"}
+    folder = job.folder / name
+    train, validation = map(rows, given(job.task, name == "rewrites"))
+    settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"} | _VARIANTS[name]
     return folder, _seconds_to_train(cadcon_plugin.harden, train, folder, validation=validation, **settings)
 
 
-def harden(job, with_rewrites=False):
-    folder, seconds = _hardened(job, with_rewrites)
+def harden(job, name="harden"):
+    folder, seconds = _hardened(job, name)
     summary = read_json(folder / "harden.json")
     facts = {key: summary[key] for key in ("chosen", "dealt", "balanced")}
     facts["left_out"] = {each["name"]: each["why_not"] for each in summary["candidates"] if not each["trained"]}
@@ -112,6 +117,7 @@ METHODS = {
     "plain": plain,
     "JTT": lambda job: _like_plain(job, "jtt", {"type": "jtt"}),
     "experts": product_of_experts,
+    "editor": lambda job: harden(job, "editor"),
     "harden": harden,
-    "with rewrites": lambda job: harden(job, with_rewrites=True),
+    "with rewrites": lambda job: harden(job, "rewrites"),
 }

@@ -40,7 +40,7 @@ def draw(board):
             axes.plot(means[method], below, marker, color=PEER, markerfacecolor="none", markersize=5.5, label=label)
         axes.hlines(rows, means["plain"], means["harden"], color=HARDENED, linewidth=3, alpha=0.3)
         axes.plot(means["plain"], rows, "|", color=PLAIN, markersize=13, markeredgewidth=2, label="plain fine-tuning")
-        axes.plot(means["harden"], rows, "o", color=HARDENED, markersize=7, label="cadcon harden, no key")
+        axes.plot(means["harden"], rows, "o", color=HARDENED, markersize=7, label="cadcon harden")
         axes.hlines([row + 0.6 for row in rows], 0, 1, transform=axes.get_yaxis_transform(), color="#eceff3")
         axes.set_title(f"{title} score, in %", loc="left", fontsize=11)
         axes.grid(axis="x", color="#eceff3")

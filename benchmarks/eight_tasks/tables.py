@@ -21,7 +21,8 @@ IN_HEADLINE = {
     "SetFit": "SetFit",
     "plain": "Plain fine-tuning, from a fitted head",
     "experts": "Product of experts, on the terms that `harden` finds",
-    "harden": "`cadcon harden`, no key",
+    "editor": "`harden` on MiniLM, with the editor",
+    "harden": "`cadcon harden`",
 }
 
 
@@ -60,9 +61,11 @@ def summary(board):
 
 
 def standing(board, task):
-    """The best other row without rewrites, and how `harden` stands to it."""
+    """The best row that is not `harden`'s own, and how `harden` stands to it."""
     scores = board.shifted(task)
-    others = [each for each in METHODS if each not in ("harden", WITH_REWRITES) and board.values(each, scores)]
+    others = [
+        each for each in METHODS if each not in ("harden", "editor", WITH_REWRITES) and board.values(each, scores)
+    ]
     best = max(others, key=lambda method: fmean(board.values(method, scores)))
     _, low, high = board.difference("harden", best, scores)
     return best, "best" if low > 0 else "**loses**" if high < 0 else "tied"
@@ -88,14 +91,14 @@ def rewrites(board):
             task,
             len(board.values(WITH_REWRITES, board.shifted(task))),
             _chosen(board, task, WITH_REWRITES),
-            *(_difference(board, WITH_REWRITES, other, board.shifted(task)) for other in ("plain", "harden")),
+            *(_difference(board, WITH_REWRITES, other, board.shifted(task)) for other in ("plain", "editor")),
             _difference(board, WITH_REWRITES, "plain", board.in_domain(task)),
         ]
         for task in TASKS
         if TASKS[task].has_rewrites
     ]
     return markdown_table(
-        ["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ no key", "Δ plain, in domain"], rows
+        ["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ editor", "Δ plain, in domain"], rows
     )
 
 

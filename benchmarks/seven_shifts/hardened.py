@@ -9,6 +9,7 @@ import cadcon_plugin
 from benchmarks.seven_shifts.kept import is_kept, keep
 from benchmarks.seven_shifts.tasks import EPOCHS, TASKS, read
 from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.workflows.hardening.answers import ANSWERS, TO_LABEL
 
 ROUNDS = (0, 25, 50, 100, 200)
 REFERENCE, NO_TARGET = "reference", "harden, no target"
@@ -52,6 +53,9 @@ def harden(job, rounds=ROUNDS):
             predict = _predictor(path)
             keep(job, name, _labels(predict), **own, in_domain=_in_domain(job, predict))
     for count in (count for count in rounds if not is_kept(job, after(count))):
+        # A folder keeps its answers, and the rounds may be run in any order.
+        for name in (ANSWERS, TO_LABEL):
+            (folder / name).unlink(missing_ok=True)
         answers = [{"text": each.text, "label": each.label} for each in job.answers(count)] or None
         facts = _harden(job, folder, target=f"catalogue:{job.task}/target", answers=answers)
         keep(job, after(count), _labels(_predictor(folder)), **facts)

@@ -1,6 +1,7 @@
 """The tables and the picture, from the kept runs."""
 
 import re
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 
@@ -17,6 +18,7 @@ PICTURE = ROOT / "docs" / "images" / "answers.png"
 PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
 ROWS = {
     REFERENCE: ("Plain fine-tuning (the reference)", "none"),
+    "frozen, no answers": (PEERS["frozen"], "none"),
     NO_TARGET: ("`harden`, no target texts", "none"),
     after(0): ("`harden --target`", "none"),
     **{name: (title, ANSWERS) for name, title in PEERS.items()},
@@ -41,36 +43,47 @@ def scores(runs, method, task):
     return [macro_f1(runs[task, method, seed]) for seed in seeds(runs, method, task)]
 
 
+def shared(runs, methods):
+    """The runs of the seeds that all of these methods have, so that means are over the same draws."""
+    return {key: run for key, run in runs.items() if all((key[0], each, key[2]) in runs for each in methods)}
+
+
 def mean(runs, method, tasks=TASKS, of=fmean):
     return fmean(of(scores(runs, method, task)) for task in tasks)
 
 
-def gain(runs, method, task, other=REFERENCE):
-    """On the seeds that both have."""
-    shared = [seed for seed in seeds(runs, method, task) if seed in seeds(runs, other, task)]
-    return fmean(macro_f1(runs[task, method, seed]) - macro_f1(runs[task, other, seed]) for seed in shared)
-
-
 def headline(runs):
-    header = [
-        "Macro F1 on the new domain, in %",
-        "Answers",
-        "Mean",
-        "Over the reference",
-        "Tasks over a point below it",
-    ]
-    rows = []
-    for method, (title, answers) in ROWS.items():
-        if answers in ("none", ANSWERS) or method == after(ROUNDS[-1]):
-            gains = [gain(runs, method, task) for task in TASKS]
-            against = ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
-            rows.append([title, answers, f"{mean(runs, method):.1f}", *against])
+    header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks over a point below"]
+    methods = [method for method, (_, answers) in ROWS.items() if answers in ("none", ANSWERS)]
+    runs, rows = shared(runs, methods), []
+    for method in methods:
+        gains = [mean(runs, method, [task]) - mean(runs, REFERENCE, [task]) for task in TASKS]
+        against = ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
+        rows.append([*ROWS[method], f"{mean(runs, method):.1f}", *against])
     return markdown_table(header, rows, right=header[1:])
 
 
 def by_task(runs):
+    def cell(values):
+        return spread(values) + f" ({len(values)})" * (len(values) > 1)
+
     header = ["Method", "Answers", *(name for name, _ in TASKS.values())]
-    rows = [[*names, *(spread(scores(runs, method, task)) for task in TASKS)] for method, names in ROWS.items()]
+    rows = [[*names, *(cell(scores(runs, method, task)) for task in TASKS)] for method, names in ROWS.items()]
+    return markdown_table(header, rows, right=header[1:])
+
+
+def in_domain(runs):
+    def row(title, method, value, style):
+        own = ([runs[task, method, seed]["in_domain"] for seed in seeds(runs, method, task)] for task in TASKS)
+        means = [100 * fmean(map(value, each)) for each in own]
+        return [title, *(format(each, style) for each in (*means, fmean(means)))]
+
+    header = ["In domain, no target texts", *(name for name, _ in TASKS.values()), "Mean"]
+    rows = [
+        row("Macro F1, the reference", REFERENCE, itemgetter("macro_f1"), ".1f"),
+        row("Macro F1, `harden`", NO_TARGET, itemgetter("macro_f1"), ".1f"),
+        row("Its confidence less its accuracy", NO_TARGET, lambda own: own["confidence"] - own["accuracy"], "+.1f"),
+    ]
     return markdown_table(header, rows, right=header[1:])
 
 
@@ -96,7 +109,12 @@ def reports(runs):
     return markdown_table(header, rows, right=header)
 
 
-TABLES = {"shifts headline": headline, "shifts by task": by_task, "shifts reports": reports}
+TABLES = {
+    "shifts headline": headline,
+    "shifts by task": by_task,
+    "shifts reports": reports,
+    "shifts in domain": in_domain,
+}
 
 
 def with_current_tables(page, runs):
@@ -105,6 +123,7 @@ def with_current_tables(page, runs):
 
 
 def draw(runs):
+    runs = shared(runs, list(map(after, ROUNDS)))
     figure = Figure(figsize=(9.6, 5), layout="constrained")
     panels = [("Mean of the seven", TASKS), *((name, [task]) for task, (name, _) in TASKS.items())]
     places = range(len(ROUNDS))

@@ -16,6 +16,7 @@ from tests.support import ROOT, review_rows, write_csv
 from tests.trained import trained_run
 
 FRAME = pandas.read_csv(ROOT / "cadcon_plugin/catalogue/samples/quickstart_train.csv")
+GENRES = {"western": "positive", "thriller": "negative"}
 
 
 class Keyword:
@@ -42,7 +43,7 @@ def test_reliance_of_a_known_rule_with_labels_mapped():
     with pytest.raises(CadconError, match="--model-labels 0=negative,1=positive"):
         find_shortcuts(FRAME, Keyword(), encoder="none")
     found = find_shortcuts(FRAME, Keyword(), encoder="none", model_labels={0: "negative", 1: "Positive"}, suites=())
-    western, thriller = (found.reliance[term, "text"] for term in ("western", "thriller"))
+    western, thriller = (found.reliance[term, "text", label] for term, label in GENRES.items())
     assert (western["removed"]["flip_rate"], western["planted"]["probability_change"]) == (1, pytest.approx(0.5))
     assert thriller["removed"]["flips"] == thriller["planted"]["flips"] == 0
     swapped = find_shortcuts(FRAME, Keyword(), encoder="none", model_labels={1: "negative", 0: "positive"}, suites=())

@@ -24,6 +24,7 @@ NOT_FOR_TEXT = {
     "check_class_weight_classifiers": OF_ACCURACY,
     "check_sample_weight_equivalence_on_dense_data": "repeating rows changes the batches, as in SGDClassifier",
 }
+FITS_MANY_TIMES = ("check_classifiers_classes", "check_classifier_data_not_an_array", "check_estimators_dtypes")
 
 
 def spelt(X):
@@ -50,4 +51,5 @@ CHECKS = [check for _, check in estimator_checks_generator(OnSpeltNumbers()) if 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.func.__name__)
 def test_a_check_of_scikit_learn(tiny, check):
-    check(OnSpeltNumbers(tiny("bert"), epochs=1, batch_size=64, device="cpu"))
+    config = {"candidates": []} if check.func.__name__ in FITS_MANY_TIMES else None
+    check(OnSpeltNumbers(tiny("bert"), epochs=1, batch_size=64, config=config, device="cpu"))

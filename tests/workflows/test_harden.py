@@ -156,14 +156,14 @@ def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
     train = reviews(3000, tagged)
     free, tight, tighter = (
         budget.choose_settings(train, 100, 0, lambda epochs: epochs, "minilm", None, "cpu", limit, SCHEDULE)
-        for limit in (None, 190, 90)
+        for limit in (None, 120, 60)
     )
     assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each, _ in (free, tight, tighter)] == [
         (2, True),
         (1, True),
         (1, False),
     ]
-    assert tighter[1] < 90 < tight[1] < 190
+    assert tighter[1] < 60 < tight[1] < 120
     assert "To keep within --minutes" in capsys.readouterr().err
 
 
@@ -177,7 +177,7 @@ def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows
 
 
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
-    monkeypatch.setattr(budget.Clock, "elapsed", 590)
+    monkeypatch.setattr(budget.Clock, "elapsed", 598)
     result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
     assert [each["trained"] for each in summary()["candidates"]] == [True, False, False]
     assert "would not have ended within --minutes" in " ".join(result.out.split())
