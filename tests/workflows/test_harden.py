@@ -1,8 +1,10 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import cadcon_plugin
+from cadcon_plugin.audit.reasons import Reason, Rule, Ruling
 from cadcon_plugin.commands.harden import command as harden_command
 from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.workflows.hardening import budget
@@ -196,6 +198,14 @@ def test_a_weak_shortcut_that_the_user_names_is_dealt_and_their_cue_is_not():
     for verdict, dealt in (("shortcut", ["#xq"]), ("cue", [])):
         hints = cadcon_plugin.Hints(encoder="none", verdicts={"#xq": verdict})
         assert Remedies.of(cadcon_plugin.Audit().run(texts, hints).findings, hints.verdicts).dealt == dealt
+
+
+def test_a_topic_that_vanished_is_not_moved_unless_the_user_names_it():
+    hints = cadcon_plugin.Hints(encoder="none")
+    found = next(each for each in cadcon_plugin.Audit().run(reviews(200, tagged), hints).findings if each.term == "#xq")
+    topic = replace(found, ruling=Ruling("shortcut", Reason(Rule.TOPIC_GONE), entangled=True))
+    assert (Remedies.of([topic]).dealt, Remedies.of([topic]).balanced) == ([], ["#xq"])
+    assert Remedies.of([topic], {"#xq": "shortcut"}).dealt == ["#xq"]
 
 
 def test_help_fits_a_screen_and_help_all_has_every_flag(cadcon):

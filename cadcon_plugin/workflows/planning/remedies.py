@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cadcon_plugin.audit.findings import ClassFinding, Finding, StyleFinding
+from cadcon_plugin.audit.reasons import Rule
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import Style, TermClass, parse_term
 from cadcon_plugin.workflows.planning.recipes import Recipe
@@ -37,7 +38,9 @@ class Remedies:
         named = {term for term, verdict in said.items() if verdict == "shortcut"}
 
         def is_movable(each: Finding) -> bool:
-            fixed = each.kind == "punctuation" or is_grammar(each.term)
+            # A text about another topic may have another label.
+            is_topic = each.ruling is not None and each.ruling.reason.rule == Rule.TOPIC_GONE
+            fixed = each.kind == "punctuation" or is_grammar(each.term) or is_topic
             return not isinstance(each, StyleFinding) and (not fixed or each.term in named)
 
         dealt = [each for each in suspects if each.verdict == "shortcut" and is_movable(each)]
