@@ -17,11 +17,12 @@ from filelock import FileLock, Timeout
 
 from benchmarks.commit import current_commit
 from benchmarks.eight_tasks.kept import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, scores_of
-from benchmarks.eight_tasks.methods import METHODS, Job
+from benchmarks.eight_tasks.methods import METHODS
 from benchmarks.eight_tasks.picture import draw
 from benchmarks.eight_tasks.tables import PAGES, with_current_tables
 from benchmarks.eight_tasks.tasks import TASKS, rewrites, scored
 from benchmarks.harness import hardware
+from benchmarks.jobs import Job
 from cadcon_plugin.console import messages
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 

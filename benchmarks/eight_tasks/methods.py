@@ -1,7 +1,6 @@
 """The rows of the benchmark. Each trains on a task with a seed, and returns a function from examples to labels."""
 
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import cadcon_plugin
@@ -17,16 +16,6 @@ _VARIANTS = {
     "editor": {"backbone": "minilm", "rewriting": {"backend": "edit"}},
     "rewrites": {"backbone": "minilm"},
 }
-
-
-class Job(NamedTuple):
-    root: Path
-    task: str
-    seed: int
-
-    @property
-    def folder(self):
-        return self.root / self.task / f"seed-{self.seed}"
 
 
 class Trained(NamedTuple):

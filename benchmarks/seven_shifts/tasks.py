@@ -1,9 +1,8 @@
 """The seven tasks: which rows every method gets, and which it is scored on."""
 
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks import jobs
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.readers.sources import read_source
@@ -30,15 +29,7 @@ def read(task, split):
         return read_source(f"catalogue:{task}/{split}", {}).examples
 
 
-class Job(NamedTuple):
-    root: Path
-    task: str
-    seed: int
-
-    @property
-    def folder(self):
-        return self.root / self.task / f"seed-{self.seed}"
-
+class Job(jobs.Job):
     def split(self):
         """Training and validation rows, as `harden` parts them."""
         return split_by_group(read(self.task, "train"), HELD_OUT, self.seed)

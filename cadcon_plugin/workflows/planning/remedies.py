@@ -73,10 +73,6 @@ class Remedies:
         styles = [term for term in self.balanced if isinstance(parse_term(term), Style)]
         return {"type": wrapper, "terms": styles} if styles else None
 
-    def weights(self) -> dict[str, Any] | None:
-        """As a model's wrapper."""
-        return {"type": "group_weights", "terms": self.balanced} if self.balanced else None
-
     def in_words(self) -> str:
         """What `deal` and `against_style` do, each sentence after a space."""
         moved = " The shortcuts were moved to random texts of every label."
@@ -87,15 +83,14 @@ class Remedies:
         if not self.terms:
             return []
         experts = {"type": "product_of_experts", "terms": self.balanced or self.dealt}
+        weights = {"type": "group_weights", "terms": self.balanced} if self.balanced else None
         moved = "The shortcuts were moved to random texts of every label, afresh in each pass."
         discounted = "The model got no credit for what the shortcuts and topics alone would have told it."
         recipes = {
             "both": Recipe("deal-and-experts", f"{moved} {discounted}", wrap=experts, augmenters=self.deal()),
             "deal": Recipe("deal", moved, augmenters=self.deal()),
             "experts": Recipe("experts", discounted, wrap=experts),
-            "weights": Recipe(
-                "group-weights", "Texts that go against the shortcuts counted for more.", wrap=self.weights()
-            ),
+            "weights": Recipe("group-weights", "Texts that go against the shortcuts counted for more.", wrap=weights),
         }
         first, second = (
             ("both", "deal")

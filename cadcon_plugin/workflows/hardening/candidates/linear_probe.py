@@ -26,9 +26,7 @@ def _work(outlook: Outlook) -> float:
     return _WORK_OF_READING * (1 + len(outlook.data.target) / len(outlook.data.train))
 
 
-def _recipe(
-    name: str, encoder: str, context: CandidateContext, model: Mapping[str, Any], guides: Sequence[Trial], lead: float
-) -> Recipe:
+def _recipe(name: str, encoder: str, context: CandidateContext, model: Mapping[str, Any], lead: float) -> Recipe:
     data, remedies = context.data, context.remedies
     answers = f", your {counted(len(data.answers), 'answer')}" if data.answers else ""
     sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
@@ -40,7 +38,7 @@ def _recipe(
         f"A last layer on {encoder} was fitted to {sources}.{remedies.in_words()}",
         wrap=remedies.against_style("group_weights"),
         augmenters=remedies.deal(),
-        model=own | {"guides": [str(each.run.path / "model") for each in guides if data.target]} | dict(model),
+        model=own | dict(model),
         trainer={"epochs": 0, "fit_head": False, **HALF_PRECISION},
         learns_target=True,
         head_start=lead,
@@ -100,8 +98,9 @@ class LinearProbeCandidate(Candidate):
             return Recipe("probe", "A frozen sentence encoder.", why_not="its encoder could not be used")
         lead = self.head_start * (name == self.backbone and context.baseline_is_minilm)
         lead = 1.0 if name == usual and has_few_rows(data.train) else lead
-        model, guides = {"backbone": name, **self.model}, _of_other_backbones(context.trials)
-        return _recipe("probe", "a frozen sentence encoder", context, model, guides, lead)
+        guides = [str(each.run.path / "model") for each in _of_other_backbones(context.trials) if data.target]
+        model = {"backbone": name, "guides": guides, **self.model}
+        return _recipe("probe", "a frozen sentence encoder", context, model, lead)
 
 
 @Candidate.register("adapted")
@@ -133,4 +132,4 @@ class Adapted(Candidate):
         length = start.run.model.unwrapped().to_config().get("max_length")
         model = {"backbone": folder, "max_length": length, "guides": probes[:1] + others, **self.model}
         lead = start.recipe.head_start + self.head_start
-        return _recipe("adapted", f"the encoder of “{start.recipe.name}”", context, model, (), lead)
+        return _recipe("adapted", f"the encoder of “{start.recipe.name}”", context, model, lead)
