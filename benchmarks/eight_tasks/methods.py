@@ -1,10 +1,11 @@
 """The rows of the benchmark. Each trains on a task with a seed, and returns a function from examples to labels."""
 
 import time
+from functools import partial
 from typing import NamedTuple
 
 import cadcon_plugin
-from benchmarks.eight_tasks import packages
+from benchmarks import packages
 from benchmarks.eight_tasks.tasks import TASKS, given
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.storage.files import read_json, write_json
@@ -93,15 +94,23 @@ def model2vec(job):
     return Trained(*_timed(packages.model2vec, *given(job.task), job.seed, vectors), {})
 
 
-def setfit(job):
-    train = given(job.task)[0]
-    return Trained(*_timed(packages.setfit, train, job.seed, job.folder / "setfit", EPOCHS, LEARNING_RATE), {})
+def setfit(job, backbone=packages.BACKBONE):
+    """It reads as many texts as the fine-tuning does."""
+    train, folder = given(job.task)[0], job.folder / "setfit"
+    return Trained(*_timed(packages.setfit, train, job.seed, folder, EPOCHS * len(train), LEARNING_RATE, backbone), {})
+
+
+def frozen(job, backbone):
+    return Trained(*_timed(packages.frozen, *given(job.task), backbone), {})
 
 
 METHODS = {
     "TF-IDF": tf_idf,
     "model2vec": model2vec,
     "SetFit": setfit,
+    "SetFit e5": partial(setfit, backbone=packages.E5),
+    "frozen e5": partial(frozen, backbone=packages.E5),
+    "frozen NLI": partial(frozen, backbone=packages.NLI),
     "random head": lambda job: _like_plain(job, "random-head", fit_head=False),
     "plain": plain,
     "JTT": lambda job: _like_plain(job, "jtt", {"type": "jtt"}),

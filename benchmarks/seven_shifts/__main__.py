@@ -1,4 +1,4 @@
-"""`harden` with 0 to 200 answers beside three peers, on seven natural shifts. It goes on where it stopped.
+"""`harden` with 0 to 200 answers beside its peers, on seven natural shifts. It goes on where it stopped.
 
 pip install -r benchmarks/peers.txt
 python -m benchmarks.seven_shifts runs/seven    # run what the results lack, on one thread; start one for each core
@@ -14,16 +14,18 @@ import torch
 from filelock import FileLock, Timeout
 
 from benchmarks.seven_shifts.hardened import ROUNDS, harden
-from benchmarks.seven_shifts.kept import is_kept, keep, kept
-from benchmarks.seven_shifts.peers import PEERS
+from benchmarks.seven_shifts.kept import is_kept, keep, kept, scores_in_domain
+from benchmarks.seven_shifts.peers import PEERS, WITHOUT_ANSWERS
 from benchmarks.seven_shifts.tables import publish
-from benchmarks.seven_shifts.tasks import SEEDS, TASKS, Job
+from benchmarks.seven_shifts.tasks import SEEDS, TASKS, Job, read
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 
 def _peer(name, job):
     if not is_kept(job, name):
-        keep(job, name, PEERS[name](job))
+        predict = PEERS[name](job)
+        test = read(job.task, "test") if name in WITHOUT_ANSWERS else ()
+        keep(job, name, predict, **({"in_domain": scores_in_domain(test, predict(test))} if test else {}))
 
 
 METHODS = [*PEERS, "harden"]

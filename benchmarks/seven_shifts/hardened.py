@@ -3,10 +3,8 @@
 from pathlib import Path
 from statistics import fmean
 
-from sklearn.metrics import accuracy_score, f1_score
-
 import cadcon_plugin
-from benchmarks.seven_shifts.kept import is_kept, keep
+from benchmarks.seven_shifts.kept import is_kept, keep, scores_in_domain
 from benchmarks.seven_shifts.tasks import EPOCHS, TASKS, read
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.workflows.hardening.answers import ANSWERS, TO_LABEL
@@ -67,10 +65,6 @@ def _labels(predict):
 
 def _in_domain(job, predict):
     test = read(job.task, "test")
-    gold, predictions = [each.label for each in test], predict(test)
-    guessed = [each.label for each in predictions]
-    return {
-        "macro_f1": f1_score(gold, guessed, average="macro"),
-        "accuracy": accuracy_score(gold, guessed),
-        "confidence": fmean(max(each.probabilities.values()) for each in predictions),
-    }
+    predictions = predict(test)
+    confidence = fmean(max(each.probabilities.values()) for each in predictions)
+    return scores_in_domain(test, [each.label for each in predictions]) | {"confidence": confidence}

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from string import ascii_lowercase
 
+from sklearn.metrics import accuracy_score, f1_score
+
 from benchmarks.commit import current_commit
 from benchmarks.seven_shifts.tasks import read
 from cadcon_plugin.data.labels import labels_of
@@ -19,6 +21,11 @@ def kept():
 
 def is_kept(job, method):
     return (job.task, method, job.seed) in kept()
+
+
+def scores_in_domain(test, guessed):
+    gold = [each.label for each in test]
+    return {"macro_f1": f1_score(gold, guessed, average="macro"), "accuracy": accuracy_score(gold, guessed)}
 
 
 def keep(job, method, predict, **facts):

@@ -1,14 +1,11 @@
 """The peers. Each gets the answers that `harden` gets, and returns a function from examples to labels."""
 
-import math
-from functools import cache, partial
-
-import numpy as np
+from functools import partial
 
 import cadcon_plugin
+from benchmarks import packages
 from benchmarks.seven_shifts.tasks import ANSWERS, EPOCHS, MAX_LENGTH, read
 
-MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
 LEARNING_RATE, BATCH_SIZE = 1e-4, 16
 # An answer counts as this many training rows.
 WEIGHT = 5
@@ -18,79 +15,35 @@ def _rows(examples):
     return [{"text": each.text, "label": each.label} for each in examples]
 
 
-def _texts(examples):
-    return [each.text for each in examples]
-
-
 def plain(job):
     """The settings of `harden`'s baseline."""
     train, validation = job.split()
     config = {
         "seed": job.seed,
-        "model": {"type": "classifier", "backbone": MINILM, "max_length": MAX_LENGTH},
+        "model": {"type": "classifier", "backbone": packages.BACKBONE, "max_length": MAX_LENGTH},
         "trainer": {"epochs": EPOCHS, "batch_size": BATCH_SIZE, "learning_rate": LEARNING_RATE, "fit_head": True},
     }
     data = {"train_data": _rows(train + WEIGHT * job.answers()), "validation_data": _rows(validation)}
     run = cadcon_plugin.train(config, job.folder / "plain", recover=True, quiet=True, **data)
-    return lambda examples: [each.label for each in run.predict(_texts(examples))]
+    return lambda examples: [each.label for each in run.predict([example.text for example in examples])]
 
 
-def setfit(job):
-    """It reads as many texts as the fine-tuning does. Its default, every pair of rows, would take hours."""
-    from datasets import Dataset
-    from setfit import SetFitModel, Trainer, TrainingArguments
-
-    train = read(job.task, "train") + WEIGHT * job.answers()
-    model = SetFitModel.from_pretrained(MINILM, device="cpu")
-    model.model_body.max_seq_length = MAX_LENGTH
-    arguments = TrainingArguments(
-        output_dir=str(job.folder / "setfit"),
-        batch_size=BATCH_SIZE,
-        max_steps=math.ceil(EPOCHS * (len(job.split()[0]) + WEIGHT * len(job.answers())) / (2 * BATCH_SIZE)),
-        body_learning_rate=LEARNING_RATE,
-        seed=job.seed,
-        save_strategy="no",
-        report_to="none",
-        show_progress_bar=False,
-    )
-    Trainer(model, arguments, Dataset.from_list(_rows(train))).train()
-    return lambda examples: list(map(str, model.predict(_texts(examples))))
+def setfit(job, count=ANSWERS, backbone=packages.BACKBONE):
+    """It reads as many texts as the fine-tuning does."""
+    answers = WEIGHT * job.answers(count)
+    train, texts = read(job.task, "train") + answers, EPOCHS * (len(job.split()[0]) + len(answers))
+    return packages.setfit(train, job.seed, job.folder / "setfit", texts, LEARNING_RATE, backbone, MAX_LENGTH)
 
 
-@cache
-def _e5():
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(E5, device="cpu")
-    model.max_seq_length = MAX_LENGTH
-    return model, {}
+def frozen(job, count=ANSWERS, backbone=packages.E5):
+    return packages.frozen(*job.split(), backbone, MAX_LENGTH, job.answers(count), WEIGHT)
 
 
-def _embed(examples):
-    model, known = _e5()
-    new = [text for text in _texts(examples) if text not in known]
-    known.update(zip(new, model.encode([f"query: {text}" for text in new], batch_size=16), strict=True))
-    return np.array([known[text] for text in _texts(examples)])
-
-
-def frozen(job, count=ANSWERS):
-    """e5-small under a logistic regression with balanced classes. Validation chooses C, and is then fitted on too."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.metrics import f1_score
-
-    (train, validation), answers = job.split(), job.answers(count)
-
-    def fitted(rows, strength):
-        model = LogisticRegression(C=strength, class_weight="balanced", max_iter=1000)
-        weights = [1] * len(rows) + [WEIGHT] * len(answers)
-        return model.fit(_embed(rows + answers), [each.label for each in rows + answers], weights)
-
-    def score(strength):
-        guessed = fitted(train, strength).predict(_embed(validation))
-        return f1_score([each.label for each in validation], guessed, average="macro")
-
-    model = fitted(train + validation, max((1, 3, 10, 30, 100), key=score))
-    return lambda examples: model.predict(_embed(examples)).tolist()
-
-
-PEERS = {"plain": plain, "SetFit": setfit, "frozen": frozen, "frozen, no answers": partial(frozen, count=0)}
+WITH_ANSWERS = {"plain": plain, "SetFit": setfit, "frozen": frozen}
+WITHOUT_ANSWERS = {
+    "SetFit, no answers": partial(setfit, count=0),
+    "SetFit e5, no answers": partial(setfit, count=0, backbone=packages.E5),
+    "frozen, no answers": partial(frozen, count=0),
+    "frozen NLI, no answers": partial(frozen, count=0, backbone=packages.NLI),
+}
+PEERS = WITH_ANSWERS | WITHOUT_ANSWERS
