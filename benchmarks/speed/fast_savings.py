@@ -30,10 +30,21 @@ from cadcon_plugin.training.sampled_gradients import sampled_backward
 
 DOMAINS = ("sst2", "yelp", "finefood", "tweet")
 SCORED = 240
+FULL_SIZE = {"rows": 1707, "tokens": 256, "rate": 5e-5}
 
 
 def read(name):
     return DatasetReader.from_config("auto").read(f"catalogue:{name}")
+
+
+def other_domains():
+    """A fixed sample of each one's validation split, half of each label."""
+
+    def sample(rows):
+        by_label = ([row for row in rows if row.label == label] for label in ("positive", "negative"))
+        return [row for own in by_label for row in Random(0).sample(own, min(len(own), SCORED // 2))]
+
+    return {name: sample(read(f"{name}/validation")) for name in DOMAINS}
 
 
 def scores(model, examples):
@@ -67,17 +78,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", required=True)
     parser.add_argument("--savings", nargs="+", required=True)
-    parser.add_argument("--rows", type=int, default=1707)
-    parser.add_argument("--tokens", type=int, default=256)
-    parser.add_argument("--rate", type=float, default=5e-5, help="the learning rate")
+    parser.add_argument("--rows", type=int, default=FULL_SIZE["rows"])
+    parser.add_argument("--tokens", type=int, default=FULL_SIZE["tokens"])
+    parser.add_argument("--rate", type=float, default=FULL_SIZE["rate"], help="the learning rate")
     options, commit = parser.parse_args(), current_commit()
-    size = {name: getattr(options, name) for name in ("rows", "tokens", "rate")}
+    size = {name: getattr(options, name) for name in FULL_SIZE}
     config = kept_run("sentiment", 1)["config.json"]
     with messages.quiet(True):
-        examples, domains = read("imdb_mixtral/train"), {name: read(f"{name}/validation") for name in DOMAINS}
-        for name, rows in domains.items():
-            by_label = ([row for row in rows if row.label == label] for label in ("positive", "negative"))
-            domains[name] = [row for own in by_label for row in Random(0).sample(own, min(len(own), SCORED // 2))]
+        examples, domains = read("imdb_mixtral/train"), other_domains()
         for seed, savings in product(options.seeds, options.savings):
             started = time.process_time()
             model = trained(config, examples, seed, savings.split("+"), size)

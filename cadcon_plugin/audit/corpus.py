@@ -40,7 +40,7 @@ _MOST_WORDS = 300_000
 _FOLDS = 3
 _EXAMPLES, _CONTEXT = 3, 40
 _FREE_OF_LABELS = (
-    "words", "keys", "neighbours", "vocabulary", "shows_names", "_rows_with", "_class_places", "_in_names",
+    "words", "keys", "neighbours", "vocabulary", "shows_names", "_positions", "_class_places", "_in_names",
     "_spellings", "_places",
 )  # fmt: skip
 
@@ -111,12 +111,12 @@ class Corpus:
         return [[word_key(word.text) for word in words] for words in self.words]
 
     @cached_property
-    def _rows_with(self) -> dict[str, set[int]]:
-        rows: defaultdict[str, set[int]] = defaultdict(set)
+    def _positions(self) -> dict[str, list[tuple[int, int]]]:
+        positions: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         for row, keys in enumerate(self.keys):
-            for key in keys:
-                rows[key].add(row)
-        return rows
+            for at, key in enumerate(keys):
+                positions[key].append((row, at))
+        return positions
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -142,12 +142,11 @@ class Corpus:
                 self._places[term] = [(row, Place(term, first, stop)) for row, first, stop in sorted(places)]
 
     def _occurrences(self, wanted: list[str]) -> Iterator[tuple[int, int, int]]:
-        for row in set.intersection(*(self._rows_with[key] for key in wanted)):
-            keys, first = self.keys[row], -1
-            for _ in range(keys.count(wanted[0])):
-                first = keys.index(wanted[0], first + 1)
-                if keys[first : first + len(wanted)] == wanted:
-                    yield row, first, first + len(wanted)
+        rarest = min(wanted, key=lambda key: len(self._positions[key]))
+        before = wanted.index(rarest)
+        for row, at in self._positions[rarest]:
+            if (first := at - before) >= 0 and self.keys[row][first : first + len(wanted)] == wanted:
+                yield row, first, first + len(wanted)
 
     def places(self, term: str) -> list[tuple[int, Place]]:
         if term not in self._places:

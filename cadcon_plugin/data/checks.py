@@ -33,7 +33,7 @@ def check_examples(examples: Sequence[Example], source: str, held_out: bool = Fa
     def said(example: Example) -> str | None:
         return ", ".join(sorted(example.target or ())) if tagged else example.label
 
-    if torn := [same for same in by_text.values() if len(set(map(said, same))) > 1]:
+    if torn := [same for same in by_text.values() if len(same) > 1 and len(set(map(said, same))) > 1]:
         first = listing(f'{ex.place.removeprefix(f"{source}, ") or ex.id} is "{said(ex)}"' for ex in torn[0])
         what = "sets of tags" if tagged else "labels"
         messages.warn(f"{source}: {counted(len(torn), 'text')} with two {what} or more. In the first, {first}.")
