@@ -9,7 +9,8 @@
 
   // Several models are trained, so each gets fewer steps than `cadcon init` would give it, at a higher rate.
   schedule: { steps: 240, min_epochs: 2, large_file: 8000, rate_factor: 2 },
-  // Laid over the settings that are chosen for the data, in the baseline and in every candidate.
+  // Laid over the settings that are chosen for the data, in the baseline and the candidates. A candidate's own
+  // settings, such as the learning rate of `entailment`, come last.
   model: {},
   trainer: {},
 

@@ -18,7 +18,9 @@ from cadcon_plugin.encoder.framing import framed
 from cadcon_plugin.encoder.pooled import check_poolable, head_layers, pool_into_first_token
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.models.decision import Threshold
 from cadcon_plugin.models.domain_regression import DomainRegression, Rows, View
+from cadcon_plugin.text.cleaning import Cleaning
 
 
 @Model.register("linear_probe")
@@ -27,7 +29,8 @@ class LinearProbe(Classifier):
 
     It is fitted at once, so set trainer.epochs to 0. It is saved as an ordinary transformers classifier, with the
     encoder's own pooling and prefix. The encoder may be a tuned classifier. Every label counts alike. Each of the
-    `descriptions`, by label, is learnt as one more text of that label.
+    `descriptions`, by label, is learnt as one more text of that label. `positive_label`, `threshold` and `clean` are
+    as in "classifier".
 
     `strength`, times the number of labels, is scikit-learn's C. A labelled target text counts as `answer_weight`
     training rows. The training rows also get weights of their own, at `domain_scale`, once there are
@@ -51,8 +54,11 @@ class LinearProbe(Classifier):
         self_training: NonNegative = 0.5,
         guides: Sequence[str] = (),
         descriptions: Mapping[str, str] = {},
+        positive_label: str | None = None,
+        threshold: Threshold | None = None,
+        clean: Sequence[Cleaning] = (),
     ) -> None:
-        super().__init__(backbone, max_length, freeze_encoder=True)
+        super().__init__(backbone, max_length, None, positive_label, threshold, freeze_encoder=True, clean=clean)
         self.regression = DomainRegression(strength, answer_weight, domain_scale, answers_per_label, self_training)
         self.guides = guides
         self.descriptions = descriptions

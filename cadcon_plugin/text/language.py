@@ -12,8 +12,9 @@ _CLITICS = frozenset(["n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "ca", "wo", 
 _CONNECTIVES = frozenset(
     ["afterwards", "anyhow", "anyway", "besides", "hence", "indeed", "meanwhile", "moreover", "therefore", "thus"]
 )
-# English prose has 40% or more, and terse English about 20%. Other languages share a few, such as "a" and "no".
-_ENGLISH_SHARE = 0.15
+# English prose has 40% or more of function words. Other languages share a few, such as "a" and "no".
+_ENGLISH_SHARE = 0.35
+_WORDS_TO_IDENTIFY = 3000
 # Less those that are common in other languages, such as "die", "was" and "des". German prose has about 25% of these.
 _GERMAN = regex.compile(
     r"\b(?:de[rm]|das|und|ist|nicht|k?eine?[mnrs]?|ich|wir|sie|mit|für|auf|auch|sehr|zu[mr]?|im|vom|sich|sind|wurde|"
@@ -37,15 +38,15 @@ def capitalises_nouns(texts: Iterable[str]) -> bool:
 
 
 def is_english(texts: Iterable[str]) -> bool:
-    """Texts of a few words, such as titles, have no function words to go by, so their letters decide."""
+    """The language identifier takes a second to load, so it is asked only where the function words leave doubt."""
     starts = [text[:300] for text in islice(texts, 2000)]
     words = [word for text in starts for word in _WORD.findall(text.lower())]
     # An English vocabulary has no emoji either.
     symbols = sum(len(_SYMBOL.findall(text)) for text in starts)
     if not words or symbols > len(words) / 4 or sum(not word.isascii() for word in words) > 0.1 * len(words):
         return False
-    return (
-        len(words) < 6 * len(starts)
-        or len(set(words)) < 8
-        or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words)
-    )
+    if len(set(words)) < 8 or sum(map(is_grammar, words)) >= _ENGLISH_SHARE * len(words):
+        return True
+    from py3langid import classify
+
+    return bool(classify(" ".join(words[:: 1 + len(words) // _WORDS_TO_IDENTIFY]))[0] == "en")

@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from importlib import import_module
@@ -72,6 +73,9 @@ class Cluster:
     @property
     def is_first(self) -> bool:
         return self.rank == 0
+
+    def scoring_precision(self, trainer: Trainer) -> AbstractContextManager[None]:
+        return self.accelerator.autocast() if trainer.mixed_scoring else nullcontext()
 
     def from_first(self, compute: Callable[[], T]) -> T:
         """Compute in the first process, and give the result to all."""

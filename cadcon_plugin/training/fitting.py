@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -69,7 +68,7 @@ class Fitting:
 
     def _solve(self, examples: Sequence[Example]) -> None:
         inner = self.model.unwrapped().to(self.cluster.accelerator.device)
-        with self.cluster.accelerator.autocast() if self.experiment.trainer.mixed_scoring else nullcontext():
+        with self.cluster.scoring_precision(self.experiment.trainer):
             inner.solve(self.model.weighed(examples), self.data.target)
 
     def loop(self, checkpoints: Checkpoints | None = None) -> TrainingLoop:

@@ -16,7 +16,7 @@ from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Output
 from cadcon_plugin.models.classifier import Classifier
 
-_MOST_ORIGINALS = 2000
+HEAD_ROWS = 2000
 _ORIGINALS_AT_ONCE = 64
 _STEPS = 60
 # As scikit-learn's C, for inputs of length 1. A weaker penalty would leave fine-tuning little error to learn from.
@@ -39,7 +39,7 @@ def fitted_head(
     model: Model, examples: Sequence[Example], precision: Callable[[], Any] = nullcontext
 ) -> dict[str, Tensor]:
     """The layer's weights, by a logistic regression through the model's own loss, so a wrapper's remedy holds in it."""
-    sample = fixed_sample(examples, _MOST_ORIGINALS)
+    sample = fixed_sample(examples, HEAD_ROWS)
     batches = [
         Batch.of(sample[start : start + _ORIGINALS_AT_ONCE], lambda each: model.uses(each) and each.role != "positive")
         for start in range(0, len(sample), _ORIGINALS_AT_ONCE)

@@ -187,7 +187,7 @@ class TrainingLoop:
         self.progress.choose_metric(self.settings.validation_metric, self.model.metric_names(), metrics)
 
     def scoring_precision(self) -> AbstractContextManager[None]:
-        return self.accelerator.autocast() if self.settings.mixed_scoring else nullcontext()
+        return self.cluster.scoring_precision(self.settings)
 
     def _validate(self, epoch: int, validation: Sequence[Example]) -> None:
         progress = self.progress

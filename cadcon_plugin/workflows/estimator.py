@@ -162,8 +162,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         weights = self.class_weight
         weights = {str(key): value for key, value in weights.items()} if isinstance(weights, Mapping) else weights
         own = {"epochs": self.epochs, "learning_rate": self.learning_rate, "batch_size": self.batch_size}
-        trainer = plan.trainer("balanced_accuracy" if is_lopsided(examples) else None) | {"device": self.device}
-        if not count_rewrites(examples):
+        if count_rewrites(examples):
+            trainer = plan.trainer("balanced_accuracy" if is_lopsided(examples) else None) | {"device": self.device}
+        else:
             trainer = baseline_trainer(
                 replace(plan, epochs=schedule.epochs(len(examples))), examples, schedule, self.device
             )
@@ -187,10 +188,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """For tags, a 0/1 matrix with a column for each of `classes_`, by each tag's own threshold."""
-        if self._tag_dtype is None:
-            best = self.predict_proba(X).argmax(axis=1)
-            return np.asarray(self.classes_[best])
         predictions, names = self._predictions(X)
+        if self._tag_dtype is None:
+            return np.asarray(self.classes_[[names.index(each.label or "") for each in predictions]])
         # Where every row had just one tag, the model gives one label.
         given = ([each.label] if each.label else each.labels for each in predictions)
         return memberships(given, names).astype(self._tag_dtype)

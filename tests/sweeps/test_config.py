@@ -25,10 +25,10 @@ def test_every_run_of_a_shipped_sweep_builds(name, monkeypatch):
     assert len({json.dumps(setting.experiment(1).to_config()) for setting in settings}) == len(settings)
 
 
-def test_the_sweeps_of_the_paper_hold_all_its_configs_and_tune_cadcon():
+def test_the_sweeps_of_the_paper_hold_all_its_configs_and_tune_the_contrastive_ones():
     methods = [each for name in SHIPPED if "/paper/" in name for each in load_config(name)["methods"]]
     assert sorted(each["config"] for each in methods) == sorted(n for n in shipped_configs() if n.startswith("paper/"))
-    assert all(("grid" in each) == ("cadcon" in each["name"]) for each in methods)
+    assert all(("grid" in each) == ("cadcon" in each["name"] or each["name"] in ("supcon", "c2l")) for each in methods)
 
 
 def test_a_grid_is_every_combination_and_only_one_gets_the_other_seeds():

@@ -65,6 +65,7 @@ def test_cadcon_has_the_hyperparameters_of_table_8(name, k, weight, monkeypatch)
     config = load_config(f"paper/{name}/cadcon")
 
     assert (config["augmenters"][-1]["k"], config["model"]["weight"]) == (k, weight)
+    assert (config["augmenters"][-1]["tagger"], config["model"]["hinge"]) == ("nltk", "batch")
     assert (config["augmenters"][-1]["non_causal_tags"] is not None) == ("shots" in config) == (name == "table3")
 
 

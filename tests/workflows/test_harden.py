@@ -179,10 +179,12 @@ def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows
 
 
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
+    arguments = (table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1", "-o")
+    command(*arguments, "candidates=['remedy', 'linear_probe']")
     monkeypatch.setattr(budget.Clock, "elapsed", 598)
-    result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
-    assert [each["trained"] for each in summary()["candidates"]] == [True, False, False]
-    assert "would not have ended within --minutes" in " ".join(result.out.split())
+    result = command(*arguments, "candidates=['remedy', {type: 'linear_probe', model: {strength: 2}}]")
+    assert [each["trained"] for each in summary()["candidates"]] == [True, True, False], "only the probe has changed"
+    assert "probe is left out, because it would not end within --minutes" in result.err
 
 
 def test_a_config_chooses_the_candidates_and_people_s_rewrites_count_as_evidence(command):

@@ -8,7 +8,11 @@ import transformers
 
 import cadcon_plugin
 from cadcon_plugin import Example, Hints
+from cadcon_plugin.audit import meaning
 from cadcon_plugin.console import messages
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.workflows.hardening import in_memory
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, Outlook
 from cadcon_plugin.workflows.hardening.candidates.entailment import hypothesis_for
 from cadcon_plugin.workflows.planning import plan as planning
 from cadcon_plugin.workflows.planning.backbones import find_backbone
@@ -29,6 +33,12 @@ TEXTS = ["the film was good", "we found the pacing awful and left for the evenin
         (["sad", "glad", "very-calm"], {}, "This example is glad, sad or very calm."),
         (["1", "2", "3"], {"task": "stars"}, "This example is about stars."),
         (["1", "2", "3"], {}, None),
+        (["ham", "spam"], {"task": "spam detection"}, "This example is spam."),
+        (["True", "False"], {"task": "toxicity"}, "This example is about toxicity."),
+        (["yes", "no"], {"descriptions": {"no": "a refusal"}}, "This example is a refusal."),
+        (["0", "1"], {"descriptions": {"0": "harmless", "1": "a threat"}}, "This example is a threat."),
+        (["pos", "neg"], {}, "This example is negative."),
+        (["LABEL_0", "LABEL_1"], {}, None),
     ],
 )
 def test_the_hypothesis(labels, hints, expected):
@@ -44,6 +54,37 @@ def defaults(tiny, monkeypatch):
     entailment = {"type": "entailment", "backbone": tiny("deberta-v2"), "tuned_layers": 1, "learning_rate": 3e-3}
     config = {"candidates": [entailment, "linear_probe", "adapted"], "selector": {"type": "shortcut_free", "margin": 0}}
     return {"encoder": tiny("roberta"), "config": config, "epochs": 2, "device": "cpu"}
+
+
+def outlook(rows, labels, **hints):
+    train = [Example(f"where is my card {row}", label=f"{row % labels}") for row in range(rows)]
+    return Outlook(Datasets.checked(train[labels:], train[:labels]), Hints(**hints), False, 2)
+
+
+def test_a_large_file_gets_the_probe_if_it_has_many_labels():
+    probe = Candidate.from_config("linear_probe")
+    assert [probe.work(outlook(6000, labels)) > 0 for labels in (2, 77)] == [False, True]
+
+
+def test_the_time_for_entailment_counts_the_hypothesis():
+    entailment, described = Candidate.from_config("entailment"), {"1": "asks about a card that has not come " * 3}
+    assert entailment.work(outlook(100, 2, descriptions=described)) > 3 * entailment.work(outlook(100, 2))
+
+
+def test_the_estimator_keeps_its_threshold_and_weights_in_every_candidate(defaults, tiny, monkeypatch):
+    trained, train = {}, in_memory._Memory.train_candidate
+    monkeypatch.setattr(in_memory._Memory, "train_candidate", lambda *own: trained.setdefault(own[1], train(*own)))
+    monkeypatch.setattr(meaning, "ENGLISH", tiny("roberta"))
+    rows, config = reviews(40, tagged), defaults["config"]
+    config["candidates"][1] = {"type": "linear_probe", "backbone": tiny("roberta")}
+    config["model"] = {"positive_label": "positive", "threshold": 0.0, "clean": ["hashtags"]}
+    estimator = cadcon_plugin.RobustClassifier(epochs=1, config=config)
+    texts, labels = [each.text for each in rows], [each.label for each in rows]
+    assert set(estimator.fit(texts, labels).predict(texts)) == {"positive"}
+    assert trained["probe"].config["model"]["clean"] == ["hashtags"]
+    trained.clear()
+    estimator.fit(texts, labels, sample_weight=[1 + (label == "positive") for label in labels])
+    assert trained["entailment"].model.unwrapped().class_weights is None
 
 
 def test_the_entailment_model_is_an_ordinary_run_that_later_rounds_build_on(cadcon, defaults, tiny):

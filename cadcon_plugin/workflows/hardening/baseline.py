@@ -38,6 +38,11 @@ def plan_baseline(
         plan = {key: begun[key] for key in ("model", "trainer", "train_sample")}
         plan["model"] |= {"backbone": find_backbone(backbone).name} if backbone else {}
         plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
+        if plan["train_sample"] and not clock.limit:
+            messages.warn(
+                f"An earlier --minutes cut the training rows to {plan['train_sample']:,}, and they stay so. "
+                "Pass --force to train on all of them."
+            )
     else:
         data = read_datasets(base)
         if len({example.label or example.target for example in data.validation}) < 2 and not count_rewrites(
@@ -56,9 +61,7 @@ def plan_baseline(
             data.train, len(data.validation), scored, work, backbone, epochs, hints.device, clock.left, config.schedule
         )
         seconds = clock.expected = seconds and seconds + clock.elapsed
-    plan |= {"model": {**plan["model"], **config.model}, "trainer": {**plan["trainer"], **config.trainer}}
-    if plan["model"].get("threshold") is not None:
-        plan["trainer"].pop("calibrate", None)
+    plan = config.laid_over(plan)
     Experiment.from_config({**base, **plan}, "config")
     if not begun:
         model = plan["model"]["backbone"]

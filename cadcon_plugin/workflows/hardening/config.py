@@ -43,6 +43,13 @@ class HardenConfig(Configurable):
         self.workers = workers
         self.ray = ray
 
+    def laid_over(self, plain: Mapping[str, Any]) -> dict[str, Any]:
+        """`plain` with this config's model and trainer. A temperature would move the probabilities off a threshold."""
+        model, trainer = {**plain["model"], **self.model}, {**plain["trainer"], **self.trainer}
+        if model.get("threshold") is not None:
+            trainer.pop("calibrate", None)
+        return {**plain, "model": model, "trainer": trainer}
+
     @classmethod
     def load(cls, source: ConfigSource | None, overrides: Overrides) -> Self:
         """A key that `source` leaves out keeps its default."""

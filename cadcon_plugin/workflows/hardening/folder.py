@@ -125,8 +125,13 @@ class HardenFolder:
             RunFolder(self.path).check_replaceable({})
             ownership.require_ours(self.path, [SUMMARY, PAGE])
 
-    def has_candidate(self, name: str) -> bool:
-        return is_finished(self.candidates / name)
+    def has_candidate(self, name: str, config: Mapping[str, Any]) -> bool:
+        """Finished, and with these settings."""
+        with suppress(RunChanged):
+            if is_finished(folder := self.candidates / name):
+                RunFolder(folder).check_same(Experiment.from_config({**config, "test_sets": {}}), {})
+                return True
+        return False
 
     def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run:
         return self.train(config, self.candidates / name, may_replace=True)

@@ -35,7 +35,7 @@ class UnsavedRun:
 class _Memory:
     data: Datasets
 
-    def has_candidate(self, name: str) -> bool:
+    def has_candidate(self, name: str, config: Mapping[str, Any]) -> bool:
         return False
 
     def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run:
@@ -51,16 +51,10 @@ def harden_in_memory(
     plain: Mapping[str, Any], data: Datasets, settings: HardenConfig, hints: Hints, backbone_is_named: bool
 ) -> tuple[str, UnsavedRun]:
     """The chosen model with its name. `plain` is the baseline's config."""
-    plain = {
-        **plain,
-        "model": {**plain["model"], **settings.model},
-        "trainer": {**plain["trainer"], **settings.trainer},
-    }
-    memory = _Memory(data)
+    plain, complete, memory = settings.laid_over(plain), hints.for_data(data.train), _Memory(data)
     baseline = memory.train_candidate("baseline", plain)
     if not settings.candidates:
         return "baseline", cast(UnsavedRun, baseline)
-    complete = hints.for_data(data.train)
     findings, hints = settings.audit.run(data.train, complete).findings, replace(complete, encoder=hints.encoder)
     remedies = Remedies.of(findings, {}, settings.worth_treating, has_tags(data.train))
     context = CandidateContext(findings, remedies, data, baseline, hints, None, backbone_is_named, None)

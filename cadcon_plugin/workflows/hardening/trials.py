@@ -26,7 +26,7 @@ BASELINE = Recipe("baseline", "Plain fine-tuning on the texts as they are.", use
 class Runs(Protocol):
     """Where the candidates are kept."""
 
-    def has_candidate(self, name: str) -> bool: ...
+    def has_candidate(self, name: str, config: Mapping[str, Any]) -> bool: ...
 
     def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run: ...
 
@@ -84,7 +84,7 @@ def run_trials(
             left_out.append(recipe)
         elif candidate.fallback and next(each for each in order if each.recipe.fine_tunes) is not trained[0]:
             left_out.append(replace(recipe, why_not="another had beaten the baseline already"))
-        elif runs.has_candidate(recipe.name) or clock.has_time_for(recipe, context.baseline, data):
+        elif clock.has_time_for(recipe, context.baseline, data) or runs.has_candidate(recipe.name, recipe.config(base)):
             messages.say(f"\nThe candidate {recipe.name}.")
             if recipe.validation:
                 scorer = ValidationScorer(data, context.remedies, base["seed"], recipe.validation)

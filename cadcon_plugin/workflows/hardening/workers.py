@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.console import messages
+from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.sweeps.jobs import RunJob
 from cadcon_plugin.sweeps.local_workers import LocalWorkers
 from cadcon_plugin.sweeps.ray_workers import RayWorkers
@@ -29,7 +30,7 @@ def train_side_by_side(configs: Mapping[str, dict[str, Any]], folder: HardenFold
             working_dir=Path.cwd(),
         )
         for name, config in configs.items()
-        if not folder.has_candidate(name)
+        if not is_finished(folder.candidates / name)
     ]
     if not waiting:
         return

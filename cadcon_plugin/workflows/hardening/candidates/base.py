@@ -16,6 +16,8 @@ from cadcon_plugin.workflows.planning.recipes import Recipe
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
 When = Literal["always", "target", "no_target"]
+# What the candidates' own backbones can read.
+MOST_TOKENS = 512
 
 
 class Outlook(NamedTuple):

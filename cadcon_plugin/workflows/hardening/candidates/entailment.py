@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from statistics import fmean
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
@@ -11,36 +12,40 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import count_labels, has_tags
+from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.encoder.pretrained import load_tokenizer
 from cadcon_plugin.text.language import is_english
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
+from cadcon_plugin.training.head_fitting import HEAD_ROWS
+from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.planning.backbones import download_of
 from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens, has_few_rows
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
-_LACK_OF_SOMETHING = re.compile(r"(no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
+_LACK_OF_SOMETHING = re.compile(r"(0|n|no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(r"yes|no|true|false|(label|class|category) ?\d+|(?!.*[a-z]{2}).*")
+_IN_FULL = {"pos": "positive", "neg": "negative", "neu": "neutral"}
 _MOST_WORDS = 48
-_MOST_TOKENS = 512
+_ROWS_FOR_LENGTH = 200
 # In epochs of MiniLM-L6, for twelve layers of which six are tuned.
-_WORK_OF_AN_EPOCH, _WORK_OF_THE_HEAD = 1.6, 1.2
+_WORK_OF_AN_EPOCH, _WORK_OF_THE_HEAD = 1.3, 1.0
 
 
 def hypothesis_for(examples: Sequence[Example], hints: Hints) -> str | None:
     """What each text is read against. Of two labels it names one, since a text entails that or does not."""
     if any(example.text_pair for example in examples):
         return None
-    counts = count_labels(examples)
+    counts, task = count_labels(examples), re.findall(r"\w+", (hints.task or "").lower())
     names = {label: " ".join(re.split(r"[\s_-]+", hints.label_names.get(label, label))).lower() for label in counts}
-    labels = [label for label in sorted(counts) if label in hints.descriptions or re.search(r"[a-z]{2}", names[label])]
-    if len(counts) == 2:
-        labels.sort(key=lambda each: (bool(_LACK_OF_SOMETHING.match(names[each])), each not in hints.descriptions))
-        del labels[1:]
 
     def described(label: str) -> str:
-        words = hints.descriptions.get(label, "").strip().rstrip(".")
-        return ": ".join(filter(None, [names[label] if re.search(r"[a-z]{2}", names[label]) else "", words]))
+        name = "" if _SAYS_NOTHING.fullmatch(names[label]) else _IN_FULL.get(names[label], names[label])
+        return ": ".join(filter(None, [name, hints.descriptions.get(label, "").strip().rstrip(".")]))
 
-    parts = list(map(described, labels))
+    def preference(label: str) -> tuple[bool, ...]:
+        return bool(_LACK_OF_SOMETHING.match(names[label])), label not in hints.descriptions, names[label] not in task
+
+    labels = list(filter(described, sorted(counts)))
+    parts = list(map(described, sorted(labels, key=preference)[:1] if len(counts) == 2 else labels))
     if len(" ".join(parts).split()) > _MOST_WORDS:
         parts = [" ".join(part.split()[: _MOST_WORDS // len(parts)]) for part in parts]
     if not parts:
@@ -83,7 +88,12 @@ class Entailment(Candidate):
 
     def work(self, outlook: Outlook) -> float:
         train, epochs = outlook.data.train, self._epochs(outlook)
-        return epochs and (_WORK_OF_THE_HEAD + _WORK_OF_AN_EPOCH * epochs) * (1 + count_rewrites(train) / len(train))
+        if not epochs:
+            return 0
+        added = estimate_tokens(Example(hypothesis_for(train, outlook.hints) or ""))
+        length = fmean(map(estimate_tokens, fixed_sample(train, _ROWS_FOR_LENGTH)))
+        texts = (1 + count_rewrites(train) / len(train)) * (1 + added / length)
+        return texts * (_WORK_OF_THE_HEAD * min(1, HEAD_ROWS / len(train)) + _WORK_OF_AN_EPOCH * epochs)
 
     def propose(self, context: CandidateContext) -> Recipe | None:
         if not (epochs := self._epochs(context.outlook)):
@@ -98,14 +108,15 @@ class Entailment(Candidate):
         hypothesis, remedies = hypothesis_for(context.data.train, context.hints), context.remedies
         length = context.baseline.config["model"]["max_length"] + estimate_tokens(Example(hypothesis or ""))
         model = {"backbone": self.backbone, "tuned_layers": self.tuned_layers, "hypothesis": hypothesis, "dropout": 0}
-        weights = context.baseline.config["model"]["class_weights"] or "balanced"
+        is_weighed = any(each.weight != 1 for each in context.data.train)
+        weights = context.baseline.config["model"]["class_weights"] or (None if is_weighed else "balanced")
         reading = f", reading each text beside “{hypothesis}”" if hypothesis else "."
         return Recipe(
             "entailment",
             f"A model that had learnt what follows from a text was tuned{reading}{remedies.in_words()}",
             wrap=remedies.against_style("product_of_experts"),
             augmenters=remedies.deal(),
-            model=model | {"max_length": min(length, _MOST_TOKENS), "class_weights": weights},
+            model=model | {"max_length": min(length, MOST_TOKENS), "class_weights": weights},
             trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
             head_start=self.head_start * context.baseline_is_minilm,
             epochs_of_work=self.work(context.outlook),

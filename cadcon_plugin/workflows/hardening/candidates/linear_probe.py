@@ -7,11 +7,12 @@ from cadcon_plugin.audit.meaning import MULTILINGUAL, NO_ENCODER
 from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.data.labels import has_tags
+from cadcon_plugin.data.labels import count_labels, has_tags
 from cadcon_plugin.encoder.pooled import check_poolable
+from cadcon_plugin.encoder.pretrained import DEFAULT_MAX_LENGTH
 from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.text.language import is_english
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.hardening.selectors import Trial
 from cadcon_plugin.workflows.planning.backbones import download_of
 from cadcon_plugin.workflows.planning.plan import has_few_rows
@@ -20,6 +21,8 @@ from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 ENGLISH = "intfloat/e5-small-v2"
 # Reading with twelve layers, in epochs of MiniLM-L6.
 _WORK_OF_READING = 0.8
+_USUAL_LABELS = 10
+_SHARED_SETTINGS = ("positive_label", "threshold", "clean")
 
 
 def _work(outlook: Outlook) -> float:
@@ -32,7 +35,11 @@ def _recipe(name: str, encoder: str, context: CandidateContext, model: Mapping[s
     sources = f"the training rows{answers} and the unlabelled target texts" if data.target else "the training rows"
     if has_tags(data.train):
         sources = f"the training rows{answers.replace(',', ' and', 1)}"
+    plain = context.baseline.config["model"]
     own = {"type": "linear_probe", "descriptions": dict(context.hints.descriptions)}
+    own |= {key: plain[key] for key in _SHARED_SETTINGS if plain.get(key) not in (None, [], ())}
+    if plain["max_length"] > DEFAULT_MAX_LENGTH:
+        own["max_length"] = min(plain["max_length"], MOST_TOKENS)
     return Recipe(
         name,
         f"A last layer on {encoder} was fitted to {sources}.{remedies.in_words()}",
@@ -57,8 +64,9 @@ class LinearProbeCandidate(Candidate):
 
     The encoder is `backbone` for English and `multilingual_backbone` otherwise, unless --encoder names another. With
     --encoder none, or with --backbone and no target texts, it is the baseline's backbone. Without target texts it is
-    for files of up to `max_rows`, beyond which fine-tuning wins. `model` holds other settings of the model
-    "linear_probe". `head_start` is added to its validation score. With under ten rows a label it is kept regardless.
+    for files of up to `max_rows`, or a tenth as many for each label; beyond that, fine-tuning wins. `model` holds other
+    settings of the model "linear_probe". `head_start` is added to its validation score. With under ten rows a label
+    it is kept regardless.
     """
 
     def __init__(
@@ -77,7 +85,9 @@ class LinearProbeCandidate(Candidate):
         self.model = model
 
     def work(self, outlook: Outlook) -> float:
-        return _work(outlook) if outlook.data.target or len(outlook.data.train) <= self.max_rows else 0
+        data = outlook.data
+        most = self.max_rows * max(1, len(count_labels(data.train)) / _USUAL_LABELS)
+        return _work(outlook) if data.target or len(data.train) <= most else 0
 
     def propose(self, context: CandidateContext) -> Recipe | None:
         data, named = context.data, context.hints.encoder
