@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -61,6 +62,13 @@ def nltk_data():
 def _own_folders(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _quick_collections():
+    """Each training ends with a full collection, which would search all that earlier tests imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
