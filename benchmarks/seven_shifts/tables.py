@@ -3,7 +3,7 @@
 import re
 from operator import itemgetter
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 
 from matplotlib.figure import Figure
 from sklearn.metrics import accuracy_score, f1_score
@@ -16,10 +16,16 @@ ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
 PICTURE = ROOT / "docs" / "images" / "answers.png"
 PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
+WITHOUT_TARGET = {
+    REFERENCE: "Plain fine-tuning (the reference)",
+    "SetFit, no answers": "SetFit",
+    "SetFit e5, no answers": "SetFit on e5-small",
+    "frozen, no answers": PEERS["frozen"],
+    "frozen NLI, no answers": "Frozen entailment model, logistic regression",
+    NO_TARGET: "`harden`, no target texts",
+}
 ROWS = {
-    REFERENCE: ("Plain fine-tuning (the reference)", "none"),
-    "frozen, no answers": (PEERS["frozen"], "none"),
-    NO_TARGET: ("`harden`, no target texts", "none"),
+    **{name: (title, "none") for name, title in WITHOUT_TARGET.items()},
     after(0): ("`harden --target`", "none"),
     **{name: (title, ANSWERS) for name, title in PEERS.items()},
     **{after(count): ("`harden --target --answers`", count) for count in ROUNDS[1:]},
@@ -54,13 +60,34 @@ def mean(runs, method, tasks=TASKS, of=fmean):
 
 def headline(runs):
     header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks over a point below"]
-    methods = [method for method, (_, answers) in ROWS.items() if answers in ("none", ANSWERS)]
+    methods = [REFERENCE, NO_TARGET, after(0), *PEERS, after(ANSWERS)]
     runs, rows = shared(runs, methods), []
     for method in methods:
         gains = [mean(runs, method, [task]) - mean(runs, REFERENCE, [task]) for task in TASKS]
         against = ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
         rows.append([*ROWS[method], f"{mean(runs, method):.1f}", *against])
     return markdown_table(header, rows, right=header[1:])
+
+
+def without_target(runs):
+    """Each row is set against the reference's runs of the same seeds."""
+
+    def row(method):
+        own = shared(runs, [method, REFERENCE])
+        gains = [mean(own, method, [task]) - mean(own, REFERENCE, [task]) for task in TASKS]
+        at_home = fmean(at_home_f1(own, method, task) - at_home_f1(own, REFERENCE, task) for task in TASKS)
+        against = [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains), f"{at_home:+.1f}"]
+        count = min(len(seeds(own, method, task)) for task in TASKS)
+        deviation = f"{max(stdev(scores(own, method, task)) for task in TASKS):.1f}" if count > 1 else ""
+        cells = ["", "", ""] if method == REFERENCE else against
+        return [WITHOUT_TARGET[method], count, f"{mean(own, method):.1f}", *cells, deviation]
+
+    def at_home_f1(own, method, task):
+        return 100 * fmean(own[task, method, seed]["in_domain"]["macro_f1"] for seed in seeds(own, method, task))
+
+    header = ["Macro F1 in %, with no target texts", "Seeds", "New domain", "Over the reference"]
+    header += ["Tasks over a point below", "In domain, over the reference", "Largest deviation"]
+    return markdown_table(header, map(row, WITHOUT_TARGET), right=header[1:])
 
 
 def by_task(runs):
@@ -111,6 +138,7 @@ def reports(runs):
 
 TABLES = {
     "shifts headline": headline,
+    "shifts without target": without_target,
     "shifts by task": by_task,
     "shifts reports": reports,
     "shifts in domain": in_domain,
