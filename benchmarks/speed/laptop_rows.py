@@ -15,7 +15,7 @@ from cadcon_plugin.tables.writing import write_table
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SHORT, LONG = "disasters/train", "amazon_reviews/train"
-ENDS = (slice(40), slice(-40, None))
+ENDS = (slice(10), slice(-10, None))
 EMBED = f"""
 import sys
 from cadcon_plugin import DatasetReader
@@ -89,7 +89,7 @@ def large_audit(work, rounds):
 
 
 def large_harden(work, rounds):
-    """The texts are the first and the last 40 words of each review."""
+    """The texts are the first and the last ten words of each review."""
     ends = [row | {"text": " ".join(row["text"].split()[end])} for row in reviews() for end in ENDS]
     files = [work.file(ends, count) for count in (10_000, 100_000)]
     for _ in range(rounds):
