@@ -82,8 +82,8 @@ def table(runs):
         last = max(each["step"] for each in readings)
         thirds = [[each for each in readings if 3 * each["step"] // (last + 1) == third] for third in range(3)]
         pulls = [sum(each["triplet"] for each in part) / sum(each["entropy"] for each in part) for part in thirds]
-        yield from (name, len(own), ", ".join(f"{weight / (1 - weight) * pull:.2g}" for pull in pulls))
-        yield f"{median(each['cosine'] for each in readings):+.2f}"
+        yield from (name, len(own), ", ".join(f"{weight / (1 - weight) * pull:.0f}" for pull in pulls))
+        yield f"{median(each['cosine'] for each in readings if each['triplet']):+.2f}"
         yield " and ".join(f"{fmean(each[key] for each in thirds[-1]):.1f}" for key in ("to_positive", "to_rewrite"))
         for metric in ("auc", "balanced_accuracy"):
             yield spread([100 * fmean(domain[metric] for domain in run["domains"].values()) for run in own])

@@ -74,7 +74,7 @@ def test_rewrites_teach_the_head_and_positives_do_not(tiny):
 
 
 def test_a_large_file_is_sampled(tiny, monkeypatch):
-    monkeypatch.setattr(head_fitting, "_MOST_ORIGINALS", 10)
+    monkeypatch.setattr(head_fitting, "HEAD_ROWS", 10)
     model, read = started(tiny("bert")), []
     encode = model.encode
     monkeypatch.setattr(model, "encode", lambda texts: read.extend(texts) or encode(texts))

@@ -36,7 +36,7 @@ def _recipe(name: str, encoder: str, context: CandidateContext, model: Mapping[s
     if has_tags(data.train):
         sources = f"the training rows{answers.replace(',', ' and', 1)}"
     plain = context.baseline.config["model"]
-    own = {"type": "linear_probe", "descriptions": dict(context.hints.descriptions)}
+    own: dict[str, Any] = {"type": "linear_probe", "descriptions": dict(context.hints.descriptions)}
     own |= {key: plain[key] for key in _SHARED_SETTINGS if plain.get(key) not in (None, [], ())}
     if plain["max_length"] > DEFAULT_MAX_LENGTH:
         own["max_length"] = min(plain["max_length"], MOST_TOKENS)
