@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.commit import current_commit
+from benchmarks.methods import gradients
 from benchmarks.methods.comparisons import PAGES, with_current_tables
 from benchmarks.methods.kept import cells, keep, restore
 from benchmarks.rewrites import editor
@@ -24,7 +25,7 @@ def read_pages(*paths):
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_the_tables_of_results_are_those_of_the_kept_runs(path):
     page = read_pages(path)
-    assert with_current_tables(page) == page
+    assert with_current_tables(page) == page == gradients.with_current_table(page)
 
 
 @pytest.mark.parametrize("benchmark", [large_files, editor])
