@@ -178,6 +178,11 @@ def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows
     assert settings["trainer"].get("fit_head") is expected
 
 
+@pytest.mark.parametrize(("minutes", "held_out"), [(None, 2000), (1, 200), (3, 300), (60, 2000)])
+def test_a_short_budget_is_not_spent_on_validation(minutes, held_out):
+    assert 100_000 * budget.validation_fraction(100_000, minutes) == pytest.approx(held_out)
+
+
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
     arguments = (table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1", "-o")
     command(*arguments, "candidates=['remedy', 'linear_probe']")

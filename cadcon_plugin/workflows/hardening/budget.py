@@ -26,9 +26,10 @@ _RELIANCE_TEXTS = 1000
 _MARGIN = 1.15
 
 
-def validation_fraction(rows: int) -> float:
-    """A choice needs a few hundred rows, and gains little from more than 2,000."""
-    return 0.2 if rows < 2500 else min(0.1, 2000 / rows)
+def validation_fraction(rows: int, minutes: float | None = None) -> float:
+    """A choice needs a few hundred rows, and gains little from more than 2,000. Scoring them takes from `minutes`."""
+    most = min(2000, max(200, 100 * minutes)) if minutes else 2000
+    return min(0.2 if rows < 2500 else 0.1, most / rows)
 
 
 def choose_settings(

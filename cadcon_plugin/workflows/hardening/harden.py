@@ -115,9 +115,10 @@ def harden(
             if editor is None and flags["backend"] != NO_BACKEND:
                 given = with_rewrites(given, folder, flags, device)
             base = given.config()
-            base |= {"seed": told.seed, "validation_fraction": validation_fraction(len(given.given.examples))}
-            base["test_sets"] = {**({} if force else earlier_tests(given, folder)), **base.get("test_sets", {})}
             begun = {} if force else folder.baseline_config()
+            held_out = begun.get("validation_fraction") or validation_fraction(len(given.given.examples), minutes)
+            base |= {"seed": told.seed, "validation_fraction": held_out}
+            base["test_sets"] = {**({} if force else earlier_tests(given, folder)), **base.get("test_sets", {})}
             is_named = backbone is not None or earlier.get("backbone_is_named", False)
             base |= plan_baseline(base, settings, begun, clock, hints, backbone, epochs, new.to_learn() if new else [])
             work = Round(folder, base, read_datasets(base), given.given.path, clock)
