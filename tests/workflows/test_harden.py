@@ -184,6 +184,13 @@ def test_a_short_budget_is_not_spent_on_validation(minutes, held_out):
 
 
 def test_a_candidate_that_would_overrun_is_left_out(command, monkeypatch):
+    monkeypatch.setattr(budget.Clock, "elapsed", 598)
+    result = command(table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1")
+    assert [each["trained"] for each in summary()["candidates"]] == [True, False, False]
+    assert "would not have ended within --minutes" in " ".join(result.out.split())
+
+
+def test_a_finished_candidate_needs_no_time_unless_its_settings_changed(command, monkeypatch):
     arguments = (table("a.csv", reviews(100, tagged)), "--minutes", "10", "--epochs", "1", "-o")
     command(*arguments, "candidates=['remedy', 'linear_probe']")
     monkeypatch.setattr(budget.Clock, "elapsed", 598)
