@@ -58,14 +58,17 @@ def mean(runs, method, tasks=TASKS, of=fmean):
     return fmean(of(scores(runs, method, task)) for task in tasks)
 
 
+def against_reference(runs, method):
+    """Two cells: the mean gain, and the number of tasks that are over a point below."""
+    gains = [mean(runs, method, [task]) - mean(runs, REFERENCE, [task]) for task in TASKS]
+    return ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
+
+
 def headline(runs):
     header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks over a point below"]
     methods = [REFERENCE, NO_TARGET, after(0), *PEERS, after(ANSWERS)]
-    runs, rows = shared(runs, methods), []
-    for method in methods:
-        gains = [mean(runs, method, [task]) - mean(runs, REFERENCE, [task]) for task in TASKS]
-        against = ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
-        rows.append([*ROWS[method], f"{mean(runs, method):.1f}", *against])
+    runs = shared(runs, methods)
+    rows = [[*ROWS[method], f"{mean(runs, method):.1f}", *against_reference(runs, method)] for method in methods]
     return markdown_table(header, rows, right=header[1:])
 
 
@@ -74,12 +77,10 @@ def without_target(runs):
 
     def row(method):
         own = shared(runs, [method, REFERENCE])
-        gains = [mean(own, method, [task]) - mean(own, REFERENCE, [task]) for task in TASKS]
         at_home = fmean(at_home_f1(own, method, task) - at_home_f1(own, REFERENCE, task) for task in TASKS)
-        against = [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains), f"{at_home:+.1f}"]
         count = min(len(seeds(own, method, task)) for task in TASKS)
         deviation = f"{max(stdev(scores(own, method, task)) for task in TASKS):.1f}" if count > 1 else ""
-        cells = ["", "", ""] if method == REFERENCE else against
+        cells = [*against_reference(own, method), "" if method == REFERENCE else f"{at_home:+.1f}"]
         return [WITHOUT_TARGET[method], count, f"{mean(own, method):.1f}", *cells, deviation]
 
     def at_home_f1(own, method, task):
