@@ -21,6 +21,9 @@ local sampled(sets, size) = {
 
   minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
 
+  // What TNI's probe finds on IMDb's reviews in sweeps/recipes, with MiniLM-L6.
+  imdb_tags:: ['ADP', 'CONJ', 'DET', 'NUM', 'PRON', 'PRT', 'X', '.'],
+
   // The editor, on texts of any length.
   edits:: cadcon.rewrites.edit({ max_words: null }),
 

@@ -5,15 +5,13 @@ local methods = cadcon.methods;
 
 local imdb = cadcon.datasets.imdb_mixtral + comparison.minilm + { trainer+: { epochs: 1, batch_size: 8 } }
              + comparison.balanced_samples(2000) + comparison.sample_of('yelp', 1000) + comparison.sample_of('cf_train', 300);
-// What TNI's probe finds on these reviews in sweeps/recipes, at the same learning rate.
-local tags = ['ADP', 'CONJ', 'DET', 'NUM', 'PRON', 'PRT', 'X', '.'];
 
 comparison.sweep + {
   baseline: 'LLM-CAD',
   methods: [
     { name: 'plain', config: imdb + methods.plain() },
     { name: 'LLM-CAD', config: imdb + methods.cad() },
-    { name: 'CADCon', config: imdb + methods.cadcon(settings={ non_causal_tags: tags }) },
+    { name: 'CADCon', config: imdb + methods.cadcon(settings={ non_causal_tags: comparison.imdb_tags }) },
     { name: 'recommended', config: imdb + methods.recommended() },
     { name: 'editor', config: imdb + comparison.edits + methods.cad() },
     { name: 'editor, recommended', config: imdb + comparison.edits + methods.recommended() },
