@@ -186,6 +186,24 @@ def test_the_estimate_by_hand():
 
 
 @pytest.mark.parametrize(
+    ("originals", "rewrites", "tokens", "size"),
+    [
+        (15_999, 0, 16, 16),
+        (16_000, 0, 16, 32),
+        (32_000, 0, 32, 64),
+        (32_000, 0, 33, 32),
+        (32_000, 32_000, 32, 32),
+        (1_000_000, 0, 65, 16),
+    ],
+)
+def test_many_short_texts_get_a_larger_batch(originals, rewrites, tokens, size):
+    hardware, lengths = Hardware("cpu", ""), np.array([tokens])
+    plan = planning.TrainingPlan(hardware, find_backbone("minilm"), 256, 1, originals, rewrites, lengths, Speed(0, 1))
+    assert plan.trainer(None)["batch_size"] == size
+    assert plan.seconds(PLAIN) == -(-originals // size)
+
+
+@pytest.mark.parametrize(
     ("gigabytes", "seconds_a_token", "backbone"),
     [(None, 1e-9, "MiniLM-L6-v2"), (80, 1e-9, "roberta-large"), (16, 1e-9, "/roberta-base"), (80, 1, "MiniLM-L6-v2")],
 )

@@ -24,6 +24,8 @@ from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hard
 from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Recipe
 
 BATCH_SIZE = 16
+_LARGER_BATCHES = (64, 32)
+_MOST_BATCH_TOKENS, _FEWEST_STEPS = 2048, 500
 _SAMPLE = 2000
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|\S")
 _TOKENS_PER_PIECE = 1.1
@@ -76,11 +78,18 @@ class TrainingPlan:
     def mean_length(self) -> float:
         return float(np.minimum(self.lengths, self.max_length).mean())
 
+    @property
+    def batch_size(self) -> int:
+        """Larger for many short texts, where a small step would spend half of its time on the weights' upkeep."""
+        tokens = self.mean_length * (1 + self.rewrites / self.originals)
+        most = min(self.originals / _FEWEST_STEPS, _MOST_BATCH_TOKENS / tokens)
+        return next((size for size in _LARGER_BATCHES if size <= most), BATCH_SIZE)
+
     def classifier(self) -> dict[str, Any]:
         return {"type": "classifier", "backbone": self.backbone.name, "max_length": self.max_length}
 
     def trainer(self, metric: str | None) -> dict[str, Any]:
-        trainer = {"epochs": self.epochs, "batch_size": BATCH_SIZE, "learning_rate": self.backbone.learning_rate}
+        trainer = {"epochs": self.epochs, "batch_size": self.batch_size, "learning_rate": self.backbone.learning_rate}
         return trainer | ({"validation_metric": metric} if metric else {})
 
     def texts(self, method: Recipe) -> float:
@@ -93,7 +102,7 @@ class TrainingPlan:
         assert self.speed is not None
         epochs = self.epochs if method.epochs_of_work is None else method.epochs_of_work
         trained, read = epochs * self.texts(method), epochs * validation_texts + test_texts
-        steps = epochs * math.ceil(self.originals / BATCH_SIZE)
+        steps = epochs * math.ceil(self.originals / self.batch_size)
         return self.speed.seconds(trained * self.mean_length, read * self.mean_length, steps)
 
     def timed_by(self, plain_seconds: float) -> "TrainingPlan":
@@ -129,7 +138,7 @@ def make_plan(
         )
         plan = replace(plan, sentence_tokens=_sentence_tokens(sample))
         if candidate.shape is not None:
-            texts = round(BATCH_SIZE * plan.texts(method) / len(train))
+            texts = round(plan.batch_size * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
             if plan.seconds(method) <= (seconds or _GPU_SECONDS):
                 break
