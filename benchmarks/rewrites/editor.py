@@ -38,20 +38,18 @@ TASKS = {
     "sst2": ("sst2", 1000, None, {}, SENTIMENT),
     "sexism": ("sexism_human", None, None, {"task": "sexism detection", "labels": ["sexist"]}, None),
     "imdb": ("imdb_human", None, 100, {}, SENTIMENT),
-    "emotion": ("tweeteval_emotion", 2000, 120, {}, {"flip_nli": BART, "flip_hypothesis": "This expresses {label}."}),
-    "snli": ("snli_human", None, 120, {}, {"flip_classifier": BART}),
+    "emotion": ("tweeteval_emotion", 2000, 200, {}, {"flip_nli": BART, "flip_hypothesis": "This expresses {label}."}),
+    "snli": ("snli_human", None, None, {}, {"flip_classifier": BART}),
 }
 DESIGNS = {
     "default": {},
-    "untuned filler": {"filler_epochs": 0},
-    "strictness 0.6": {"strictness": 0.6},
+    "no second judge": {"second_judge": "none"},
 }
-COMPARED = ("sst2", "sexism")
 
 
 def originals(name, split, size):
     examples = [replace(each, variants=()) for each in read_examples(AutoReader(), f"catalogue:{name}/{split}")]
-    return fixed_sample(examples, size, balanced=True) if size else examples
+    return fixed_sample(examples, size, balanced=split == "train")
 
 
 def sexism_judge(folder):
@@ -149,7 +147,7 @@ def main():
     parser.add_argument("--time", action="store_true")
     args = parser.parse_args()
     keep_freed_memory()
-    every = [f"{task}:{design}" for design in DESIGNS for task in (TASKS if design == "default" else COMPARED)]
+    every = [f"{task}:{design}" for task in TASKS for design in DESIGNS]
     if args.time:
         timed = {"commit": current_commit()} | time_generate(args.folder)
         write_json(RESULTS, results() | {"time": timed})

@@ -13,6 +13,7 @@ from cadcon_plugin.storage.memo import Memo
 from cadcon_plugin.storage.model_files import model_files
 
 HYPOTHESIS = "This text is {label}."
+ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 _VERSION = 2
 _CHUNK = 256
 
@@ -66,13 +67,15 @@ class ClassifierJudge(Judge):
 
 
 class EntailmentJudge(Judge):
-    def __init__(self, model: str, label_names: Mapping[str, str], hypothesis: str, device: Device) -> None:
+    def __init__(
+        self, model: str, label_names: Mapping[str, str], hypothesis: str, device: Device, setting: str = "flip_nli"
+    ) -> None:
         super().__init__(model, device)
         self.hypotheses = {label: hypothesis.replace("{label}", name) for label, name in label_names.items()}
         self.entailment = next((label for label in self.model.labels if label.lower().startswith("entail")), "")
         if not self.entailment:
             raise CadconError(
-                f'{setting_name("flip_nli")} "{model}" has the labels {listing(self.model.labels)}, and none is '
+                f'{setting_name(setting)} "{model}" has the labels {listing(self.model.labels)}, and none is '
                 "entailment. Use an NLI model such as facebook/bart-large-mnli, or give this one as "
                 f"{setting_name('flip_classifier')}."
             )

@@ -47,6 +47,7 @@ _PROMPT_OPTIONS: dict[str, dict[str, Any]] = {
 }
 _EDITOR_OPTIONS: dict[str, dict[str, Any]] = {
     "filler": {"metavar": "NAME", "help": "The editor's masked language model.  [default: by language]"},
+    "second_judge": {"metavar": "NAME|none", "help": "The NLI model that reads each edit.  [default: by language]"},
     "strictness": {"type": float, "metavar": "SHARE", "help": "Higher keeps fewer, surer edits.  [default: 0.3]"},
     "allow_abuse": {"flag_value": True, "default": None, "help": "Let the editor make texts abusive."},
 }

@@ -16,6 +16,7 @@ from cadcon_plugin.augmenters.editing.judge import WEAK, FileJudge
 from cadcon_plugin.augmenters.editing.lexicon import Lexicon
 from cadcon_plugin.augmenters.editing.passages import LONGEST_WHOLE
 from cadcon_plugin.augmenters.editing.search import Edit, EditRequest, Search, edited
+from cadcon_plugin.augmenters.editing.second_judge import NO_JUDGE, SecondJudge, default_second_judge
 from cadcon_plugin.augmenters.editing.tuning import tuned_filler
 from cadcon_plugin.augmenters.masked_lm import model_key
 from cadcon_plugin.augmenters.rewriter import RewriteJob, RewriteOutcome, Rewriter
@@ -57,6 +58,9 @@ class Editor(Rewriter):
     An edit must convince the judge more than the share `strictness` of real texts do. `limit` caps the texts edited.
     A text of over `max_words` is given up: new words leave it mixed, and judges take that for a flip.
 
+    The `second_judge`, an NLI model or "none", then reads each edit beside the labels' names, with the same
+    `strictness`. There is one by default for English texts with up to eight labels, unless you name any other judge.
+
     `labels`, `label_names`, `targets`, `edit` and `checks` are as for "counterfactual". No text is given a label that
     means abuse, unless `targets` pairs it with the text's own, or `allow_abuse` is set.
 
@@ -82,6 +86,7 @@ class Editor(Rewriter):
         limit: Count | None = None,
         seed: int = 0,
         max_words: Count | None = LONGEST_WHOLE,
+        second_judge: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
@@ -98,6 +103,8 @@ class Editor(Rewriter):
         self.limit = limit
         self.seed = seed
         self.max_words = max_words
+        self.second_judge = second_judge
+        self._second: SecondJudge | None = None
         self._work = Work()
         self._new: set[int] = set()
 
@@ -124,6 +131,16 @@ class Editor(Rewriter):
         self._budget = self.checks.max_edit_distance or _MOST_CHANGED
         abuse = [self.allow_abuse, self.task, self.names, self.targets]
         self._memo = Memo("edits", [_SEARCH_VERSION, self.filler_key, self.strictness, self._budget, abuse])
+        is_checked = self.checks.flip_classifier or self.checks.flip_nli
+        second = self.second_judge or (NO_JUDGE if is_checked else default_second_judge(self.file_judge))
+        if second.lower() != NO_JUDGE:
+            self._second = SecondJudge(second, self.file_judge, self.names, self.checks.device)
+
+    @property
+    def backbones(self) -> list[str | None]:
+        """Every model that it loads."""
+        checker = self.checks.flip_classifier or self.checks.flip_nli
+        return [self.file_judge.backbone, self.filler_name, self._second.backbone if self._second else None, checker]
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         return [RewriteJob(example, "", draw_target(example, self._choices[example.label])) for example in examples]
@@ -180,12 +197,22 @@ class Editor(Rewriter):
         done = [id(job) in self._new for job in worked]
         self._work.edited, self._work.cached = sum(done), len(done) - sum(done)
         self.check(outcomes, outside_judge)
+        is_vouched_for = self._second is not None and self._second.apply(outcomes, self.strictness) >= WEAK
         kept = [outcome for outcome in outcomes if outcome.rewrite]
-        if kept and outside_judge is None and self.file_judge.standing.accuracy < WEAK:
+        if kept and outside_judge is None and not is_vouched_for and self.file_judge.standing.accuracy < WEAK:
             for outcome in kept:
                 outcome.reject("weak_judge")
         reject_lopsided(outcomes)
         return outcomes
+
+    def so_far(self, jobs: Sequence[RewriteJob]) -> list[RewriteOutcome]:
+        if self._second is None:
+            return super().so_far(jobs)
+        self._second.may_load = False
+        try:
+            return super().so_far(jobs)
+        finally:
+            self._second.may_load = True
 
     def report(self) -> dict[str, Any]:
         pairs = [(each.job.example, each.rewrite) for each in self._outcomes if each.rewrite]

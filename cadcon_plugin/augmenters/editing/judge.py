@@ -66,6 +66,20 @@ class Standing(NamedTuple):
     margins: dict[str, list[float]]
     """By label, the lead in log-probability of each text that it rightly gave that label."""
 
+    @classmethod
+    def of(cls, leads: np.ndarray, labels: Sequence[str]) -> "Standing":
+        by_label = defaultdict(list)
+        for label, lead in zip(labels, leads.tolist(), strict=True):
+            by_label[label].append(lead)
+        telling = [own for own in by_label.values() if len(own) >= _TELLING_TEXTS]
+        accuracy = np.mean([np.mean(np.array(own) > 0) for own in (telling if telling[1:] else by_label.values())])
+        return cls(float(accuracy), {label: [lead for lead in own if lead > 0] for label, own in by_label.items()})
+
+    def bar(self, label: str, share: float) -> float:
+        """The margin that leaves `share` of a label's real texts behind."""
+        own = self.margins.get(label)
+        return float(np.quantile(own, share)) if own else math.inf
+
 
 class FileJudge:
     """Nothing is loaded or trained before it is needed. `shortcuts` and `cues` add to, and overrule, the `audit`."""
@@ -85,7 +99,7 @@ class FileJudge:
         self.context = context
         self.english = is_english(example.text for example in self.examples)
         self.backbone = backbone or (ENGLISH if self.english else MULTILINGUAL)
-        self._is_default = backbone is None
+        self.is_default = backbone is None
         self._shortcuts, self._cues = (sorted(map(tidy_term, terms)) for terms in (shortcuts, cues))
         self._audit = audit
         self.seed = seed
@@ -108,7 +122,7 @@ class FileJudge:
 
     def _find_shortcuts(self) -> tuple[list[str], list[str]]:
         messages.say("Looking for shortcuts, which must not pass for the label.")
-        finder = ShortcutFinder.from_config({"type": "audit", "encoder": None if self._is_default else self.backbone})
+        finder = ShortcutFinder.from_config({"type": "audit", "encoder": None if self.is_default else self.backbone})
         return finder.find(self.examples, self.context.device.partition(":")[0])
 
     @cached_property
@@ -134,17 +148,17 @@ class FileJudge:
             width = AutoConfig.from_pretrained(self.backbone, trust_remote_code=False).hidden_size
         epochs, batch = self.schedule()
         trainer = {"epochs": epochs, "batch_size": batch, "learning_rate": _RATE * (_WIDTH / width) ** 1.5}
-        train, held_out = ([self._hidden(example) for example in part] for part in self.split)
+        train, held_out = ([self.hidden(example) for example in part] for part in self.split)
         return HelperTask("a judge of labels", train, held_out, trainer | {"validation_metric": "macro_f1"}, self.seed)
 
-    def _hidden(self, text: Text) -> Example:
+    def hidden(self, text: Text) -> Example:
         pair = text.text_pair and self.guard.hide(text.text_pair)
         return Example(self.guard.hide(text.text), id=text.id, text_pair=pair, label=text.label)
 
     def scores(self, texts: Sequence[Text]) -> np.ndarray:
         """(texts, labels) log-probabilities."""
         model = self.model
-        probabilities = model.probabilities(model.encode([self._hidden(text) for text in texts]))
+        probabilities = model.probabilities(model.encode([self.hidden(text) for text in texts]))
         return probabilities[:, [model.labels.index(label) for label in self.labels]].clamp(min=1e-30).log().numpy()
 
     @cached_property
@@ -153,18 +167,11 @@ class FileJudge:
 
     def _measure(self) -> Standing:
         held_out = self.split[1]
-        leads = margins(self.scores(held_out), [self.labels.index(example.label or "") for example in held_out])
-        by_label = defaultdict(list)
-        for example, lead in zip(held_out, leads.tolist(), strict=True):
-            by_label[example.label or ""].append(lead)
-        telling = [own for own in by_label.values() if len(own) >= _TELLING_TEXTS]
-        accuracy = np.mean([np.mean(np.array(own) > 0) for own in (telling if telling[1:] else by_label.values())])
-        return Standing(float(accuracy), {label: [lead for lead in own if lead > 0] for label, own in by_label.items()})
+        labels = [example.label or "" for example in held_out]
+        return Standing.of(margins(self.scores(held_out), list(map(self.labels.index, labels))), labels)
 
     def bar(self, label: str, share: float) -> float:
-        """The margin that leaves `share` of a label's real texts behind."""
-        own = self.standing.margins.get(label)
-        return float(np.quantile(own, share)) if own else math.inf
+        return self.standing.bar(label, share)
 
     @cached_property
     def unit(self) -> float:

@@ -21,8 +21,7 @@ def preview_edits(editor: Editor, jobs: Sequence[RewriteJob], device: str) -> st
     if long := len(jobs) - len(short):
         lines.append(f"It would give up {counted(long, 'text')} of over {editor.max_words} words.")
     if new:
-        checker = editor.checks.flip_classifier or editor.checks.flip_nli
-        lines.append(f"To download: {downloads(editor.file_judge.backbone, editor.filler_name, checker)}.")
+        lines.append(f"To download: {downloads(*editor.backbones)}.")
         lines.append(f"Tuning and editing: {_time(editing_seconds(editor, [job.example for job in new], device))}.")
     return "\n".join(lines)
 

@@ -18,9 +18,10 @@ from cadcon_plugin.augmenters.editing import editor
 from cadcon_plugin.augmenters.editing.filler import Filler
 from cadcon_plugin.augmenters.editing.judge import FileJudge, Standing
 from cadcon_plugin.augmenters.editing.search import Edit, Search
+from cadcon_plugin.augmenters.editing.second_judge import SecondJudge
 from cadcon_plugin.augmenters.masked_lm import model_key
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.checks.judges import Judge
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, Judge
 from cadcon_plugin.data.example import Span
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
@@ -209,7 +210,7 @@ def test_a_dry_run_gives_time_and_downloads_and_loads_nothing(cadcon, flags, mon
     forbid(monkeypatch, Classifier, "initialize")
     out = cadcon("generate", "in.csv", "--dry-run").out
     assert "edit 128 texts" in out
-    assert f"{MINILM} (about 90 MB) and distilbert/distilroberta-base (about 320 MB)" in out
+    assert f"{MINILM} (about 90 MB) and distilbert/distilroberta-base (about 320 MB) and {ENTAILMENT_MODEL}" in out
     assert "minute" in out
 
 
@@ -287,6 +288,36 @@ def test_a_weak_judge_vouches_for_no_edit(settings, monkeypatch):
     monkeypatch.setattr(FileJudge, "standing", Standing(0.6, {}))
     summary = cadcon_plugin.generate(ROWS, **settings).summary
     assert summary["rewritten"] == 0 < kept <= summary["rejected"]["weak_judge"]
+
+
+def test_a_second_judge_rejects_edits_and_vouches_in_place_of_a_weak_first(cadcon, flags, monkeypatch):
+    def read(_, items):
+        return [
+            [text.count("great") + text.count("good") - text.count("bad") - text.count("awful")] for text, _ in items
+        ]
+
+    def half_done(self, requests):
+        ends = {"positive": " good great", "negative": " bad awful"}
+        return [Edit([(0, 0, ends[each.target] if "film" in each.example.text else "so ")], None) for each in requests]
+
+    monkeypatch.setattr(SecondJudge, "_read", read)
+    monkeypatch.setattr(Search, "edit", half_done)
+    monkeypatch.setattr(Standing, "bar", lambda *_: 0)
+    monkeypatch.setattr(FileJudge, "standing", Standing(0.6, {}))
+    command = ["generate", "in.csv", "--output", "out.jsonl", "--task", "half done", *flags, "--second-judge"]
+    films = sum("film" in row["text"] for row in ROWS)
+    summary = cadcon(*command, "counting").json
+    assert (summary["rewritten"], summary["rejected"]) == (films, {"wrong_label": 128 - films})
+    assert films > 0
+    assert cadcon(*command, "none").json["rejected"] == {"weak_judge": 128}
+
+
+def test_edits_wait_in_the_cache_when_the_second_judge_cannot_be_loaded(settings, monkeypatch):
+    with pytest.raises(CadconError, match="To edit without it, set second_judge to none"):
+        cadcon_plugin.generate(ROWS, output="out.jsonl", second_judge=settings["judge"], **settings)
+    assert not any(row["counterfactual"] for row in json_lines(Path("out.jsonl")))
+    forbid(monkeypatch, Search, "edit")
+    assert cadcon_plugin.generate(ROWS, second_judge="none", **settings).summary["rewritten"] > 40
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])

@@ -68,7 +68,7 @@ def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateCont
         return replace(recipe, why_not=TOO_SLOW)
     messages.say(
         f"\nPreparing the editor{f', which adds {duration(needed)}' if needed else ''}. To download: "
-        f"{downloads(editor.file_judge.backbone, editor.filler_name)}."
+        f"{downloads(*editor.backbones)}."
     )
     editor.prepare()
     validation = _with_edits(editor, context.data.validation)

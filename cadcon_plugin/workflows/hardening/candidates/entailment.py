@@ -7,6 +7,7 @@ from statistics import fmean
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL
 from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
@@ -63,7 +64,7 @@ class Entailment(Candidate):
 
     def __init__(
         self,
-        backbone: str = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
+        backbone: str = ENTAILMENT_MODEL,
         tuned_layers: Count = 6,
         learning_rate: Positive = 1e-4,
         steps: Count = 100,
