@@ -12,6 +12,7 @@ comparison.sweep + {
     { name: 'plain', config: imdb + methods.plain() },
     { name: 'LLM-CAD', config: imdb + methods.cad() },
     { name: 'CADCon', config: imdb + methods.cadcon(settings={ non_causal_tags: comparison.imdb_tags }) },
+    { name: 'CADCon, weak', config: imdb + methods.cadcon(0.1, { non_causal_tags: comparison.imdb_tags }, { hinge: 'batch' }) },
     { name: 'recommended', config: imdb + methods.recommended() },
     { name: 'editor', config: imdb + comparison.edits + methods.cad() },
     { name: 'editor, recommended', config: imdb + comparison.edits + methods.recommended() },

@@ -16,5 +16,8 @@ function(backbone)
       { name: 'LLM-CAD', config: imdb + methods.cad() },
       { name: 'CADCon as published', config: imdb + methods.cadcon(0.9, tni, { hinge: 'batch' }) },
       { name: 'plain', config: imdb + methods.plain() },
+      // The triplet's early gradients stay in Adam's second moments, and shorten its later steps. Do short steps suffice?
+      { name: 'LLM-CAD, a third of the rate', config: imdb + { trainer+: { learning_rate: backbone.learning_rate / 3 } } },
+      { name: 'recommended', config: imdb + methods.recommended() },
     ],
   }
