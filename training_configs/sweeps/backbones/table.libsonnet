@@ -1,4 +1,5 @@
-// sweeps/sentiment with a larger backbone, in bf16. Its out-of-domain tests are the same, and its own test is smaller.
+// sweeps/sentiment with a larger backbone, in bf16 where the hardware has it.
+// Its out-of-domain tests are the same, and its own test is smaller.
 local cadcon = import '../../cadcon.libsonnet';
 local comparison = import '../comparison.libsonnet';
 local methods = cadcon.methods;
@@ -7,7 +8,7 @@ local tni = { non_causal_tags: comparison.imdb_tags };
 
 function(backbone)
   local imdb = cadcon.datasets.imdb_mixtral + cadcon.tuning.standard(backbone)
-               + { trainer+: { epochs: 1, checkpoint_epochs: 100, mixed_precision: 'bf16' } }
+               + { trainer+: { epochs: 1, checkpoint_epochs: 100, mixed_precision: 'fastest' } }
                + comparison.balanced_samples(2000) + comparison.sample_of('yelp', 1000)
                + comparison.sample_of('test', 150) + { test_sets+: { cf_train:: null } };
   comparison.sweep + {
