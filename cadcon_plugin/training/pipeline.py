@@ -13,6 +13,7 @@ from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.encoder.hub_files import pinned_revisions
 from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.storage import ownership
+from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import (
     CONFIG,
     TRAINED_TEXTS,
@@ -140,7 +141,7 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
         learnt = fitting.data.train + fitting.data.validation * experiment.trainer.learn_validation
         write_trained_texts(folder.path, learnt, earlier_runs(experiment))
         given.store(folder.path)
-        ownership.keep_json(folder.path, "augmenters.json", fitting.augmentation.report())
+        _keep_augmenters_report(folder, fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")
     loop = fitting.loop(folder.checkpoints)
     with ExitStack() as stack:
@@ -151,6 +152,18 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
         fitted = fitting.finish(loop, step_logs=logs, epoch_logs=logs[1:])
     if writes:
         folder.finish(fitted, model_card(experiment, fitted.metrics))
+
+
+def _keep_augmenters_report(folder: RunFolder, reports: list[dict[str, Any]]) -> None:
+    path = folder.path / "augmenters.json"
+    if path.exists() and folder.has_work():
+        before, now = (sum(each.get("rewritten", 0) for each in own) for own in (read_json(path), reports))
+        if before != now:
+            messages.warn(
+                f"The run began with {counted(before, 'rewrite')} from its augmenters, and goes on with {now:,}. "
+                "For one set throughout, train it again with --force."
+            )
+    ownership.keep_json(folder.path, path.name, reports)
 
 
 def plugin_modules(experiment: Experiment) -> list[str]:

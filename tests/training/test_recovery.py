@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 import cadcon_plugin
 from cadcon_plugin import CadconError
+from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.training import checkpoints, loop, sampled_gradients
 from cadcon_plugin.training.loop import TrainingLoop
@@ -227,6 +228,15 @@ def test_recovery_is_refused_after_a_change(config, monkeypatch):
     write_csv("train.csv", review_rows(30))
     with pytest.raises(CadconError, match="the train data changed"):
         cadcon_plugin.train(config, "broken", recover=True)
+
+
+@pytest.mark.parametrize(("now", "warns"), [(30, False), (20, True)])
+def test_recovery_tells_when_the_augmenters_give_other_rewrites(config, monkeypatch, capsys, now, warns):
+    monkeypatch.setattr(Augmentation, "report", lambda _: [{"type": "edit", "rewritten": 30}])
+    interrupt(config, monkeypatch, 2)
+    monkeypatch.setattr(Augmentation, "report", lambda _: [{"type": "edit", "rewritten": now}])
+    cadcon_plugin.train(config, "broken", recover=True)
+    assert ("began with 30 rewrites" in " ".join(capsys.readouterr().err.split())) == warns
 
 
 def test_force_removes_only_what_a_run_wrote(config):
