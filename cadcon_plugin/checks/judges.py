@@ -1,5 +1,6 @@
 """Models that say which label a rewrite has. Only making one loads torch."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,18 @@ HYPOTHESIS = "This text is {label}."
 ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 _VERSION = 2
 _CHUNK = 256
+_SAYS_NOTHING = re.compile(r"yes|no|true|false|(label|class|category) ?\d+|(?!.*[a-z]{2}).*")
+_IN_FULL = {"pos": "positive", "neg": "negative", "neu": "neutral"}
+
+
+def spaced(name: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", name)).lower()
+
+
+def in_words(name: str) -> str:
+    """A label's name for an English hypothesis. It is empty for a name that says nothing, such as 1 or yes."""
+    words = spaced(name)
+    return "" if _SAYS_NOTHING.fullmatch(words) else _IN_FULL.get(words, words)
 
 
 class Judge:

@@ -104,7 +104,7 @@ class Editor(Rewriter):
         self.seed = seed
         self.max_words = max_words
         self.second_judge = second_judge
-        self._second: SecondJudge | None = None
+        self.second: SecondJudge | None = None
         self._work = Work()
         self._new: set[int] = set()
 
@@ -132,15 +132,16 @@ class Editor(Rewriter):
         abuse = [self.allow_abuse, self.task, self.names, self.targets]
         self._memo = Memo("edits", [_SEARCH_VERSION, self.filler_key, self.strictness, self._budget, abuse])
         is_checked = self.checks.flip_classifier or self.checks.flip_nli
-        second = self.second_judge or (NO_JUDGE if is_checked else default_second_judge(self.file_judge))
+        second = self.second_judge or (NO_JUDGE if is_checked else default_second_judge(self.file_judge, self.names))
         if second.lower() != NO_JUDGE:
-            self._second = SecondJudge(second, self.file_judge, self.names, self.checks.device)
+            device = "cpu" if context.device == "cpu" and self.checks.device == "auto" else self.checks.device
+            self.second = SecondJudge(second, self.file_judge, self.names, device)
 
     @property
     def backbones(self) -> list[str | None]:
         """Every model that it loads."""
         checker = self.checks.flip_classifier or self.checks.flip_nli
-        return [self.file_judge.backbone, self.filler_name, self._second.backbone if self._second else None, checker]
+        return [self.file_judge.backbone, self.filler_name, self.second.backbone if self.second else None, checker]
 
     def plan(self, examples: Sequence[Example]) -> list[RewriteJob]:
         return [RewriteJob(example, "", draw_target(example, self._choices[example.label])) for example in examples]
@@ -161,6 +162,8 @@ class Editor(Rewriter):
 
     def prepare(self) -> None:
         """Fetch and tune the models now, unless the cache has them, so that what can fail fails here."""
+        if self.second:
+            self.second.prepare()
         if not self.is_tuned:
             self._search  # noqa: B018
 
@@ -180,6 +183,8 @@ class Editor(Rewriter):
             capped.sort(key=lambda job: (not self.may_edit(job.example), digest(job.example.text)))
             del capped[self.limit :]
         if new := self.unedited([job for job in capped if not self.is_long(job.example)][:limit]):
+            if self.second:
+                self.second.prepare()
             self._new.update(map(id, new))
             mean_words = np.mean([len(self.edited_text(job.example).split()) for job in new])
             try:
@@ -197,7 +202,7 @@ class Editor(Rewriter):
         done = [id(job) in self._new for job in worked]
         self._work.edited, self._work.cached = sum(done), len(done) - sum(done)
         self.check(outcomes, outside_judge)
-        is_vouched_for = self._second is not None and self._second.apply(outcomes, self.strictness) >= WEAK
+        is_vouched_for = self.second is not None and self.second.apply(outcomes, self.strictness)
         kept = [outcome for outcome in outcomes if outcome.rewrite]
         if kept and outside_judge is None and not is_vouched_for and self.file_judge.standing.accuracy < WEAK:
             for outcome in kept:
@@ -206,13 +211,13 @@ class Editor(Rewriter):
         return outcomes
 
     def so_far(self, jobs: Sequence[RewriteJob]) -> list[RewriteOutcome]:
-        if self._second is None:
+        if self.second is None:
             return super().so_far(jobs)
-        self._second.may_load = False
+        self.second.may_load = False
         try:
             return super().so_far(jobs)
         finally:
-            self._second.may_load = True
+            self.second.may_load = True
 
     def report(self) -> dict[str, Any]:
         pairs = [(each.job.example, each.rewrite) for each in self._outcomes if each.rewrite]

@@ -1,6 +1,6 @@
 """A model of entailment (NLI) that reads each finished edit, which the search has not been able to please."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from cadcon_plugin.augmenters.editing.judge import FileJudge, Standing, margins
+from cadcon_plugin.augmenters.editing.judge import WEAK, FileJudge, Standing, margins
 from cadcon_plugin.augmenters.editing.precision import quick_arithmetic
 from cadcon_plugin.augmenters.rewriter import RewriteOutcome
-from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, EntailmentJudge
+from cadcon_plugin.checks.comparing import whole
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, EntailmentJudge, in_words
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, setting_name
 from cadcon_plugin.data.example import Example, Text
@@ -27,14 +28,22 @@ _HYPOTHESIS = "This example is {label}."
 _MOST_LABELS = 8
 _REAL_TEXTS, _REAL_PAIRS = 240, 900
 _FOLDS = 5
+# On fewer, chance alone often gives a good accuracy.
+_FEWEST_TO_VOUCH = 50
 # Of the way from chance to no mistake.
 _LEAST_SKILL = 0.3
 _CHUNK = 64
 
 
-def default_second_judge(judge: FileJudge) -> str:
+def default_second_judge(judge: FileJudge, names: Mapping[str, str]) -> str:
     """A user who names a judge has chosen the language and the downloads."""
-    return ENTAILMENT_MODEL if judge.is_default and judge.english and len(judge.labels) <= _MOST_LABELS else NO_JUDGE
+    if not (judge.is_default and judge.english and len(judge.labels) <= _MOST_LABELS):
+        return NO_JUDGE
+    if not (_mostly_pairs(judge.examples) or any(map(in_words, names.values()))):
+        advice = f"say what they mean with {setting_name('label_names')}"
+        messages.note(f"The labels' names say nothing, so no second judge reads the edits. To have one, {advice}.")
+        return NO_JUDGE
+    return ENTAILMENT_MODEL
 
 
 class SecondJudge:
@@ -46,55 +55,87 @@ class SecondJudge:
     def __init__(self, backbone: str, first: FileJudge, names: Mapping[str, str], device: Device) -> None:
         self.backbone = backbone
         self.first = first
-        self.names = {label: names[label] for label in first.labels}
+        self.names = {label: in_words(names[label]) or names[label] for label in first.labels}
         self.device = device
         self.may_load = True
         """False where the answer is wanted at once, as after a stop."""
-        self.reads_pairs = any(example.text_pair for example in first.examples)
+        self.reads_pairs = _mostly_pairs(first.examples)
         allowance = max(_FOLDS, (_REAL_PAIRS if self.reads_pairs else _REAL_TEXTS) // len(first.labels))
         by_label = ([each for each in first.examples if each.label == label] for label in first.labels)
         self.real = [each for own in by_label if len(own) >= _FOLDS for each in fixed_sample(own, allowance)]
 
-    def apply(self, outcomes: Sequence[RewriteOutcome], strictness: float) -> float:
-        """Reject the edits that convince it less than the share `strictness` of real texts do. Gives its accuracy."""
+    @property
+    def is_prepared(self) -> bool:
+        return None not in self._memo.known(self._items(self.real))
+
+    @property
+    def readings(self) -> int:
+        """Of each text."""
+        return 1 if self.reads_pairs else len(self.names)
+
+    def prepare(self) -> None:
+        """Read the real texts now, so that a model that cannot be loaded fails before any editing."""
+        self._features(self.real)
+
+    def apply(self, outcomes: Sequence[RewriteOutcome], strictness: float) -> bool:
+        """Reject the edits that convince it less than the share `strictness` of real texts do.
+
+        Gives whether it is accurate enough to vouch for the others.
+        """
         drafts = [(outcome, outcome.rewrite) for outcome in outcomes if outcome.rewrite]
-        if not drafts or (real := self._features(self.real)) is None:
-            return _leave_unchecked(outcomes)
+        if not drafts or None in (real := self._features(self.real)):
+            _leave_unchecked(outcome for outcome, _ in drafts)
+            return False
         gold = [example.label or "" for example in self.real]
         labels, regression = sorted(set(gold)), LogisticRegression(class_weight="balanced", max_iter=1000)
-        held_out = _logs(cross_val_predict(regression, real, gold, cv=_FOLDS, method="predict_proba"))
+        held_out = _logs(cross_val_predict(regression, np.array(real), gold, cv=_FOLDS, method="predict_proba"))
         standing = Standing.of(margins(held_out, list(map(labels.index, gold))), gold)
         if standing.accuracy < _LEAST_SKILL + (1 - _LEAST_SKILL) / len(labels):
             advice = "" if self.reads_pairs else f" Say what the labels mean with {setting_name('label_names')}."
             messages.note(
                 f"The second judge gets {standing.accuracy:.0%} of real texts right, so it checks no edit.{advice}"
             )
-            return standing.accuracy
-        if (edits := self._features([rewrite for _, rewrite in drafts])) is None:
-            return _leave_unchecked(outcomes)
-        scores = _logs(regression.fit(real, gold).predict_proba(edits))
-        leads = {label: margins(scores, at) for at, label in enumerate(labels)}
-        for row, (outcome, _) in enumerate(drafts):
+            return False
+        regression.fit(np.array(real), gold)
+        for (outcome, _), features in zip(drafts, self._features([rewrite for _, rewrite in drafts]), strict=True):
             target = outcome.job.target
-            if target not in leads or leads[target][row] < standing.bar(target, strictness):
-                outcome.flipped = False
-                outcome.reject("wrong_label")
-        return standing.accuracy
+            if features is None:
+                _leave_unchecked([outcome])
+            elif target not in labels:
+                outcome.flipped = None
+                outcome.reject("misjudged")
+            else:
+                [lead] = margins(_logs(regression.predict_proba([features])), labels.index(target))
+                if lead < standing.bar(target, strictness):
+                    outcome.flipped = False
+                    outcome.reject("wrong_label")
+        return standing.accuracy >= WEAK and len(real) >= _FEWEST_TO_VOUCH
 
-    def _features(self, texts: Sequence[Text]) -> np.ndarray | None:
-        """None if some are not in the cache, and the model may not be loaded."""
-        items = [[each.text, each.text_pair] for each in map(self.first.hidden, texts)]
+    def _items(self, texts: Sequence[Text]) -> list[Any]:
+        hidden = map(self.first.hidden, texts)
+        return [[each.text, each.text_pair] if self.reads_pairs else [whole(each), None] for each in hidden]
+
+    @property
+    def _memo(self) -> Memo:
         key = [_VERSION, self.backbone, model_files(self.backbone), self.reads_pairs or list(self.names.values())]
-        memo = Memo("judgements", key)
-        rows = memo.get(items, self._read, "reading the edits", _CHUNK) if self.may_load else memo.known(items)
-        return None if None in rows else np.array(rows)
+        return Memo("judgements", key)
+
+    def _features(self, texts: Sequence[Text]) -> list[Any]:
+        """None for a text that is not in the cache, where the model may not be loaded."""
+        if not self.may_load:
+            return self._memo.known(self._items(texts))
+        try:
+            return list(self._memo.get(self._items(texts), self._read, "second judge", _CHUNK))
+        finally:
+            # Editing and training need the room.
+            self.__dict__.pop("_judge", None)
 
     @cached_property
     def _judge(self) -> EntailmentJudge:
         try:
             return EntailmentJudge(self.backbone, self.names, _HYPOTHESIS, self.device, "second_judge")
         except CadconError as error:
-            raise CadconError(f"{error}\nTo edit without it, set {setting_name('second_judge')} to none.") from error
+            raise CadconError(f'{error}\nTo edit without it, set {setting_name("second_judge")} to "none".') from error
 
     def _read(self, items: list[Any]) -> Any:
         judge = self._judge
@@ -113,8 +154,11 @@ def _logs(probabilities: np.ndarray) -> np.ndarray:
     return np.asarray(np.log(probabilities.clip(1e-30)))
 
 
-def _leave_unchecked(outcomes: Sequence[RewriteOutcome]) -> float:
+def _mostly_pairs(examples: Sequence[Example]) -> bool:
+    return 2 * sum(bool(example.text_pair) for example in examples) > len(examples)
+
+
+def _leave_unchecked(outcomes: Iterable[RewriteOutcome]) -> None:
     for outcome in outcomes:
-        if outcome.rewrite:
-            outcome.reject("unchecked")
-    return 0.0
+        outcome.flipped = None
+        outcome.reject("unchecked")

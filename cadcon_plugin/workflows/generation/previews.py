@@ -23,6 +23,8 @@ def preview_edits(editor: Editor, jobs: Sequence[RewriteJob], device: str) -> st
     if new:
         lines.append(f"To download: {downloads(*editor.backbones)}.")
         lines.append(f"Tuning and editing: {_time(editing_seconds(editor, [job.example for job in new], device))}.")
+    elif cached and editor.second and not editor.second.is_prepared:
+        lines.append(f"The second judge has still to read them. To download: {downloads(editor.second.backbone)}.")
     return "\n".join(lines)
 
 

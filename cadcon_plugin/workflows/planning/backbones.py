@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL
 from cadcon_plugin.config.loading import evaluate_jsonnet
 from cadcon_plugin.encoder.offline import is_downloaded
 
@@ -38,6 +39,7 @@ _SHAPES = {
     "minilm_multilingual": Shape(12, 384, 12, 1536, 250037),
     "xlm_roberta_base": Shape(12, 768, 12, 3072, 250002),
 }
+_ENTAILMENT_SHAPE = Shape(12, 384, 6, 1536, 128100)
 _CONFIG_KEYS = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size", "vocab_size")
 _USUAL_LEARNING_RATE = 2e-5
 
@@ -53,7 +55,8 @@ def find_backbone(name: str) -> Backbone:
     for key, backbone in shipped_backbones().items():
         if name in (key, backbone.name) and not Path(name).is_dir():
             return backbone
-    return Backbone(name, _USUAL_LEARNING_RATE, _shape_on_disk(name))
+    shape = _ENTAILMENT_SHAPE if name == ENTAILMENT_MODEL else _shape_on_disk(name)
+    return Backbone(name, _USUAL_LEARNING_RATE, shape)
 
 
 def _shape_on_disk(name: str) -> Shape | None:
@@ -73,4 +76,5 @@ def download_of(name: str) -> str | None:
     if Path(name).is_dir() or is_downloaded(name):
         return None
     shape = find_backbone(name).shape
-    return name + (f" (about {round(4 * shape.parameters, -7) // 10**6:,} MB)" if shape else "")
+    bytes_each = 2 if name == ENTAILMENT_MODEL else 4
+    return name + (f" (about {round(bytes_each * shape.parameters, -7) // 10**6:,} MB)" if shape else "")

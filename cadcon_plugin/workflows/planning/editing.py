@@ -5,6 +5,7 @@ from typing import Any
 
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.editing.judge import FileJudge, words_in
+from cadcon_plugin.augmenters.editing.second_judge import SecondJudge
 from cadcon_plugin.augmenters.editing.tuning import MOST_WORDS
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.hardware.devices import pick_device
@@ -18,6 +19,7 @@ _LEXICON_TOKENS = 40_000
 # How many times the search has the judge and the filler read a text.
 _JUDGE_READINGS, _FILLER_READINGS = 13, 2.6
 _STARTING_SECONDS = 15
+_SHARE_DRAFTED, _HYPOTHESIS_TOKENS = 0.6, 7
 
 
 def downloads(*models: str | None) -> str:
@@ -37,7 +39,7 @@ def editing_seconds(editor: Editor, examples: Sequence[Example], device: Any) ->
     """Tuning included, unless the cache has the models."""
     judge = editor.file_judge
     judging, filling = (_speed(name, device) for name in (judge.backbone, editor.filler_name))
-    if judging is None or filling is None:
+    if judging is None or filling is None or (second := _second_judge_seconds(editor.second, examples, device)) is None:
         return None
     tokens = sum(map(estimate_tokens, examples))
     seconds = judging.seconds(0, _JUDGE_READINGS * tokens + _LEXICON_TOKENS) + filling.seconds(
@@ -48,7 +50,18 @@ def editing_seconds(editor: Editor, examples: Sequence[Example], device: Any) ->
         seconds += filling.seconds(
             _FILLER_TRAINING * editor.filler_epochs * share * sum(map(estimate_tokens, judge.examples))
         )
-    return _STARTING_SECONDS + seconds + (judge_seconds(judge, device) or 0)
+    return _STARTING_SECONDS + seconds + second + (judge_seconds(judge, device) or 0)
+
+
+def _second_judge_seconds(judge: SecondJudge | None, examples: Sequence[Example], device: Any) -> float | None:
+    if judge is None:
+        return 0.0
+    real, drafts = (
+        sum(min(256, estimate_tokens(each)) + _HYPOTHESIS_TOKENS for each in texts)
+        for texts in ([] if judge.is_prepared else judge.real, examples)
+    )
+    speed = _speed(judge.backbone, device)
+    return speed and speed.seconds(0, judge.readings * (real + _SHARE_DRAFTED * drafts))
 
 
 def _speed(model: str, device: Any) -> Speed | None:

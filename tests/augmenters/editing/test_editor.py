@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ from cadcon_plugin.data.example import Span
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
 from cadcon_plugin.training.loop import TrainingLoop
+from cadcon_plugin.workflows.planning import editing as planning
+from cadcon_plugin.workflows.planning.hardware import Speed
 from tests.llm.server import completion
 from tests.planted import FRAMES, THINGS
 from tests.support import MINILM, json_lines, write_csv
@@ -211,6 +214,7 @@ def test_a_dry_run_gives_time_and_downloads_and_loads_nothing(cadcon, flags, mon
     out = cadcon("generate", "in.csv", "--dry-run").out
     assert "edit 128 texts" in out
     assert f"{MINILM} (about 90 MB) and distilbert/distilroberta-base (about 320 MB) and {ENTAILMENT_MODEL}" in out
+    assert f"{ENTAILMENT_MODEL} (about 140 MB)" in out
     assert "minute" in out
 
 
@@ -312,12 +316,23 @@ def test_a_second_judge_rejects_edits_and_vouches_in_place_of_a_weak_first(cadco
     assert cadcon(*command, "none").json["rejected"] == {"weak_judge": 128}
 
 
-def test_edits_wait_in_the_cache_when_the_second_judge_cannot_be_loaded(settings, monkeypatch):
-    with pytest.raises(CadconError, match="To edit without it, set second_judge to none"):
-        cadcon_plugin.generate(ROWS, output="out.jsonl", second_judge=settings["judge"], **settings)
-    assert not any(row["counterfactual"] for row in json_lines(Path("out.jsonl")))
+def test_a_second_judge_that_cannot_be_loaded_fails_before_any_editing(settings, monkeypatch):
     forbid(monkeypatch, Search, "edit")
-    assert cadcon_plugin.generate(ROWS, second_judge="none", **settings).summary["rewritten"] > 40
+    with pytest.raises(CadconError, match='To edit without it, set second_judge to "none"'):
+        cadcon_plugin.generate(ROWS, task="not yet edited", second_judge=settings["judge"], **settings)
+
+
+def test_the_estimate_counts_the_second_judge_s_reading(settings, monkeypatch):
+    monkeypatch.setattr(planning, "_speed", lambda *_: Speed(3, 0))
+    examples = [Example("one two three four five", id=str(at), label=row["label"]) for at, row in enumerate(ROWS)]
+    examples = [replace(each, text=f"{each.text} {each.id}") for each in examples]
+    seconds = []
+    for second in ("none", "unread"):
+        editing = editor.Editor(second_judge=second, **settings)
+        editing.fit(examples, FitContext(labels=list(WORDS), helper_trainer=CachedHelperTrainer("cpu")))
+        seconds.append(planning.editing_seconds(editing, examples[:10], "cpu"))
+    # 9 tokens and a hypothesis of 7, beside two names, for 128 real texts and 6 drafts.
+    assert seconds[1] - seconds[0] == pytest.approx(Speed(3, 0).seconds(0, 16 * 2 * 134))
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])

@@ -50,7 +50,7 @@ def test_an_edit_must_convince_it_more_than_a_share_of_real_texts_do(numbers, st
 
 def test_a_label_with_too_few_texts_is_given_to_no_edit(numbers):
     judge = second_judge([*REAL, Example("0", id="stray", label="2")])
-    assert reasons(judge, [("0", "2"), ("80", "1")], 0.3) == ["wrong_label", None]
+    assert reasons(judge, [("0", "2"), ("80", "1")], 0.3) == ["misjudged", None]
 
 
 def test_one_that_cannot_tell_the_labels_apart_says_so_and_rejects_nothing(monkeypatch, capsys):
@@ -64,6 +64,18 @@ def test_after_a_stop_it_answers_only_from_the_cache(numbers):
     assert reasons(judge, [("80", "1")], 0.3) == [None]
     judge.may_load = False
     assert [reasons(judge, [(text, "1")], 0.3) for text in ("80", "101")] == [[None], ["unchecked"]]
+    assert reasons(judge, [("80", "1"), ("101", "1")], 0.3) == [None, "unchecked"]
+
+
+@pytest.mark.parametrize(("texts", "vouches"), [(48, False), (50, True)])
+def test_it_vouches_only_after_fifty_real_texts(numbers, texts, vouches):
+    outcome = RewriteOutcome(RewriteJob(REAL[0], "", "1"), Variant("200", None, "1", "negative"))
+    assert second_judge(REAL[-texts:]).apply([outcome], 0.3) is vouches
+
+
+def test_a_stray_pair_is_read_as_one_text():
+    judge = second_judge([*REAL, Example("1", text_pair="2", label="1")])
+    assert (judge.readings, judge._items(judge.first.examples[-1:])) == (2, [["1\n2", None]])
 
 
 def test_it_reads_a_text_beside_each_name_as_a_pipeline_does_and_a_pair_as_it_is(tiny, monkeypatch):
@@ -85,4 +97,14 @@ def test_it_reads_a_text_beside_each_name_as_a_pipeline_does_and_a_pair_as_it_is
     [(True, True, 8, ENTAILMENT_MODEL), (False, True, 2, "none"), (True, False, 2, "none"), (True, True, 9, "none")],
 )
 def test_the_default_is_for_english_with_few_labels(is_default, english, labels, model):
-    assert default_second_judge(SimpleNamespace(is_default=is_default, english=english, labels=range(labels))) == model
+    first = SimpleNamespace(is_default=is_default, english=english, labels=range(labels), examples=REAL)
+    assert default_second_judge(first, NAMES) == model
+
+
+@pytest.mark.parametrize("names", [("0", "1"), ("No", "Yes"), ("LABEL_0", "LABEL_1")])
+def test_labels_that_say_nothing_get_one_only_for_pairs(names, capsys):
+    first, names = SimpleNamespace(is_default=True, english=True, labels=names, examples=REAL), dict(enumerate(names))
+    assert default_second_judge(first, names) == "none"
+    assert "say what they mean with label_names" in " ".join(capsys.readouterr().err.split())
+    first.examples = [Example("a", text_pair="b")]
+    assert default_second_judge(first, names) == ENTAILMENT_MODEL

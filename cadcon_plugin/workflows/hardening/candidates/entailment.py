@@ -7,7 +7,7 @@ from statistics import fmean
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
-from cadcon_plugin.checks.judges import ENTAILMENT_MODEL
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, in_words, spaced
 from cadcon_plugin.config.types import Count, NonNegative, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
@@ -23,8 +23,6 @@ from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens, h
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
 _LACK_OF_SOMETHING = re.compile(r"(0|n|no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
-_SAYS_NOTHING = re.compile(r"yes|no|true|false|(label|class|category) ?\d+|(?!.*[a-z]{2}).*")
-_IN_FULL = {"pos": "positive", "neg": "negative", "neu": "neutral"}
 _MOST_WORDS = 48
 _ROWS_FOR_LENGTH = 200
 # In epochs of MiniLM-L6, for twelve layers of which six are tuned.
@@ -36,11 +34,10 @@ def hypothesis_for(examples: Sequence[Example], hints: Hints) -> str | None:
     if any(example.text_pair for example in examples):
         return None
     counts, task = count_labels(examples), re.findall(r"\w+", (hints.task or "").lower())
-    names = {label: " ".join(re.split(r"[\s_-]+", hints.label_names.get(label, label))).lower() for label in counts}
+    names = {label: spaced(hints.label_names.get(label, label)) for label in counts}
 
     def described(label: str) -> str:
-        name = "" if _SAYS_NOTHING.fullmatch(names[label]) else _IN_FULL.get(names[label], names[label])
-        return ": ".join(filter(None, [name, hints.descriptions.get(label, "").strip().rstrip(".")]))
+        return ": ".join(filter(None, [in_words(names[label]), hints.descriptions.get(label, "").strip().rstrip(".")]))
 
     def preference(label: str) -> tuple[bool, ...]:
         return bool(_LACK_OF_SOMETHING.match(names[label])), label not in hints.descriptions, names[label] not in task
