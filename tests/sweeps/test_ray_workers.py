@@ -15,8 +15,10 @@ import pytest
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.sweeps.config import RayCluster
 from cadcon_plugin.sweeps.ray_workers import RayWorkers
+from tests.planted import reviews, tagged
 from tests.support import ROOT
 from tests.sweeps.processes import PATIENCE, has_ended, odd, started, sweeping, wait_until
+from tests.workflows.hardened import summary, table
 
 
 @pytest.fixture
@@ -82,6 +84,17 @@ def test_a_sweep_runs_on_ray_and_its_runs_end_with_it(sweep_file, cluster):
     assert read_json(Path("out/first/learning_rate=0.003/seed-2/metrics.json"))["test"]["test"]["n"] == 8
     (failure,) = Path("out").rglob("failure.json")
     assert "NaN" in failure.with_name("messages.log").read_text()
+
+
+def test_harden_trains_a_candidate_on_ray(cluster, tiny):
+    address, environment, _ = cluster
+    command = [sys.executable, "-m", "cadcon_plugin", "harden", table("a.csv", reviews(60, tagged)), "-s", "out"]
+    command += ["--backbone", tiny("bert"), "--encoder", "none", "--epochs", "1", "-o", f"ray={address}"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)
+    said = " ".join(result.stderr.split())
+    assert (result.returncode, "probe side by side" in said) == (0, True), said
+    assert ("failed on a worker" in said, "run to out/candidates/probe" in said) == (False, False), said
+    assert summary()["candidates"][-1]["trained"]
 
 
 @pytest.mark.parametrize(("resources", "calls"), [({"CPU": 8, "GPU": 2}, 1), ({"CPU": 8}, 0)])
