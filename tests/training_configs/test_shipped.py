@@ -96,6 +96,18 @@ def test_one_variable_swaps_the_backbone(monkeypatch, variable, backbone, rate):
     assert (config["model"]["backbone"], config["trainer"]["learning_rate"]) == (backbone, rate)
 
 
+@pytest.mark.parametrize(
+    ("backbone", "weight"),
+    [("", 0.01), ("some/other-model", 0.01), ("distilroberta", 0.9), ("FacebookAI/roberta-large", 0.9)],
+)
+def test_only_a_roberta_gets_the_paper_s_triplet_weight(monkeypatch, backbone, weight):
+    monkeypatch.setenv("CADCON_BACKBONE", backbone)
+
+    model = load_config("methods/cadcon")["model"]
+
+    assert (model["weight"], model["hinge"]) == (weight, "batch")
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_only_the_paper_s_configs_train_on_a_language_model_s_unchecked_rewrites(name, monkeypatch):
     monkeypatch.setenv("CADCON_LLM", "a-model")
