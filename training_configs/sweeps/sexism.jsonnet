@@ -31,5 +31,6 @@ comparison.sweep + {
     { name: 'SmolLM2', config: chatgpt + smol + methods.cad() },
     { name: 'editor', config: chatgpt + comparison.edits + methods.cad() },
     { name: 'editor, recommended', config: chatgpt + comparison.edits + methods.recommended() },
+    { name: 'editor, no second judge', config: chatgpt + cadcon.rewrites.edit({ max_words: null, second_judge: 'none' }) + methods.cad() },
   ],
 }
