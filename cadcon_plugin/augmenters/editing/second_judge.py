@@ -96,26 +96,27 @@ class SecondJudge:
                 f"The second judge gets {standing.accuracy:.0%} of real texts right, so it checks no edit.{advice}"
             )
             return False
-        regression.fit(np.array(real), gold)
-        for (outcome, _), features in zip(drafts, self._features([rewrite for _, rewrite in drafts]), strict=True):
-            target = outcome.job.target
+        edits = self._features([rewrite for _, rewrite in drafts])
+        read = [features for features in edits if features is not None]
+        scores = iter(_logs(regression.fit(np.array(real), gold).predict_proba(read)) if read else ())
+        for (outcome, _), features in zip(drafts, edits, strict=True):
             if features is None:
                 _leave_unchecked([outcome])
-            elif target not in labels:
+                continue
+            target, row = outcome.job.target, next(scores)
+            if target not in labels:
                 outcome.flipped = None
                 outcome.reject("misjudged")
-            else:
-                [lead] = margins(_logs(regression.predict_proba([features])), labels.index(target))
-                if lead < standing.bar(target, strictness):
-                    outcome.flipped = False
-                    outcome.reject("wrong_label")
+            elif margins(row[None], labels.index(target))[0] < standing.bar(target, strictness):
+                outcome.flipped = False
+                outcome.reject("wrong_label")
         return standing.accuracy >= WEAK and len(real) >= _FEWEST_TO_VOUCH
 
     def _items(self, texts: Sequence[Text]) -> list[Any]:
         hidden = map(self.first.hidden, texts)
         return [[each.text, each.text_pair] if self.reads_pairs else [whole(each), None] for each in hidden]
 
-    @property
+    @cached_property
     def _memo(self) -> Memo:
         key = [_VERSION, self.backbone, model_files(self.backbone), self.reads_pairs or list(self.names.values())]
         return Memo("judgements", key)
