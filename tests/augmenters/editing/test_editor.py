@@ -317,9 +317,14 @@ def test_a_second_judge_rejects_edits_and_vouches_in_place_of_a_weak_first(cadco
 
 
 def test_a_second_judge_that_cannot_be_loaded_fails_before_any_editing(settings, monkeypatch):
-    forbid(monkeypatch, Search, "edit")
-    with pytest.raises(CadconError, match='To edit without it, set second_judge to "none"'):
-        cadcon_plugin.generate(ROWS, task="not yet edited", second_judge=settings["judge"], **settings)
+    with monkeypatch.context() as patch:
+        forbid(patch, Search, "edit")
+        with pytest.raises(CadconError, match='To edit without it, set second_judge to "none"'):
+            cadcon_plugin.generate(
+                ROWS, output="out.jsonl", task="not yet edited", second_judge=settings["judge"], **settings
+            )
+    assert not any(row["counterfactual"] for row in json_lines(Path("out.jsonl")))
+    assert cadcon_plugin.generate(ROWS, second_judge="none", **settings).summary["rewritten"] > 40
 
 
 def test_the_estimate_counts_the_second_judge_s_reading(settings, monkeypatch):
