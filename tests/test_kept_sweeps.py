@@ -13,8 +13,9 @@ from benchmarks.rewrites import editor
 from benchmarks.shortcuts import large_files
 from benchmarks.speed import laptop, laptop_rows
 from benchmarks.speed.tables import KEPT, read, tables
+from benchmarks.statements import cross_validation
 from benchmarks.statements.semeval import kept_tables
-from cadcon_plugin import Report, sweep
+from cadcon_plugin import Example, Report, sweep
 from tests.support import ROOT, review_rows, write_csv
 
 
@@ -36,6 +37,25 @@ def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
 def test_the_tables_of_statements_are_those_of_the_kept_runs():
     page = read_pages("docs/results.md", "benchmarks/statements/README.md")
     assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
+
+
+def test_cross_validation_scores_each_row_once_and_never_a_text_that_it_trained_on():
+    examples = [Example(f"text {at % 30}", id=str(at), label="other" if at % 5 else "if") for at in range(40)]
+    parts = cross_validation.folds(examples)
+    assert sorted(int(each.id) for _, scored in parts for each in scored) == list(range(40))
+    for train, scored in parts:
+        assert {each.text for each in train}.isdisjoint(each.text for each in scored)
+        assert {each.label for each in scored} == {"if", "other"}
+
+
+def test_cross_validation_pools_the_counts_of_its_folds():
+    # 3 is a hit, 2 a miss and 1 a false alarm. Pooled, the first has 2·80 / (2·80 + 40 + 20).
+    first = ["3" * 20 + "2" * 20 + "1" * 20, "3" * 60 + "2" * 20 + "0" * 20]
+    perfect = ["3" * 40 + "0" * 20, "3" * 80 + "0" * 20]
+    runs = {"first": {"folds": first}, "same": {"folds": first}, "perfect": {"folds": perfect}}
+    rows = cross_validation.table(runs).splitlines()[2:]
+    assert rows[:2] == ["| first | 50.0 and 85.7 | 72.7 |  |", "| same | 50.0 and 85.7 | 72.7 | +0.0 [+0.0, +0.0] |"]
+    assert rows[2].startswith("| perfect | 100.0 and 100.0 | 100.0 | +27.3 [+2")
 
 
 def test_the_tables_of_speed_are_those_of_the_kept_timings():
