@@ -23,7 +23,7 @@ from benchmarks.commit import current_commit
 from benchmarks.speed.fast_accuracy import kept_run
 from benchmarks.speed.fast_savings import other_domains, read
 from benchmarks.tables import markdown_table, spread
-from cadcon_plugin import FitContext
+from cadcon_plugin import Augmenter, FitContext, Variant
 from cadcon_plugin.augmenters.pipeline import Augmentation
 from cadcon_plugin.console import messages
 from cadcon_plugin.hardware.allocator import keep_freed_memory
@@ -52,13 +52,27 @@ SETTINGS = {
     # Most of its runs keep one of the first two epochs of ten.
     "eight_shot": Setting("Eight shots", 2, 1),
 }
+SLOWER = "rewrites alone, a third of the rate"
+NO_NOISE = "λ 0.5, positives without noise"
 LOSSES = {
     "rewrites alone": {"weight": 0},
+    SLOWER: {"weight": 0},
     "λ 0.9": {"weight": 0.9},
     "λ 0.9, batch hinge": {"weight": 0.9, "hinge": "batch"},
     "λ 0.5": {"weight": 0.5},
+    NO_NOISE: {"weight": 0.5},
     "λ 0.01": {"weight": 0.01},
 }
+
+
+@Augmenter.register("same_text")
+class SameText(Augmenter):
+    """A positive that differs from its original only by dropout."""
+
+    makes = ("positive",)
+
+    def augment(self, example, rng):
+        yield Variant(example.text, example.text_pair, example.label, "positive")
 
 
 @Model.register("watched_triplet")
@@ -124,6 +138,10 @@ def with_current_table(page):
 def trained(sweep, loss, seed):
     setting, config = SETTINGS[sweep], kept_run(sweep, seed)["config.json"]
     watched = config["model"] | {"type": "watched_triplet", "ce_weight": None} | LOSSES[loss]
+    if loss == SLOWER:
+        config["trainer"]["learning_rate"] /= 3
+    if loss == NO_NOISE:
+        config["augmenters"] = [{"type": "same_text"}]
     experiment = Experiment.load(config | {"model": watched, "test_sets": {}}, {"trainer.device": "cpu"})
     model, rows = experiment.model, load_datasets(experiment).train
     model.every = setting.every
