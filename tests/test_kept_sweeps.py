@@ -37,6 +37,7 @@ def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
 def test_the_tables_of_statements_are_those_of_the_kept_runs():
     page = read_pages("docs/results.md", "benchmarks/statements/README.md")
     assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
+    assert f"\n\n{cross_validation.table(cross_validation.kept())}\n\n" in page
 
 
 def test_cross_validation_scores_each_row_once_and_never_a_text_that_it_trained_on():
