@@ -1,7 +1,7 @@
 """Train a sweep's CADCon run again, and measure how hard each of its two loss terms pulls on the encoder.
 
-python -m benchmarks.methods.gradients sexism --losses "rewrites alone" "λ 0.5"   # run what the results lack
-python -m benchmarks.methods.gradients                                            # write the table
+python -m benchmarks.methods.gradients sexism   # run what the results lack
+python -m benchmarks.methods.gradients          # write the table
 
 No epoch is chosen, and only validation splits are scored.
 """
@@ -41,16 +41,18 @@ class Setting(NamedTuple):
     epochs: int
     every: int
     """The steps from one reading to the next."""
+    published: str
+    precision: str = "no"
 
 
 KEPT = Path(__file__).with_name("gradients.jsonl")
 PAGE = Path(__file__).with_name("README.md")
 BLOCK = re.compile(r"(?<=<!-- gradients -->\n).*?(?=<!-- end -->)", re.DOTALL)
 SETTINGS = {
-    "sentiment": Setting("Sentiment", 1, 12),
-    "sexism": Setting("Sexism", 3, 12),
+    "sentiment": Setting("Sentiment", 1, 12, "λ 0.9", "bf16"),
+    "sexism": Setting("Sexism", 3, 12, "λ 0.5"),
     # Most of its runs keep one of the first two epochs of ten.
-    "eight_shot": Setting("Eight shots", 2, 1),
+    "eight_shot": Setting("Eight shots", 2, 1, "λ 0.9"),
 }
 SLOWER = "rewrites alone, a third of the rate"
 NO_NOISE = "λ 0.5, positives without noise"
@@ -142,7 +144,8 @@ def trained(sweep, loss, seed):
         config["trainer"]["learning_rate"] /= 3
     if loss == NO_NOISE:
         config["augmenters"] = [{"type": "same_text"}]
-    experiment = Experiment.load(config | {"model": watched, "test_sets": {}}, {"trainer.device": "cpu"})
+    config["trainer"] |= {"device": "cpu", "mixed_precision": setting.precision}
+    experiment = Experiment.load(config | {"model": watched, "test_sets": {}})
     model, rows = experiment.model, load_datasets(experiment).train
     model.every = setting.every
     torch.manual_seed(seed)
@@ -180,13 +183,14 @@ def measure(sweep, losses, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sweep", nargs="?", choices=SETTINGS)
-    parser.add_argument("--losses", nargs="+", choices=LOSSES, default=["rewrites alone", "λ 0.9"])
+    parser.add_argument("--losses", nargs="+", choices=LOSSES, help="by default, the rewrites alone and the paper's λ")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     options = parser.parse_args()
     if options.sweep:
         keep_freed_memory()
         with messages.quiet(True):
-            measure(options.sweep, options.losses, options.seeds)
+            losses = options.losses or ["rewrites alone", SETTINGS[options.sweep].published]
+            measure(options.sweep, losses, options.seeds)
     PAGE.write_text(with_current_table(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 

@@ -63,7 +63,8 @@ def lead(digits, reference):
 
 
 def kept():
-    return read_json(KEPT) if KEPT.exists() else {}
+    runs = read_json(KEPT) if KEPT.exists() else {}
+    return {name: runs[name] for name in CANDIDATES if name in runs}
 
 
 def table(runs):
@@ -89,7 +90,7 @@ def main():
             parts = folds(read_examples(AutoReader(), "catalogue:semeval2020_task5/detection_train"))
             scored = [outcomes(name, *part, arguments.folder / f"{name}, fold {at}") for at, part in enumerate(parts)]
             write_json(KEPT, kept() | {name: {"commit": commit, "folds": scored}})
-    print(table(kept()))
+    print(table(kept()) if kept() else "No run is kept. Name a folder to train in.")
 
 
 if __name__ == "__main__":
