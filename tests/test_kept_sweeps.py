@@ -87,9 +87,8 @@ def test_each_kept_result_names_a_commit():
         if path.suffix == ".jsonl":
             results += [(path, line) for line in map(json.loads, text.splitlines()) if line.get("folder") != "."]
         else:
-            results += [
-                (path, own) for own in (json.loads(text).values() if path == editor.RESULTS else [json.loads(text)])
-            ]
+            has_several = path in (editor.RESULTS, cross_validation.KEPT)
+            results += [(path, own) for own in (json.loads(text).values() if has_several else [json.loads(text)])]
     assert len(results) > 400
     assert {path for path, own in results if not (own.get("commit") or own.get("kept_in"))} == set()
 
