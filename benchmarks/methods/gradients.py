@@ -45,6 +45,15 @@ class Setting(NamedTuple):
     precision: str = "no"
 
 
+class Loss(NamedTuple):
+    """How a run differs from the sweep's CADCon."""
+
+    weight: float
+    hinge: str = "triplet"
+    rate_divisor: int = 1
+    augmenters: list[dict] | None = None
+
+
 KEPT = Path(__file__).with_name("gradients.jsonl")
 PAGE = Path(__file__).with_name("README.md")
 BLOCK = re.compile(r"(?<=<!-- gradients -->\n).*?(?=<!-- end -->)", re.DOTALL)
@@ -54,16 +63,14 @@ SETTINGS = {
     # Most of its runs keep one of the first two epochs of ten.
     "eight_shot": Setting("Eight shots", 2, 1, "λ 0.9"),
 }
-SLOWER = "rewrites alone, a third of the rate"
-NO_NOISE = "λ 0.5, positives without noise"
 LOSSES = {
-    "rewrites alone": {"weight": 0},
-    SLOWER: {"weight": 0},
-    "λ 0.9": {"weight": 0.9},
-    "λ 0.9, batch hinge": {"weight": 0.9, "hinge": "batch"},
-    "λ 0.5": {"weight": 0.5},
-    NO_NOISE: {"weight": 0.5},
-    "λ 0.01": {"weight": 0.01},
+    "rewrites alone": Loss(0),
+    "rewrites alone, a third of the rate": Loss(0, rate_divisor=3),
+    "λ 0.9": Loss(0.9),
+    "λ 0.9, batch hinge": Loss(0.9, hinge="batch"),
+    "λ 0.5": Loss(0.5),
+    "λ 0.5, positives without noise": Loss(0.5, augmenters=[{"type": "same_text"}]),
+    "λ 0.01": Loss(0.01),
 }
 
 
@@ -115,7 +122,7 @@ def kept():
 
 def table(runs):
     def cells(sweep, name, own):
-        weight = LOSSES[name]["weight"]
+        weight = LOSSES[name].weight
         readings = [each for run in own for each in run["readings"]]
         last = max(each["step"] for each in readings)
         thirds = [[each for each in readings if 3 * each["step"] // (last + 1) == third] for third in range(3)]
@@ -137,13 +144,12 @@ def with_current_table(page):
     return BLOCK.sub(lambda _: table(kept()) + "\n", page)
 
 
-def trained(sweep, loss, seed):
-    setting, config = SETTINGS[sweep], kept_run(sweep, seed)["config.json"]
-    watched = config["model"] | {"type": "watched_triplet", "ce_weight": None} | LOSSES[loss]
-    if loss == SLOWER:
-        config["trainer"]["learning_rate"] /= 3
-    if loss == NO_NOISE:
-        config["augmenters"] = [{"type": "same_text"}]
+def trained(sweep, name, seed):
+    setting, loss, config = SETTINGS[sweep], LOSSES[name], kept_run(sweep, seed)["config.json"]
+    watched = config["model"] | {"type": "watched_triplet", "weight": loss.weight, "ce_weight": None}
+    watched["hinge"] = loss.hinge
+    config["augmenters"] = loss.augmenters or config["augmenters"]
+    config["trainer"]["learning_rate"] /= loss.rate_divisor
     config["trainer"] |= {"device": "cpu", "mixed_precision": setting.precision}
     experiment = Experiment.load(config | {"model": watched, "test_sets": {}})
     model, rows = experiment.model, load_datasets(experiment).train
