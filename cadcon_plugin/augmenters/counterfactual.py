@@ -14,6 +14,7 @@ from cadcon_plugin.checks.judges import Judge
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import listing, setting_name
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.encoder.hub_files import record_use
 from cadcon_plugin.llm.base import LanguageModel
 
 
@@ -62,6 +63,8 @@ class CounterfactualAugmenter(PromptedRewriter):
         super().fit(examples, context)
         self._choices = target_choices(list(self.names), self.targets)
         self._flips = FlipCheck(FileJudge(examples, context, self.judge, self.shortcuts, self.cues), self.flip_check)
+        if judge := self.file_judge():
+            record_use(judge.backbone)
         wanted = sorted({example.label or "" for example in examples if self.wants(example)})
         if drawn := [label for label in wanted if len(self._choices[label]) > 1]:
             messages.note(

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from cadcon_plugin.encoder.offline import offline_if_need_be
+from cadcon_plugin.encoder.offline import is_downloaded, offline_if_need_be
 
 _revisions: ContextVar[dict[str, str] | None] = ContextVar("revisions", default=None)
 
@@ -32,6 +32,17 @@ def pinned_revision(name: str | Path) -> str | None:
         with suppress(OSError, ValueError), offline_if_need_be(name):
             revisions[str(name)] = Path(hf_hub_download(str(name), "config.json")).parent.name
     return revisions.get(str(name))
+
+
+def record_use(name: str) -> None:
+    """Count a Hub model among those that were loaded, though its results may come from cadcon's cache."""
+    if is_downloaded(name):
+        pinned_revision(name)
+
+
+def loaded_models() -> list[str]:
+    """The Hub models that were loaded so far inside `pinned_revisions`."""
+    return list(_revisions.get() or ())
 
 
 def model_file(name: str, file: str) -> Path | None:

@@ -8,6 +8,7 @@ import torch
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.encoder.directions import set_direction
+from cadcon_plugin.encoder.hub_files import record_use
 from cadcon_plugin.encoder.pretrained import load_network, loading, quiet_transformers
 from cadcon_plugin.storage.files import cached_json
 from cadcon_plugin.storage.model_files import model_files
@@ -31,6 +32,7 @@ def translate(
     # These models are not told the source, so what earlier releases cached for them still holds.
     if prompt or not model.startswith(_OPUS):
         key += [source, prompt]
+    record_use(model)
     return cached_json("translations", key, lambda: _translate(model, sentences, source, target, prompt, device))
 
 

@@ -2,20 +2,23 @@
 
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import cadcon_plugin
-from cadcon_plugin.encoder.hub_files import model_file, pinned_revisions
+from cadcon_plugin.console.errors import counted
+from cadcon_plugin.encoder.hub_files import loaded_models, pinned_revisions
+from cadcon_plugin.encoder.model_terms import Terms, is_on_hub
 from cadcon_plugin.evaluation.summary import score_rows
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.storage.run_files import read_record
+from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import CONFIG, read_record
 from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.lineage import CARD_KEY, Lineage
 
-_LICENCE_KEYS = ("license", "license_name", "license_link")
 _ONNX_USE = """
 Or, with no cadcon:
 
@@ -30,11 +33,15 @@ cadcon also applies what `cadcon threshold` and `cadcon calibrate` chose, from `
 
 
 def model_card(experiment: Experiment, metrics: dict[str, Any]) -> str:
-    config, model = experiment.to_config(), experiment.model.unwrapped()
+    """Inside `pinned_revisions`, the card also lists the models that were loaded there."""
+    config = experiment.to_config()
+    model = experiment.model.unwrapped()
     recipe = without_paths({key: config[key] for key in ("seed", "augmenters", "model", "trainer")})
     indented = "\n".join(f"    {line}" for line in json.dumps(recipe, indent=2, ensure_ascii=False).splitlines())
     use = _LATER_CHOICES * bool(model.labels) + _tag_use(getattr(model, "tag_thresholds", None))
-    return f"{_card(model, _origin(getattr(model, 'backbone', '')), metrics, use)}\n## Recipe\n\n{indented}\n"
+    library = "transformers" if isinstance(model, Classifier) else "cadcon"
+    card = _card(model, Lineage.of_config(config, loaded_models()), library, metrics, use)
+    return f"{card}\n## Recipe\n\n{indented}\n"
 
 
 def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Adjustment, precision: str) -> str:
@@ -50,9 +57,9 @@ def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Ad
             "Other runtimes, and a plain `pipeline`, answer every text, and that accuracy does not hold in them.\n"
         )
     use += _tag_use(adjustment.tag_thresholds)
-    with pinned_revisions(read_record(run).get("revisions", {})):
-        origin = _origin(getattr(model, "backbone", "")) | _origin(str(run / "model"))
-    return _card(model, origin, metrics, use)
+    with pinned_revisions(read_record(run).get("revisions", {})) as loaded:
+        lineage = Lineage.in_card(str(run / "model")) or Lineage.of_config(read_json(run / CONFIG), list(loaded))
+    return _card(model, lineage, "onnx", metrics, use)
 
 
 def _tag_use(thresholds: Mapping[str, float] | None) -> str:
@@ -74,56 +81,73 @@ def without_paths(value: Any, key: str = "") -> Any:
         return [without_paths(item, key) for item in value]
     is_path = isinstance(value, str) and (
         os.path.exists(value)
-        or (key in ("backbone", "runs") and not _is_on_hub(value))
+        or (key in ("backbone", "runs", "guides") and not is_on_hub(value))
         or value.startswith(("/", "~/"))
     )
     return Path(value).name or value if is_path else value
 
 
-def _is_on_hub(name: str) -> bool:
-    from huggingface_hub.utils import validate_repo_id
-
-    with suppress(ValueError):
-        validate_repo_id(name)
-        return not os.path.exists(name)
-    return False
-
-
-def _origin(backbone: str) -> dict[str, Any]:
-    """The base model and its licence, as far as the backbone's own card tells. A folder's card names its base."""
-    from huggingface_hub import metadata_load
-
-    stated: dict[str, Any] = {}
-    # No fault of a stranger's card, or of the network, may cost a trained model.
-    with suppress(Exception):
-        if backbone and (card := model_file(backbone, "README.md")):
-            stated = metadata_load(card) or {}
-    base = backbone if _is_on_hub(backbone) else stated.get("base_model")
-    origin = {"base_model": base} if isinstance(base, str) and _is_on_hub(base) else {}
-    return origin | {key: stated[key] for key in _LICENCE_KEYS if stated.get(key)}
-
-
-def _card(model: Model, origin: dict[str, Any], metrics: dict[str, Any], more_use: str = "") -> str:
+def _header(model: Model, lineage: Lineage, library: str) -> str:
+    """The Hub shows one licence, so models with different ones give "other"."""
     from huggingface_hub import ModelCardData
 
-    task = "text-classification" if model.labels else "token-classification"
-    header = ModelCardData(**origin, pipeline_tag=task, tags=["cadcon"]).to_yaml()
-    rows = [[_escape(cell) for cell in row] for row in score_rows(metrics)]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+    bases = [
+        name for terms in lineage.started_from for name in ([terms.name] if "/" in terms.name else terms.made_from)
+    ]
+    licences = {terms.licence for terms in lineage.started_from}
+    header: str = ModelCardData(
+        base_model=bases[0] if len(bases) == 1 else bases or None,
+        license=next(iter(licences), None) if len(licences) <= 1 else "other",
+        library_name=library,
+        pipeline_tag="text-classification" if model.labels else "token-classification",
+        tags=["cadcon"],
+        **{CARD_KEY: lineage.for_card()},
+    ).to_yaml()
+    return header
+
+
+def _origins(lineage: Lineage) -> str:
+    def row(terms: Terms, role: str) -> list[str]:
+        made_from = f" (made from {', '.join(terms.made_from)})" if terms.made_from else ""
+        limits = terms.limits or ("None stated" if terms.licence else "Not known")
+        return [terms.name + made_from, role, terms.licence or "Not known", limits]
+
+    rows = [["Model", "This one", "Licence", "Limits that its author states"]]
+    rows += [row(terms, "started from it") for terms in lineage.started_from]
+    rows += [row(terms, "learnt from it") for terms in lineage.learnt_from]
+    sets = (
+        f"\nThe card of {_escape(terms.name)} lists these training sets: {_escape(', '.join(terms.datasets))}.\n"
+        for terms in lineage.everything
+        if terms.datasets
+    )
+    return f"{_table(rows)}\n{''.join(sets)}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = [list(map(_escape, row)) for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+
+
+def _card(model: Model, lineage: Lineage, library: str, metrics: dict[str, Any], more_use: str) -> str:
     counts = metrics["trained_on"]
     labels = f"Labels: {', '.join(map(_escape, model.labels))}.\n" if model.labels else ""
-    base = origin.get("base_model") or Path(getattr(model, "backbone", "")).name
-    licence = origin.get("license_name") or origin.get("license") or "not known here"
-    basis = f"The base model is {_escape(base)}, whose licence is {_escape(str(licence))}.\n" if base else ""
+    answers = counts.get("answers") or len(metrics.get("held_out_answers", ()))
+    answered = f" It also learnt from {counted(answers, 'answer')} about target texts." if answers else ""
     return f"""---
-{header}
+{_header(model, lineage, library)}
 ---
 
 # A `{model.registered_name()}` model trained with cadcon {cadcon_plugin.__version__}
 
-{labels}{basis}Trained on {counts["originals"]:,} originals, {counts["counterfactuals"]:,} counterfactuals and \
-{counts["other_variants"]:,} other variants. Epoch {metrics["best_epoch"]} was chosen by \
+{labels}Trained on {counts["originals"]:,} originals, {counts["counterfactuals"]:,} counterfactuals and \
+{counts["other_variants"]:,} other variants.{answered} Epoch {metrics["best_epoch"]} was chosen by \
 `{metrics["validation_metric"]}` on validation data.
+
+## What it is made from
+
+{_origins(lineage)}
+A training set can have terms of its own that a model's author does not mention. The terms of this model's own
+training data apply too.
 
 ## Use
 
@@ -132,10 +156,9 @@ def _card(model: Model, origin: dict[str, Any], metrics: dict[str, Any], more_us
 {more_use}
 ## Scores, in %
 
-{table}
+{_table(score_rows(metrics))}
 
-These come from one seed, and say nothing of text unlike the sets above. The terms of the training data and of the
-base model apply to this model.
+These come from one seed, and say nothing of text unlike the sets above.
 """
 
 

@@ -27,6 +27,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
 from cadcon_plugin.data.example import Example, Variant
 from cadcon_plugin.data.labels import label_finder
+from cadcon_plugin.encoder.hub_files import record_use
 from cadcon_plugin.storage.files import cache_dir, digest
 from cadcon_plugin.storage.memo import Memo
 from cadcon_plugin.text.words import count_words
@@ -136,6 +137,9 @@ class Editor(Rewriter):
         if second.lower() != NO_JUDGE:
             device = "cpu" if context.device == "cpu" and self.checks.device == "auto" else self.checks.device
             self.second = SecondJudge(second, self.file_judge, self.names, device)
+            record_use(second)
+        record_use(self.file_judge.backbone)
+        record_use(self.filler_name)
 
     @property
     def backbones(self) -> list[str | None]:
