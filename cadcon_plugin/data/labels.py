@@ -11,17 +11,23 @@ from typing import Any
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set, listing, not_one_of
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.targets import is_set, renamed
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.targets import NONE, is_set, renamed
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
-class Tags(list[str]):
-    """The labels of data, or of a model, in which a text has any number of them.
+class _AnyTags(type):
+    def __instancecheck__(cls, labels: object) -> bool:
+        return isinstance(labels, Labels) and labels.multi_label
 
-    Readers and models that are handed the labels of training know by this type that those are tags.
-    """
+
+class Tags(Labels, metaclass=_AnyTags):
+    """Stands for `Labels(names, multi_label=True)`, until nothing uses it."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        super().__init__(names, multi_label=True)
 
 
 def has_tags(examples: Iterable[Example]) -> bool:
@@ -39,6 +45,8 @@ def require_one_label(examples: Iterable[Example], source: str, method: str) -> 
 
 def tidy_label(label: str) -> str:
     label = " ".join(label.split())
+    if label.casefold() == NONE:
+        return NONE
     number = _WHOLE_NUMBER.fullmatch(label)
     return number[1] if number else label
 
@@ -64,11 +72,10 @@ def count_originals(examples: Iterable[Example]) -> Counter[str]:
     return Counter(label for each in examples for label in ([each.label] if each.label else sorted(each.target or ())))
 
 
-def labels_of(examples: Iterable[Example]) -> list[str]:
+def labels_of(examples: Iterable[Example]) -> Labels:
     """The labels of the examples and their variants, in the order that a model numbers them."""
     examples = list(examples)
-    labels = sorted(count_labels(examples))
-    return Tags(labels) if has_tags(examples) else labels
+    return Labels(sorted(count_labels(examples)), has_tags(examples))
 
 
 def unify_spellings(examples: Sequence[Example], source: str) -> list[Example]:

@@ -6,6 +6,11 @@ from functools import lru_cache
 
 Target = frozenset[str] | Mapping[str, float]
 """One label is a set of one. A mapping gives the probability of each of several labels."""
+Answer = str | list[str]
+"""A label, or a list of tags."""
+
+NONE = "(none)"
+"""The answer that no label fits."""
 
 
 @lru_cache(maxsize=4096, typed=True)
