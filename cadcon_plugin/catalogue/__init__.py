@@ -204,6 +204,36 @@ CATALOGUE = {
         _UNSTATED,
         domains.POLITENESS,
     ),
+    "turkish_intents": _two_domains(
+        "A voice assistant's 13 intents. From English to Turkish",
+        "van der Goot et al. 2021, xSID 0.7",
+        "CC BY-SA 4.0",
+        domains.TURKISH,
+    ),
+    "assistant_intents": _two_domains(
+        "A voice assistant's 18 intents. From CLINC150 to HWU64, whose intents a model matched",
+        "Larson et al. 2019; Liu et al. 2019 (a third party's copy)",
+        "CC BY 3.0; CC BY 4.0",
+        domains.ASSISTANT,
+    ),
+    "arabic_reviews": _two_domains(
+        "Sentiment in Arabic, with a rare label. From restaurants to products",
+        "ElSahar and El-Beltagy 2015",
+        _UNSTATED,
+        domains.ARABIC,
+    ),
+    "finance_sentiment": _two_domains(
+        "Financial sentiment. From news to tweets",
+        "Malo et al. 2014, Financial PhraseBank; Twitter Financial News (third parties' copies)",
+        f"CC BY-NC-SA 3.0; tweets: {_UNSTATED}",
+        domains.FINANCE,
+    ),
+    "german_offence": _two_domains(
+        "Offence in German. From tweets to comments, which were labelled for toxicity, a wider notion",
+        "Wiegand, Siegel and Ruppenhofer 2018; Risch et al. 2021",
+        f"CC BY 4.0; comments: {_UNSTATED}; holds offensive text",
+        domains.GERMAN,
+    ),
     "banking77": PublicSet(
         "A bank's customers' queries, with 77 intents",
         "Casanueva et al. 2020",

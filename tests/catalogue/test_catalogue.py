@@ -149,6 +149,11 @@ def test_unknown_names_get_a_suggestion():
         ("stance", (1000, 500, 952, 951), 3),
         ("amazon_reviews", (1000, 500, 1971, 1000), 2),
         ("politeness", (1000, 500, 1649, 1000), 2),
+        ("turkish_intents", (1000, 500, 329, 329), 13),
+        ("assistant_intents", (1000, 500, 1844, 1000), 18),
+        ("arabic_reviews", (1000, 500, 2000, 1000), 3),
+        ("finance_sentiment", (1000, 500, 1194, 1000), 3),
+        ("german_offence", (1000, 500, 2000, 1000), 2),
     ],
 )
 def test_a_natural_shift_has_every_label_in_each_part_and_no_text_in_two(public_data, name, sizes, labels):
