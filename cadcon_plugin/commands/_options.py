@@ -84,6 +84,7 @@ _LABEL_OPTIONS: dict[str, dict[str, Any]] = {
         "default": None,
         "help": "A row has any number of labels: joined by | , ; or #, or as columns of 0 and 1. Lists need no flag.",
     },
+    "tag_separator": {"metavar": "TEXT", "help": "What stands between a cell's tags. It implies --multi-label."},
     "one_vs_rest": {"metavar": "TAG", "help": 'Where rows have several labels, learn TAG against "not TAG".'},
     "label_file": {"metavar": "FILE", "help": "The labels of a file of texts, line for line."},
     "exact_labels": {"flag_value": True, "default": None, "help": "Take NA, a#b and 0.13 for labels like any other."},

@@ -12,7 +12,7 @@ _ZERO_SHOT_SETS = "https://github.com/MoritzLaurer/zeroshot-classifier/blob/main
 # These authors state their limits on another page, or use one card for models with and without them.
 _KNOWN_LIMITS = {
     r"MoritzLaurer/.*-zeroshot-v2\.0-c": None,
-    r"MoritzLaurer/.*-zeroshot-v(1|1\.1-all-33|2\.0)": (
+    r"MoritzLaurer/.*-zeroshot-v(1|2\.0)|.*-zeroshot-v1\.1-all-33/?": (
         "The author marks eight of its training sets as not for commercial use: AG News, ANLI, Emotion, "
         f"EmpatheticDialogues, Financial PhraseBank, IMDb, TrueTeacher and Yelp ({_ZERO_SHOT_SETS}). The author's "
         'models whose names end in "-c" were trained without them.'
@@ -30,18 +30,22 @@ class Terms:
     limits: str | None = None
     made_from: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()
+    is_folder: bool = False
 
 
 def terms_of(name: str) -> Terms:
     """The terms of a model on the Hub or in a folder, from its card. A folder is named without its path."""
     header, text = read_card(name)
     licence = header.get("license_name") or header.get("license")
+    made_from = tuple(filter(is_on_hub, _names(header.get("base_model"))))
+    is_folder = not is_on_hub(name)
     return Terms(
-        name if is_on_hub(name) else Path(name).resolve().name,
+        Path(name).resolve().name if is_folder else name,
         ", ".join(_names(licence)) or None,
-        _limits(name, text),
-        tuple(filter(is_on_hub, _names(header.get("base_model")))),
+        _limits([name, *made_from], text),
+        made_from,
         _names(header.get("datasets")),
+        is_folder,
     )
 
 
@@ -65,9 +69,9 @@ def is_on_hub(name: str) -> bool:
     return False
 
 
-def _limits(name: str, card: str) -> str | None:
+def _limits(names: list[str], card: str) -> str | None:
     for pattern, limits in _KNOWN_LIMITS.items():
-        if re.fullmatch(pattern, name, re.IGNORECASE):
+        if any(re.fullmatch(pattern, name, re.IGNORECASE) for name in names):
             return limits
     if words := _NON_COMMERCIAL.search(card):
         return f'Its card says "{words[0]}". Read that card before any commercial use.'

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from cadcon_plugin.readers.answers import Answer, Answers, with_agreed_labels
-from cadcon_plugin.readers.label_cells import parsed
+from cadcon_plugin.readers.printed_lists import parsed
+from cadcon_plugin.readers.tag_cells import split_at
 from cadcon_plugin.tables.columns import column_key, find_column
 from cadcon_plugin.tables.nested import with_nested_columns
-from cadcon_plugin.tables.table import Row, Table
+from cadcon_plugin.tables.table import Row, Table, is_blank
 
 _LABEL_STUDIO_OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _REWRITES = {"counterfactual", "counterfactual_pair", "counterfactual_label", "changed_words"}
@@ -35,6 +36,7 @@ def with_answers(
     others: Iterable[str] = (),
     multi_label: bool = False,
     known: Collection[str] = (),
+    tag_separator: str | None = None,
 ) -> Table:
     """The table with one label for each text, if a tool that we know exported it.
 
@@ -49,7 +51,7 @@ def with_answers(
         own = [*_LABEL_STUDIO_OWN, *_REWRITES, *others, text, find_column(table, "text_pair", None)]
         keys = set(map(column_key, filter(None, own))) - {column_key(named or "")}
         asked, among_data = [name for name in table.columns if column_key(name) not in keys], True
-        tool, find = "Label Studio", lambda rows: _one_a_row(rows, asked, text)
+        tool, find = "Label Studio", lambda rows: _label_studio_rows(rows, asked, text)
     elif {"id", "text", "label", "Comments"} <= columns:
         tool, find = "doccano", _doccano
     elif "answer" in columns and columns & {"accept", "label"} and _first(table).get("answer") in _PRODIGY_ANSWERS:
@@ -64,8 +66,15 @@ def with_answers(
     else:
         return table
     rows = list(table.rows)
-    answers = Answers(tool, list(find(rows)), among_data)
+    given = [_split(answer, tag_separator) for answer in find(rows)]
+    answers = Answers(tool, given, among_data)
     return with_agreed_labels(replace(table, rows=iter(rows)), answers, named, tag is not None, multi_label, known)
+
+
+def _split(answer: Answer, tag_separator: str | None) -> Answer:
+    if tag_separator and isinstance(parsed(answer.value), str) and answer.value.strip():
+        return answer._replace(value=split_at(tag_separator, answer.value))
+    return answer
 
 
 def _first(table: Table) -> Mapping[str, Any]:
@@ -101,6 +110,13 @@ def _label_studio(rows: list[Row]) -> Iterator[Answer]:
         yield from (Answer(number, number, *pair) for pair in chosen + unanswered)
 
 
+def _label_studio_rows(rows: list[Row], questions: list[str], text: str | None) -> Iterator[Answer]:
+    """In JSON-MIN and CSV, a submission with nothing chosen has an annotation's id, and an unseen text has none."""
+    submitted = {row.number for row in rows if not is_blank(row.cells.get("annotation_id"))}
+    for answer in _one_a_row(rows, questions, text):
+        yield answer._replace(value=[]) if answer.row in submitted and is_blank(answer.value) else answer
+
+
 def _doccano(rows: list[Row]) -> Iterator[Answer]:
     """An annotator's file has an empty list also for the texts that they never saw."""
     return (one._replace(value=None) if one.value in ([], "[]") else one for one in _one_a_row(rows, ["label"], "text"))
@@ -126,8 +142,9 @@ def _prodigy(rows: list[Row], tag: str | None) -> Iterator[Answer]:
         answer = None
         if cells.get("accept") not in (None, "") or not label:
             answer = cells.get("accept") if cells.get("answer") == "accept" else None
-        elif only is None and cells.get("answer") == "accept":
-            accepted[task, str(cells.get("_annotator_id") or cells.get("_session_id"))].append(label)
+        elif only is None and cells.get("answer") in ("accept", "reject"):
+            annotator = str(cells.get("_annotator_id") or cells.get("_session_id"))
+            accepted[task, annotator] += [label] if cells["answer"] == "accept" else []
         elif label == only:
             answer = {"accept": label, "reject": f"not {label}"}.get(str(cells.get("answer")))
         yield Answer(task, row.number, "label", answer)

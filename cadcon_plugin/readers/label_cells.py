@@ -1,22 +1,17 @@
 """What a cell of the label column says: no label, one, or several."""
 
-import ast
-import json
-import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from typing import Any
 
 from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.labels import as_number, label_key
+from cadcon_plugin.readers.printed_lists import parsed
 from cadcon_plugin.tables.features import ClassName
 from cadcon_plugin.tables.table import Formula, cell_text
 
 SEPARATORS = "#|;,/+"
 # The others also occur in a single label, as in "Yes, often" beside "Yes".
 _SELDOM_IN_A_LABEL = "#|;"
-_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++(?![.\d])"""
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})[\s,]*+)*+\]")
 _ALWAYS_MISSING = {"#n/a", "<na>", "\\n"}
 MAYBE_MISSING = {"na", "n/a", "nan", "null"}
 _MISSING_AMONG_NUMBERS = MAYBE_MISSING | {"none", "nil", "?", "-", "."}
@@ -51,18 +46,6 @@ def unsaved_formula(formula: str, place: str, column: str) -> CadconError:
         f'{place}: "{column}" holds the formula {shorten(formula)}, and the file has no value saved for it. '
         "Open the file in a spreadsheet program, see that the cell shows a label, and save it."
     )
-
-
-def parsed(cell: Any) -> Any:
-    """The list or object that JSON, Python or NumPy printed into a cell, or else the cell."""
-    if isinstance(cell, str) and cell.startswith(("[", "{")):
-        with suppress(ValueError, SyntaxError, RecursionError):
-            if _PRINTED_LIST.fullmatch(cell):
-                items = re.findall(_ITEM, cell)
-                return [ast.literal_eval(item) if item[0] == "'" else json.loads(item) for item in items]
-            if isinstance(value := json.loads(cell), dict) or not any(isinstance(item, float) for item in value):
-                return value
-    return cell
 
 
 def split_tags(label: str, separator: str) -> list[str]:

@@ -17,6 +17,7 @@ from cadcon_plugin.readers.label_cells import (
     split_tags,
     tags_of,
 )
+from cadcon_plugin.readers.printed_lists import with_bare_lists
 from cadcon_plugin.readers.tag_cells import NO_TAG, refuse_vectors, split_cells
 from cadcon_plugin.tables.features import ClassName
 
@@ -32,8 +33,12 @@ class LabelRules:
         one_vs_rest: str | None = None,
         exact: bool = False,
         multi_label: bool = False,
+        tag_separator: str | None = None,
     ) -> None:
-        self.multi_label = multi_label
+        if tag_separator == "":
+            raise CadconError(f"The separator of tags is empty. Give one, as with {how_to_set('tag_separator', '|')}.")
+        self.multi_label = multi_label or tag_separator is not None
+        self.tag_separator = tag_separator
         self.label_map = label_map
         self.one_vs_rest = one_vs_rest
         self.exact = exact
@@ -54,6 +59,8 @@ class LabelRules:
         Among joined tags a blank cell is a row with none, unless the file is only `partly` labelled.
         """
         known = self.known(training_labels)
+        is_known = bool(known) and any(isinstance(cell, str) and label_key(cell) in known for cell in cells.values())
+        cells = cells if self.exact or is_known else with_bare_lists(cells)
 
         def tags(number: int, cell: Any) -> list[str]:
             exact = self.exact or (bool(known) and isinstance(cell, str) and label_key(cell) in known)
@@ -61,7 +68,7 @@ class LabelRules:
             return [_name_or_number(tag, known) if isinstance(tag, ClassName) else tag for tag in found]
 
         rows = {number: tags(number, cell) for number, cell in cells.items()}
-        refuse_vectors(cells, source, column)
+        refuse_vectors({number: cell for number, cell in cells.items() if rows[number] != [cell]}, source, column)
         listed = not training_labels and self.one_vs_rest is None and self._several(source, rows)
         if listed or self.expects_tags(training_labels):
             return self._tag_rows(rows, cells, source, training_labels, partly)
@@ -100,7 +107,7 @@ class LabelRules:
         blank = [number for number, own in rows.items() if not own and not is_list(cells[number])]
         # Among lists, no tag is written [].
         unlabelled = set(blank if partly or any(map(is_list, cells.values())) else ())
-        rows = split_cells(rows, cells, known)
+        rows = split_cells(rows, cells, known, self.tag_separator, source, self.exact)
         counts = Counter(tag for own in rows.values() for tag in own)
         marks = set() if self.exact else missing_marks(counts, known)
         nothing = {tag for tag in counts if not self.exact and label_key(tag) in set(NO_TAG) - known}

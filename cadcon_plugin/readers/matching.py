@@ -10,14 +10,14 @@ import regex
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set, listing
 from cadcon_plugin.data.labels import label_key
-from cadcon_plugin.readers.label_cells import parsed
+from cadcon_plugin.readers.printed_lists import parsed
 from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.readers.tag_cells import split_cells
 from cadcon_plugin.tables.columns import find_column
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.tables.table import Table, cell_text
 
-LABEL_SETTINGS = ("label_map", "drop_labels", "one_vs_rest", "exact_labels", "multi_label")
+LABEL_SETTINGS = ("label_map", "drop_labels", "one_vs_rest", "exact_labels", "multi_label", "tag_separator")
 """Those that hold for any file with the same labels, however it is laid out."""
 # Two words, or a stretch of a script that is written without spaces.
 _PROSE = regex.compile(r"\p{L}\S*\s+\S*\p{L}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]{5}")
@@ -37,8 +37,9 @@ def settings_by_content(data: Data, settings: Mapping[str, Any], labels: Sequenc
         if not rules.expects_tags(labels):
             return is_one_label(value)
         items = parsed(value)
-        tags = items if isinstance(items, list) else split_cells({0: [value]}, {0: value}, known)[0]
-        return all(is_one_label(str(tag)) for tag in tags)
+        if not isinstance(items, list):
+            items = split_cells({0: [value]}, {0: value}, known, rules.tag_separator, exact=True)[0]
+        return all(is_one_label(str(tag)) for tag in items)
 
     def is_one_label(value: str) -> bool:
         with suppress(CadconError):

@@ -67,7 +67,7 @@ def with_star_map(data: Data, settings: Mapping[str, Any]) -> dict[str, Any]:
     path = name_of(data)
     # Stdin cannot be read twice, and the catalogue has turned its stars into labels already.
     if (
-        settings.keys() & {"label_map", "one_vs_rest", "exact_labels", "multi_label"}
+        settings.keys() & {"label_map", "one_vs_rest", "exact_labels", "multi_label", "tag_separator"}
         or path == "-"
         or path.startswith(CATALOGUE_PREFIX)
     ):

@@ -40,8 +40,8 @@ class TableReader(DatasetReader):
     A nested field is named by its path, as `data.text`. The exports of doccano, Label Studio, Argilla and Prodigy
     need no settings. `label_file` has the labels of a file of texts, line for line. Lists of labels are read as
     tags, of which a row has any number. So are, with `multi_label`, labels joined by | , ; or #, and columns of 0 and
-    1. `one_vs_rest` names one tag to detect instead. With `exact_labels`, `NA`, `a#b` and `0.13` are labels like
-    any other.
+    1. `tag_separator` says what joins them, and implies `multi_label`. `one_vs_rest` names one tag to detect
+    instead. With `exact_labels`, `NA`, `a#b` and `0.13` are labels like any other.
 
     A line break in a cell, in the form of the file's own line ends, is read as a newline. Stray quotes that would join
     rows are an error, or a warning in a file of one column; `quoting: false` reads such a file.
@@ -72,9 +72,10 @@ class TableReader(DatasetReader):
         encoding_errors: Literal["strict", "replace"] = "strict",
         weight: str | None = None,
         multi_label: bool = False,
+        tag_separator: str | None = None,
     ) -> None:
         self.named = {"text": text, "text_pair": text_pair, "label": label, "id": id, "group": group, "weight": weight}
-        self.rules = LabelRules(label_map, drop_labels, one_vs_rest, exact_labels, multi_label)
+        self.rules = LabelRules(label_map, drop_labels, one_vs_rest, exact_labels, multi_label, tag_separator)
         self.exact_labels = exact_labels
         self.label_file = label_file
         self.where = {column: {label_key(str(value)) for value in values} for column, values in where.items()}
@@ -82,7 +83,7 @@ class TableReader(DatasetReader):
 
     def to_config(self) -> dict[str, Any]:
         """Later settings only when they are set, so that stored configs and cache keys without them match."""
-        later = ("weight", "multi_label")
+        later = ("weight", "multi_label", "tag_separator")
         return {name: value for name, value in super().to_config().items() if name not in later or value}
 
     def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
@@ -112,7 +113,9 @@ class TableReader(DatasetReader):
         with open_path(data, self.layout, self.column_names()) as table:
             label, tags = self.named["label"], self.rules.expects_tags(self.training_labels)
             known = self.rules.known(self.training_labels)
-            table = with_answers(table, label, self.rules.one_vs_rest, self.column_names(), tags, known)
+            table = with_answers(
+                table, label, self.rules.one_vs_rest, self.column_names(), tags, known, self.rules.tag_separator
+            )
             table = table if label else with_usual_tags(table, tags)
             if tags:
                 trained = () if self.rules.one_vs_rest else self.training_labels

@@ -1,25 +1,41 @@
 """Files with a text on each line: fastText's, and those whose labels are on the same lines of another file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.console.errors import CadconError, counted, how_to_set, shorten
 from cadcon_plugin.tables.table import Row, Table
 
-FASTTEXT_LABEL = "__label__"
+_LABEL = r"__label__((?:(?!__label__)\S)+?)[,;|]?(?=\s|__label__|$)"
+# fastText's own examples set a comma after each label.
+_FIRST_LABELS = re.compile(rf"[ \t]*+(?:{_LABEL}(?:[ \t]+,(?=\s|$))?[ \t]*)+")
+_LATER_LABEL = re.compile(rf"(?<![ \t])[ \t]++{_LABEL}")
 # doccano sets a space and its comments after the text.
-_FASTTEXT = re.compile(r"((?:__label__\S+[ \t]?)*) ?(.*?)(?: __comment__.*| )?", re.DOTALL)
+_COMMENTS = re.compile(r"(?: __comment__.*| )$", re.DOTALL)
 _TEXT_IN_NAME = re.compile(r"(?<![a-z])(?:text|sentence)s?(?![a-z])")
 
 
-def read_fasttext(name: str, lines: Iterable[str]) -> Table:
-    def rows() -> Iterator[Row]:
-        for number, line in enumerate(lines, 1):
-            if line.strip() and (match := _FASTTEXT.fullmatch(line.rstrip("\r\n"))):
-                yield Row(number, {"text": match[2], "label": match[1].replace(FASTTEXT_LABEL, "").split()})
+def has_fasttext_label(line: str) -> bool:
+    return bool(_FIRST_LABELS.match(line) or _LATER_LABEL.search(line))
 
-    return Table(name, ["text", "label"], rows())
+
+def read_fasttext(name: str, lines: Iterable[str]) -> Table:
+    """As in fastText, a label may stand anywhere in its line."""
+
+    def row(number: int, line: str) -> Row:
+        line = _COMMENTS.sub("", line.rstrip("\r\n"))
+        first = match[0] if (match := _FIRST_LABELS.match(line)) else ""
+        rest = line[len(first) :]
+        labels = re.findall(_LABEL, first) + _LATER_LABEL.findall(rest)
+        if unclear := [label for label in labels if "," in label]:
+            raise CadconError(
+                f"{name}, row {number}: __label__{shorten(unclear[0])} may be one label, two, or a label and a text. "
+                f"Put a space after each label or, if this is a table, use {how_to_set('columns', ['label', 'text'])}."
+            )
+        return Row(number, {"text": _LATER_LABEL.sub("", rest).lstrip(" \t"), "label": labels})
+
+    return Table(name, ["text", "label"], (row(number, line) for number, line in enumerate(lines, 1) if line.strip()))
 
 
 def label_file_beside(path: str) -> str | None:

@@ -15,13 +15,14 @@ from cadcon_plugin.tables.delimited import guess_separator, read_delimited
 from cadcon_plugin.tables.grid import HEADER_WITHIN
 from cadcon_plugin.tables.json_rows import COLUMNS_WITHIN, read_json_document, read_json_lines
 from cadcon_plugin.tables.limits import check_whole_size
-from cadcon_plugin.tables.lines import FASTTEXT_LABEL, read_fasttext
+from cadcon_plugin.tables.lines import has_fasttext_label, read_fasttext
 from cadcon_plugin.tables.parquet import read_parquet
 from cadcon_plugin.tables.streams import STDIN, decode_lines, open_bytes
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.workbooks import read_workbook
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_LABEL_WITHIN = 200
 
 
 @dataclass(frozen=True)
@@ -90,18 +91,30 @@ def _read(
             return read_json_document(name, "".join(head))
     if extension in (".json", ".jsonl", ".ndjson") or (first.startswith("{") and _is_json(first)):
         return read_json_lines(name, chain(head, lines), lookahead=COLUMNS_WITHIN if is_file else 1)
-    # In doccano's fastText files, a line with no label starts with a space.
-    if is_file and head and head[-1].startswith(" "):
-        head += islice(lines, HEADER_WITHIN)
-    if layout.columns is None and any(line.startswith(FASTTEXT_LABEL) for line in head):
+    # A fastText file may begin with texts that have no label.
+    if is_file:
+        head += islice(lines, _LABEL_WITHIN)
+    if layout.columns is None and _is_fasttext(head, keys):
         return read_fasttext(name, chain(head, lines))
     if plain_text and layout.columns is None:
         head += islice(lines, HEADER_WITHIN)
-        if guess_separator([first], keys, None)[1] == 0 and guess_separator(head, keys, None)[1] < 2:
+        if (
+            guess_separator([first], keys, None)[1] == 0
+            and guess_separator(head[: HEADER_WITHIN + 1], keys, None)[1] < 2
+        ):
             messages.note(f"{name} has no header with a text column, so each line is read as one text.")
             rows = (Row(number, {"text": line.rstrip("\r\n")}) for number, line in enumerate(chain(head, lines), 1))
             return Table(name, ["text"], (row for row in rows if row.cells["text"].strip()))
     return read_delimited(name, chain(head, lines), keys, layout.columns, layout.delimiter, layout.quoting)
+
+
+def _is_fasttext(head: list[str], keys: frozenset[str]) -> bool:
+    """A table's cells may hold such labels too, under a header."""
+    first = next((at for at, line in enumerate(head) if has_fasttext_label(line)), None)
+    if first is None:
+        return False
+    above = head[: min(first, HEADER_WITHIN)]
+    return not above or guess_separator(above, keys, None)[1] == 0
 
 
 def _is_json(text: str) -> bool:

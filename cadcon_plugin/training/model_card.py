@@ -91,9 +91,9 @@ def _header(model: Model, lineage: Lineage, library: str) -> str:
     """The Hub shows one licence, so models with different ones give "other"."""
     from huggingface_hub import ModelCardData
 
-    bases = [
-        name for terms in lineage.started_from for name in ([terms.name] if "/" in terms.name else terms.made_from)
-    ]
+    bases: list[str] = []
+    for terms in lineage.started_from:
+        bases += terms.made_from if terms.is_folder else [terms.name]
     licences = {terms.licence for terms in lineage.started_from}
     header: str = ModelCardData(
         base_model=bases[0] if len(bases) == 1 else bases or None,
