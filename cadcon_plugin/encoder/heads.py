@@ -9,7 +9,8 @@ from torch import nn
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.data.labels import Tags, label_key
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.pretrained import load_network, loading
 from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
@@ -22,7 +23,7 @@ def network_for_labels(backbone: str, labels: Sequence[str]) -> Any:
     network = _with_head(backbone, labels)
     # The backbone may be a model of tags itself.
     vars(network.config).pop(TAG_THRESHOLDS, None)
-    if isinstance(labels, Tags):
+    if Labels.of(labels).multi_label:
         setattr(network.config, TAG_THRESHOLDS, dict.fromkeys(labels, 0.5))
     return network
 
@@ -42,7 +43,7 @@ def _with_head(backbone: str, labels: Sequence[str]) -> Any:
     known = [str(config.id2label[number]) for number in range(config.num_labels)]
     rows = _rows_of(labels, known, backbone)
     if len(rows) == len(labels):
-        labels = (Tags if isinstance(labels, Tags) else list)(sorted(labels, key=rows.__getitem__))
+        labels = Labels.of(labels).named(sorted(labels, key=rows.__getitem__))
     elif "entailment" not in map(label_key, known):
         messages.warn(
             f'"{backbone}" was tuned on the labels {listing(known)}, so its head starts afresh for '
@@ -58,7 +59,7 @@ def _label_settings(labels: Sequence[str]) -> dict[str, Any]:
     return {
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
-        "problem_type": f"{'multi' if isinstance(labels, Tags) else 'single'}_label_classification",
+        "problem_type": f"{'multi' if Labels.of(labels).multi_label else 'single'}_label_classification",
     }
 
 

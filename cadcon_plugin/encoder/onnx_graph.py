@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cadcon_plugin.console.errors import CadconError, import_extra
-from cadcon_plugin.data.labels import Tags
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
@@ -33,7 +33,7 @@ class Graph:
         config = read_json(folder / "config.json")
         labels = [config["id2label"][str(number)] for number in range(len(config["id2label"]))]
         self.tag_thresholds: dict[str, float] | None = config.get(TAG_THRESHOLDS)
-        self.labels: list[str] = labels if self.tag_thresholds is None else Tags(labels)
+        self.labels = Labels(labels, multi_label=self.tag_thresholds is not None)
 
     def read(self, tokens: Sequence[Tokens], threads: int | None = None) -> tuple[np.ndarray, np.ndarray | None]:
         """Probabilities and, if the graph gives them, vectors.
@@ -44,10 +44,7 @@ class Graph:
             rows = list(pool.map(self._outputs, tokens))
         logits = np.array([row[0][0] for row in rows], dtype=np.float32).reshape(len(tokens), len(self.labels))
         vectors = np.array([row[1][0] for row in rows]) if rows and len(rows[0]) > 1 else None
-        if self.tag_thresholds is not None:
-            return np.exp(-np.logaddexp(0, -logits)), vectors
-        powers = np.exp(logits - logits.max(1, keepdims=True))
-        return powers / powers.sum(1, keepdims=True), vectors
+        return self.labels.probabilities(logits), vectors
 
     def _outputs(self, text: Tokens) -> Any:
         both = np.array([[text.ids], [text.type_ids]], dtype=np.int64)

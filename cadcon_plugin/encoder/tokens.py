@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tokenizers import Tokenizer
 
-from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Range, Text, Variant
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ class TextEncoder:
     With `keeps_end`, `encode` cuts a long text at its start, as a tokenizer does whose truncation_side is left.
     """
 
+    has_hypothesis = False
+
     def __init__(self, tokenizer: Any, max_length: int, keeps_end: bool = False) -> None:
         self.tokenizer = tokenizer
         self.max_length = max_length
@@ -34,6 +36,8 @@ class TextEncoder:
         self.backend.no_padding()
         self.backend.encode_special_tokens = True
         self._frames = {1: self._frame(None), 2: self._frame("a")}
+        # See `framed`: the hypothesis stands where a second text would.
+        self.has_hypothesis = len(self._frames[1]) >= len(self._frames[2])
         if min(self.room(1), self.room(2)) < 2:
             raise CadconError(f"max_length is {max_length}, which leaves no room beside the special tokens. Raise it.")
 
@@ -52,6 +56,11 @@ class TextEncoder:
         return self.max_length - len(self._frames[texts]) + texts
 
     def encode(self, texts: Sequence[Text]) -> list[Tokens]:
+        if self.has_hypothesis and (paired := next((text for text in texts if text.text_pair), None)):
+            raise CadconError(
+                f'"{shorten(paired.text)}" comes with a second text, but this model reads each text beside its own '
+                "hypothesis, which that would replace. Give single texts, or train on pairs with no hypothesis."
+            )
         encoded = []
         for parts in self.pieces(texts):
             lengths = fit_lengths([len(part) for part in parts], self.room(len(parts)))

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.llm.exchange import Reply
-from cadcon_plugin.storage.files import cache_dir
+from cadcon_plugin.storage.files import cache_dir, writing_cache
 
 FORMAT_VERSION = 1
 _SCHEMA = """
@@ -102,7 +102,9 @@ class ReplyCache:
 
     def _connect(self) -> sqlite3.Connection:
         # Replies are rewrites of the user's texts, so the folder is theirs alone.
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with writing_cache():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock_path("setup").touch()
         # SQLite does not wait for its turn to change the journal mode.
         with FileLock(self._lock_path("setup")):
             connection = sqlite3.connect(self.path, timeout=120, check_same_thread=False)

@@ -7,7 +7,9 @@ from typing import Any
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing, not_one_of
-from cadcon_plugin.data.labels import Tags, as_number, label_key
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import as_number, label_key
+from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.readers.label_cells import (
     MAYBE_MISSING,
     SEPARATORS,
@@ -93,7 +95,7 @@ class LabelRules:
         return labels
 
     def expects_tags(self, training_labels: Sequence[str]) -> bool:
-        return self.multi_label or isinstance(training_labels, Tags)
+        return self.multi_label or Labels.of(training_labels).multi_label
 
     def _tag_rows(
         self,
@@ -111,6 +113,7 @@ class LabelRules:
         counts = Counter(tag for own in rows.values() for tag in own)
         marks = set() if self.exact else missing_marks(counts, known)
         nothing = {tag for tag in counts if not self.exact and label_key(tag) in set(NO_TAG) - known}
+        nothing |= {tag for tag in counts if label_key(tag) == NONE}
         marks -= nothing
         marked = {number for number, own in rows.items() if own and marks.issuperset(own)}
         self._tell_of_missing(source, sorted(marked), marks, counts, known)
@@ -128,7 +131,7 @@ class LabelRules:
             labels |= {n: "not " * (label_key(wanted) not in map(label_key, own)) + wanted for n, own in sets.items()}
         else:
             labels |= {number: frozenset(own) for number, own in sets.items()}
-            if training_labels and not isinstance(training_labels, Tags):
+            if training_labels and not Labels.of(training_labels).multi_label:
                 self._refuse_several(source, rows, held_out=True)
                 return {number: "" if label == frozenset() else label for number, label in labels.items()}
             if not training_labels and sets and all(len(set(own)) == 1 for own in sets.values()):
@@ -209,6 +212,8 @@ class LabelRules:
         key = label_key(label)
         if key in self.dropped:
             return None
+        if key == NONE and key not in self.mapped:
+            return NONE
         if self.label_map is None:
             return label
         if key not in self.mapped and (number := as_number(key)) is not None:

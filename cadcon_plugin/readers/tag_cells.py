@@ -6,10 +6,11 @@ from typing import Any
 
 from cadcon_plugin.console.errors import CadconError, how_to_set, one_line, shorten
 from cadcon_plugin.data.labels import label_key
+from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.readers.label_cells import is_list, joined_labels
 from cadcon_plugin.readers.printed_lists import QUOTES, parsed
 
-NO_TAG = ("none", "no tag", "no tags", "-")
+NO_TAG = ("none", "no tag", "no tags", "-", NONE)
 """What a person may type for a text that no tag fits, unless a tag is called so."""
 # In the order in which they are trusted: "Yes, often" and "C#" may be tags, and so may "delivery (late, lost)".
 _SEPARATORS = tuple(

@@ -108,9 +108,25 @@ def cache_dir() -> Path:
 def cache_entry(kind: str, name: str) -> Iterator[Path]:
     """The path of an entry in the cache, locked so that runs side by side make it once."""
     folder = cache_dir() / kind
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{name}.lock"):
+    lock = FileLock(folder / f"{name}.lock")
+    with writing_cache():
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
         yield folder / name
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing_cache() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CadconError(
+            f"cadcon's cache, {cache_dir()}, cannot be written: {error.strerror or error}. Set XDG_CACHE_HOME to a "
+            "folder that you can write in."
+        ) from error
 
 
 def cached_json(kind: str, key: Any, compute: Callable[[], T]) -> T:

@@ -174,7 +174,7 @@ class _Logits(nn.Module):
         self.with_vectors = with_vectors
         self.model = model
         self.temperature = temperature
-        samples = model.encode([Example("a"), Example("a", text_pair="a")])
+        samples = model.encode([Example("a"), Example("a", text_pair=None if model.encoder.has_hypothesis else "a")])
         self.typed = any(any(each.type_ids) for each in samples)
         self.input_names = ["input_ids", "attention_mask"]
         if self.typed and any(self._types(torch.tensor([each.ids]))[0].tolist() != each.type_ids for each in samples):

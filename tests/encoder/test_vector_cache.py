@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cadcon_plugin
+from cadcon_plugin import CadconError
+from cadcon_plugin.encoder.retrieval import SentenceEncoder
 from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.encoder.vector_cache import VectorCache
 from cadcon_plugin.models import classifier
@@ -65,3 +69,10 @@ def test_a_frozen_run_reads_each_text_once_and_ends_as_it_would_without_the_cach
     plain = cadcon_plugin.train(config, "plain", {"trainer.epochs": 3})
     assert len(read) - texts >= 3 * texts
     torch.testing.assert_close(cached.model.state_dict(), plain.model.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_a_cache_that_cannot_be_written_is_named(tiny, monkeypatch):
+    Path("a file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("a file").absolute()))
+    with pytest.raises(CadconError, match="cache, .*a file/cadcon, cannot be written: .* Set XDG_CACHE_HOME"):
+        SentenceEncoder(tiny("bert"), "cpu", store=True).embed(["a text"])

@@ -163,3 +163,11 @@ def test_a_text_whose_tags_prodigy_all_rejects_has_none():
         for tag in ("delay", "price")
     ]
     assert read_file("a.jsonl", "\n".join(map(json.dumps, rows))) == [("both", ["delay", "price"]), ("neither", [])]
+
+
+def test_no_label_fits_is_a_label_and_among_tags_the_empty_set():
+    cells = table(["a", "(None)", "b"])
+    assert read(cells) == read(cells, ["a", "b"]) == [["a"], ["(none)"], ["b"]]
+    assert read(cells, label_map={"a": "x", "b": "y"}) == [["x"], ["(none)"], ["y"]]
+    assert read(cells, one_vs_rest="a") == [["a"], ["not a"], ["not a"]]
+    assert read(table(["a|b", "(none)"]), multi_label=True) == [["a", "b"], []]

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError, Example
-from cadcon_plugin.data.labels import Tags, has_tags, labels_of
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import has_tags, labels_of
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
@@ -15,7 +16,7 @@ from cadcon_plugin.readers.storing import store_table
 from cadcon_plugin.readers.target import read_target
 from tests.support import write_csv
 
-TAGS = Tags(["billing", "delivery", "login"])
+TAGS = Labels(["billing", "delivery", "login"], multi_label=True)
 SETS = [["billing", "delivery"], ["billing"], [], ["login"]]
 COLUMNS = [
     ["text", "billing", "Delivery", "login"],
