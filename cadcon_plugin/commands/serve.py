@@ -24,7 +24,8 @@ def _limit(name: str, about: str) -> Any:
 def command(run: str, **settings: Any) -> None:
     """Serve a run or an export over HTTP, as Hugging Face's text-classification endpoints do.
 
-    POST {"inputs": TEXT or [TEXT, ...]} to / or /predict. GET /health says that it is up. Needs the serve extra.
+    POST {"inputs": TEXT or [TEXT, ...]} to / or /predict. GET /health names the model, and GET /metrics
+    gives counts for Prometheus. Needs the serve extra.
     """
     from cadcon_plugin.serving.server import serve
 

@@ -91,6 +91,10 @@ def load_network(auto_class: str, name: str | Path, new_head: bool = False, **op
         missing = [key for key in missing if key.startswith(f"{network.base_model_prefix}.")]
     if missing:
         raise CadconError(f'"{name}" has no weights for {listing(missing, 3)}. Use a model that suits {auto_class}.')
+    if Path(name).is_dir():
+        # The weights are mapped from their file, and would change or vanish if another were copied over it.
+        for tensor in (*network.parameters(), *network.buffers()):
+            tensor.data = tensor.data.clone()
     return network
 
 

@@ -44,7 +44,9 @@ class SavedNetwork:
                 family in _FAMILIES
             ):
                 try:
-                    network = cls(SimpleNamespace(**config), load_file(folder / "model.safetensors"))
+                    # Copies, since tensors that are mapped from a file change with it.
+                    weights = {name: each.clone() for name, each in load_file(folder / "model.safetensors").items()}
+                    network = cls(SimpleNamespace(**config), weights)
                     if can_pack(network.base):
                         network.read([Tokens([0], [0])])
                         return network

@@ -1,52 +1,73 @@
 """The routes."""
 
 import asyncio
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+import cadcon_plugin
 from cadcon_plugin.serving.batching import Batcher, failure
 from cadcon_plugin.serving.limits import Refusal, overloaded
+from cadcon_plugin.serving.metrics import Metrics
 from cadcon_plugin.serving.protocol import USAGE, RequestReader, entries
+from cadcon_plugin.serving.served_model import ServedModel
 
 BODY_SECONDS = 30
 _DRAIN_SECONDS = 5
 _BODY_ENDED = "cadcon.body_ended"
 
 
-def build_app(reader: RequestReader, batcher: Batcher) -> FastAPI:
+def build_app(reader: RequestReader, batcher: Batcher, model: ServedModel, labels: Sequence[str]) -> FastAPI:
     # FastAPI's pages of docs load scripts from a CDN, and its telemetry records the messages of errors.
     app = FastAPI(
         openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={404: _no_route, 405: _no_route},
     )
-    classifier = _Classifier(reader, batcher)
+    identity = {"name": model.name, "version": model.version}
+    metrics = Metrics(identity, labels, lambda: batcher.waiting)
+    classifier = _Classifier(reader, batcher, metrics)
+    facts = {"model": identity | {"labels": labels}, "cadcon": cadcon_plugin.__version__, "limits": vars(reader.limits)}
 
     async def health(request: Request) -> JSONResponse:
-        return JSONResponse({"status": "ok", "waiting": batcher.waiting, "limits": vars(reader.limits)})
+        return JSONResponse({"status": "ok", "waiting": batcher.waiting, **facts})
+
+    async def counts(request: Request) -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.add_route("/", classifier.respond, ["POST"])
     app.add_route("/predict", classifier.respond, ["POST"])
     app.add_route("/health", health, ["GET"])
+    app.add_route("/metrics", counts, ["GET"])
     return app
 
 
 async def _no_route(request: Request, error: Any) -> JSONResponse:
-    message = f"This server has POST /, POST /predict and GET /health. {USAGE}"
+    message = f"This server has POST /, POST /predict, GET /health and GET /metrics. {USAGE}"
     return _ErrorResponse({"error": message}, error.status_code, error.headers)
 
 
 class _Classifier:
-    def __init__(self, reader: RequestReader, batcher: Batcher) -> None:
-        self.reader, self.batcher = reader, batcher
+    def __init__(self, reader: RequestReader, batcher: Batcher, metrics: Metrics) -> None:
+        self.reader = reader
+        self.batcher = batcher
+        self.metrics = metrics
         self.uploads = 0
 
     async def respond(self, request: Request) -> JSONResponse:
+        started = time.perf_counter()
+        response = await self._response(request)
+        self.metrics.count_request(response.status_code, time.perf_counter() - started)
+        return response
+
+    async def _response(self, request: Request) -> JSONResponse:
         try:
             return JSONResponse(await self._answers(request))
         except Refusal as refusal:
@@ -96,6 +117,7 @@ class _Classifier:
                 raise ClientDisconnect
         if isinstance(predictions := outcome.result(), Refusal):
             raise predictions
+        self.metrics.count_answers(predictions)
         return [entries(prediction, top_k) for prediction in predictions]
 
 

@@ -1,7 +1,9 @@
-"""uvicorn's fast HTTP parser, which takes under half the time of h11, with two gaps closed."""
+"""uvicorn's server, and its fast HTTP parser, which takes under half the time of h11, with two gaps closed."""
 
 import re
+from collections.abc import Callable
 
+import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -45,3 +47,13 @@ class Connection(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._in_request, self._header_bytes = False, 0
         super().on_message_complete()
+
+
+class TickingServer(uvicorn.Server):
+    """Calls `each_tick` ten times a second, in the event loop."""
+
+    each_tick: Callable[[], None]
+
+    async def on_tick(self, counter: int) -> bool:
+        self.each_tick()
+        return await super().on_tick(counter)

@@ -12,16 +12,14 @@ from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, import_extra, setting_name
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.evaluation.evaluate import Predict
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.serving.batching import Batcher
+from cadcon_plugin.serving.idle import KEEP_ALIVE_SECONDS, IdleConnections, Listener
 from cadcon_plugin.serving.limits import Limits
 from cadcon_plugin.serving.protocol import RequestReader
+from cadcon_plugin.serving.served_model import ServedModel
 from cadcon_plugin.training.interrupts import handling
 from cadcon_plugin.training.run import Run
-
-# Longer than clients and proxies keep an idle connection, so that none sends a request just as it is closed.
-_KEEP_ALIVE_SECONDS = 75
 
 
 @with_plain_numbers
@@ -42,12 +40,12 @@ def serve(
     `device` applies to a run that is given by its path.
     """
     limits = Limits(max_bytes, max_batch, max_characters, max_waiting)
-    for module in ("fastapi", "httptools", "uvicorn"):
+    for module in ("fastapi", "httptools", "prometheus_client", "uvicorn"):
         import_extra(module, "serve")
     run = run if isinstance(run, Run) else Run(run, device)
     with listen(host, port) as listener:
         run.require_classifier("Text-classification endpoints")
-        server = Server(run.predictor(), listener, limits, needs_pairs=bool(run.columns["text_pair"]))
+        server = Server(ServedModel.of(run), listener, limits)
 
         def stop(*_: object) -> None:
             if server.is_stopping:
@@ -87,20 +85,28 @@ def listen(host: str, port: int) -> socket.socket:
 class Server:
     """The model works in the thread that calls `run`, and HTTP in another, which so stays responsive."""
 
-    def __init__(self, predict: Predict, listener: socket.socket, limits: Limits, needs_pairs: bool = False) -> None:
+    def __init__(self, model: ServedModel, listener: socket.socket, limits: Limits) -> None:
         import uvicorn
 
         from cadcon_plugin.serving.app import build_app
-        from cadcon_plugin.serving.connection import Connection
+        from cadcon_plugin.serving.connection import Connection, TickingServer
 
         # A model that cannot predict fails here, and the first request finds it warm.
-        (trial,) = predict([Example("a", id="trial", text_pair="b" if needs_pairs else None)])
-        reader = RequestReader(limits, needs_pairs, "softmax" if trial.labels is None else "sigmoid")
-        self._listener, self._batcher = listener, Batcher(predict, limits)
+        (trial,) = model.predict([Example("a", id="trial", text_pair="b" if model.needs_pairs else None)])
+        reader = RequestReader(
+            limits,
+            needs_pairs=model.needs_pairs,
+            takes_pairs=model.needs_pairs or model.takes_pairs(),
+            function="sigmoid" if isinstance(trial.guess, list) else "softmax",
+            cut_side="left" if model.keeps_end else "right",
+        )
+        self._batcher = Batcher(model.predict, limits)
         host, port = listener.getsockname()[:2]
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         config = uvicorn.Config(
-            build_app(reader, self._batcher),
+            build_app(reader, self._batcher, model, list(trial.probabilities or ())),
+            # uvloop would accept connections behind the back of the listener.
+            loop="asyncio",
             http=Connection,
             ws="none",
             lifespan="off",
@@ -109,9 +115,12 @@ class Server:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
         )
-        self._http = uvicorn.Server(config)
+        self._http = TickingServer(config)
+        idle = IdleConnections(self._http.server_state.connections)
+        self._http.each_tick = idle.close_overdue
+        self._listener = Listener(listener, idle)
 
     def run(self) -> None:
         thread = threading.Thread(target=self._http.run, args=[[self._listener]], name="http", daemon=True)
@@ -127,6 +136,7 @@ class Server:
                 with suppress(RuntimeError):
                     task.get_loop().call_soon_threadsafe(task.cancel)
             thread.join(2)
+            self._listener.close()
 
     def stop(self) -> None:
         """`run` returns once the open requests are answered."""

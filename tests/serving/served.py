@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from cadcon_plugin import Prediction
 from cadcon_plugin.serving.limits import Limits
+from cadcon_plugin.serving.served_model import ServedModel
 from cadcon_plugin.serving.server import Server, listen
 
 
@@ -36,6 +37,11 @@ class Client(NamedTuple):
     def post(self, inputs, path="/", **parameters):
         return self.send("POST", path, json.dumps({"inputs": inputs, "parameters": parameters}))
 
+    def metrics(self):
+        with self.connect() as connection:
+            connection.request("GET", "/metrics")
+            return connection.getresponse().read().decode()
+
     def until_waiting(self, texts):
         until(lambda: self.send("GET", "/health").json["waiting"] == texts)
 
@@ -55,7 +61,7 @@ def until(condition):
 @contextmanager
 def served(predict, **limits):
     with listen("127.0.0.1", 0) as listener:
-        client, server = Client(listener.getsockname()[1]), Server(predict, listener, Limits(**limits))
+        client, server = Client(listener.getsockname()[1]), Server(ServedModel(predict), listener, Limits(**limits))
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         try:

@@ -8,14 +8,18 @@ import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
 from huggingface_hub import InferenceClient
 from huggingface_hub.errors import HfHubHTTPError
+from safetensors.torch import load, save
 
 import cadcon_plugin
 from cadcon_plugin.console import messages
+from cadcon_plugin.encoder.saved_network import SavedNetwork
+from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.serving.server import listen
 from cadcon_plugin.training.export import export
 from tests.serving.served import Client, reply_of, until
@@ -121,6 +125,49 @@ def test_a_model_of_pairs_is_served_pairs(config, serving):
     assert serving("run", use).status == 0
 
 
+def overwrite_weights(run):
+    """In place, as `cp` does."""
+    path = Path(run, "model/model.safetensors")
+    other = save({name: -weight for name, weight in load(path.read_bytes()).items()}, {"format": "pt"})
+    with path.open("r+b") as file:
+        file.write(other)
+
+
+def test_files_that_are_copied_over_a_served_run_change_nothing_until_a_restart(tiny, serving):
+    trained_run(tiny)
+    versions = []
+
+    def use(client, said):
+        before = client.post(TEXTS).json
+        overwrite_weights("run")
+        assert client.post(TEXTS).json == before
+        model = client.send("GET", "/health").json["model"]
+        assert (model["name"], model["labels"]) == ("run", ["negative", "positive"])
+        assert f'version="{model["version"]}"' in client.metrics()
+        versions.append(model["version"])
+
+    for _ in range(3):
+        assert serving("run", use).status == 0
+    assert versions[0] == versions[2] != versions[1]
+
+
+def test_a_quickly_opened_network_holds_its_own_weights(tiny):
+    network = SavedNetwork.open(trained_run(tiny).path / "model")
+    tokens = [Tokens([2, 9, 3], [0, 0, 0])]
+    before = network.read(tokens)[0].tolist()
+    overwrite_weights("run")
+    assert network.read(tokens)[0].tolist() == before
+
+
+def test_a_model_with_a_hypothesis_refuses_a_pair(config, serving):
+    cadcon_plugin.train(config, "run", ["model.hypothesis=good", "trainer.epochs=0"])
+
+    def use(client, said):
+        assert [client.post(inputs).status for inputs in ("a", [["a", "b"]])] == [200, 422]
+
+    assert serving("run", use).status == 0
+
+
 def open_request(client, connection, body):
     connection.putrequest("POST", "/")
     connection.putheader("Content-Length", len(body))
@@ -201,7 +248,7 @@ def test_listening_beyond_loopback_is_warned_of(no_socket, address, warnings):
     assert len(said) == warnings
 
 
-@pytest.mark.parametrize("module", ["fastapi", "httptools", "uvicorn"])
+@pytest.mark.parametrize("module", ["fastapi", "httptools", "prometheus_client", "uvicorn"])
 def test_a_missing_extra_is_named(monkeypatch, no_socket, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(cadcon_plugin.CadconError, match=rf'"{module}".*pip install "\.\[serve\]"'):

@@ -26,6 +26,7 @@ def read(request, reader=READER):
         ("ééééé", [("ééééé", None)]),
         (["a", "b", "c"], [("a", None), ("b", None), ("c", None)]),
         ({"text": "a", "text_pair": "b"}, [("a", "b")]),
+        ([["a"], ["b"], ["c", "d"]], [("a", None), ("b", None), ("c", "d")]),
         ([["a", "b"], {"text": "c"}, {"text": "d", "text_pair": "e"}], [("a", "b"), ("c", None), ("d", "e")]),
     ],
 )
@@ -35,6 +36,7 @@ def test_texts_and_pairs_are_read_up_to_the_limits(inputs, texts):
 
 def test_a_byte_order_mark_and_parameters_that_change_nothing_are_taken():
     request = {"inputs": "a", "parameters": {"top_k": 2, "function_to_apply": "softmax", "truncation": True}}
+    request |= {"raw_scores": False, "truncate": True, "truncation_direction": "Right"}
     assert read(json.dumps(request).encode("utf-8-sig")) == ([("a", None)], 2)
 
 
@@ -61,6 +63,12 @@ def test_a_byte_order_mark_and_parameters_that_change_nothing_are_taken():
         ({"inputs": "a", "parameters": {"top_k": True}}, 422, "top_k must"),
         ({"inputs": "a", "parameters": {"function_to_apply": "none"}}, 422, 'must be "softmax"'),
         ({"inputs": "a", "parameters": {"truncation": False}}, 422, "always cut"),
+        ({"inputs": "a", "raw_scores": True}, 422, "raw_scores must be false"),
+        ({"inputs": "a", "truncate": False}, 422, "truncate must be true"),
+        ({"inputs": "a", "truncation_direction": "Left"}, 422, 'truncation_direction must be "right"'),
+        ({"inputs": "a", "top_k": 1}, 422, 'The key "top_k" is not one of'),
+        ({"inputs": "a", "options": {"use_gpu": True}}, 422, 'In options, "use_gpu"'),
+        ({"inputs": {"text": "a", "text_pair": "b", "top_k": 1}}, 422, "no other key"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -97,10 +105,17 @@ def test_the_runs_answer_comes_first_and_the_rest_by_score():
     assert (entries(prediction), entries(prediction, 1), entries(prediction, 9)) == (ranked, ranked[:1], ranked)
 
 
+def test_that_no_label_fits_is_an_answer_with_its_score():
+    prediction = Prediction(id="", text="", label="(none)", probabilities={"a": 0.2, "(none)": 0.8})
+    assert entries(prediction) == [{"label": None, "score": 0.8}, {"label": "a", "score": 0.2}]
+
+
 def test_a_declined_text_shows_the_client_no_label():
-    with served(lambda texts: [Prediction(id="", text="", probabilities=CHANCES) for _ in texts]) as client:
+    with served(
+        lambda texts: [Prediction(id="", text="", withheld="c", probabilities=CHANCES) for _ in texts]
+    ) as client:
         (only,) = InferenceClient(client.url, token="none").text_classification("a text", top_k=3)
-    assert (only.label, only.score, only.probabilities) == (None, 0, CHANCES)
+    assert (only.label, only.score, only.declined, only.probabilities) == (None, 0, True, CHANCES)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 import json
 import logging
+import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.serving.load import ask
 from cadcon_plugin import Prediction
@@ -40,7 +42,7 @@ def test_requests_that_wait_together_share_a_pass_up_to_the_limit():
     with busy(max_batch=4) as (model, _, queue):
         replies = [queue("b"), queue("c", "d"), queue("e"), queue("f", "g")]
     assert [reply.result().json for reply in replies] == [echoed(*texts) for texts in ("b", "cd", "e", "fg")]
-    assert model.calls[2:] == [["b", "c", "d", "e"], ["f", "g"]]
+    assert model.calls[3:] == [["b", "c", "d", "e"], ["f", "g"]]
 
 
 def test_each_of_many_clients_gets_its_own_answer():
@@ -99,7 +101,7 @@ def test_the_model_skips_a_request_whose_sender_has_left():
             client.until_waiting(1)
         client.until_waiting(0)
         stayed = queue("stayed")
-    assert (stayed.result().json, model.calls[2:]) == (echoed("stayed"), [["stayed"]])
+    assert (stayed.result().json, model.calls[3:]) == (echoed("stayed"), [["stayed"]])
 
 
 def start_upload(connection, header, value):
@@ -168,3 +170,58 @@ def test_answers_are_not_held_back_for_a_fuller_packet():
         accepted, _ = listener.accept()
         with accepted:
             assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def is_closed(connection):
+    with suppress(ConnectionResetError):
+        return connection.recv(1) == b""
+    return True
+
+
+@pytest.mark.parametrize("sent", [b"", b"POST / HTTP/1.1\r\nHo", b"GET / HTTP/1.1\r\nUpgrade: h2c\r\nHo"])
+def test_a_connection_with_no_whole_request_is_closed(monkeypatch, sent):
+    monkeypatch.setattr("cadcon_plugin.serving.idle.FIRST_REQUEST_SECONDS", 0.1)
+    with served(Echo()) as client, socket.create_connection(("127.0.0.1", client.port), 5) as connection:
+        connection.sendall(sent)
+        assert is_closed(connection)
+
+
+def test_half_a_second_request_is_closed_and_a_slow_answer_is_not(monkeypatch):
+    monkeypatch.setattr("cadcon_plugin.serving.idle.FIRST_REQUEST_SECONDS", 0.3)
+    monkeypatch.setattr("cadcon_plugin.serving.idle.KEEP_ALIVE_SECONDS", 0.4)
+    with busy() as (_, client, _), client.connect() as connection:
+        connection.request("GET", "/health")
+        assert reply_of(connection).status == 200
+        connection.send(b"GET /hea")
+        assert is_closed(connection.sock)
+
+
+def test_idle_connections_make_room_where_files_run_out(monkeypatch):
+    monkeypatch.setattr("cadcon_plugin.serving.idle.most_connections", lambda: 4)
+    monkeypatch.setattr("cadcon_plugin.serving.idle._GRACE_SECONDS", 0.1)
+    with served(Echo()) as client, ExitStack() as stack:
+        idle = [stack.enter_context(socket.create_connection(("127.0.0.1", client.port), 5)) for _ in range(4)]
+        assert client.post("a").json == echoed("a")
+        assert select.select(idle, [], [], 5)[0]
+
+
+def test_metrics_count_requests_labels_and_declines_and_hold_no_text():
+    def predict(examples):
+        sure = [Prediction.of(each, "yes", {"yes": 0.9, "no": 0.1}) for each in examples]
+        return [each.answering("yes", doubt=1 if "odd" in each.text else -1) for each in sure]
+
+    with served(predict) as client:
+        assert [client.post(inputs).status for inputs in (["secret", "odd secret", "b"], "c", "")] == [200, 200, 422]
+        page = client.metrics()
+    samples = (sample for family in text_string_to_metric_families(page) for sample in family.samples)
+    counts = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
+    assert counts.items() >= {
+        (("cadcon_requests_total", "200"), 2),
+        (("cadcon_requests_total", "422"), 1),
+        (("cadcon_request_seconds_count",), 2),
+        (("cadcon_texts_total",), 4),
+        (("cadcon_labels_total", "yes"), 3),
+        (("cadcon_labels_total", "no"), 0),
+        (("cadcon_declined_total",), 1),
+    }
+    assert "secret" not in page
