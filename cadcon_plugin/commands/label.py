@@ -3,6 +3,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -38,14 +39,14 @@ def _keys(read: Callable[[], str]) -> Iterator[str]:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=Path)
-def command(folder: Path) -> None:
+@click.option("--as", "who", metavar="NAME", default="", help="Who is labelling, where several people do.")
+def command(folder: Path, who: str) -> None:
     """Label the target texts that `cadcon harden --target` asks about.
 
-    It takes one key for each text or, with tags, a key for each tag and then Enter. It saves DIR/to_label.csv after
-    each text, and can run while harden trains.
+    It takes one key for each text or, with tags, a key for each tag and then Enter. Each answer is saved at once, also
+    while harden trains.
     """
-    from cadcon_plugin.workflows.hardening.labelling import ask_for_labels, describe_progress
+    from cadcon_plugin.workflows.labelling.terminal import label_in_terminal
 
     with _keyboard() as read:
-        answered, rows = ask_for_labels(folder, _keys(read), lambda text: click.echo(text, err=True))
-    click.echo(describe_progress(folder, answered, rows))
+        click.echo(label_in_terminal(folder, who, _keys(read), partial(click.echo, err=True)))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 
-def share_interval(hits: int, total: int) -> list[float] | None:
-    """Wilson's 95% interval, which holds at 0 and 1 and for few rows."""
+def share_interval(hits: int, total: int, level: float = 0.95) -> list[float] | None:
+    """Wilson's interval, which holds at 0 and 1 and for few rows."""
     from scipy.stats import binomtest
 
-    return [float(end) for end in binomtest(hits, total).proportion_ci(method="wilson")] if total else None
+    return [float(end) for end in binomtest(hits, total).proportion_ci(level, "wilson")] if total else None
 
 
 def show_share(share: float | None, interval: Sequence[float] | None = None) -> str:

@@ -1,7 +1,7 @@
 """From several annotators' answers to one label for each text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,6 +27,18 @@ class Answers(NamedTuple):
     given: list[Answer]
     among_data: bool = False
     """Whether the questions include the columns that were imported, as the export does not tell them apart."""
+
+
+def majority(votes: Sequence[frozenset[str]], tag_by_tag: bool) -> frozenset[str] | None:
+    """The commonest of some answers or, `tag_by_tag`, the tags that over half of them have. None for a tie."""
+    if len(votes) == 1:
+        return votes[0]
+    if tag_by_tag:
+        counts = Counter(tag for tags in votes for tag in tags)
+        is_tie = any(2 * count == len(votes) for count in counts.values())
+        return None if is_tie else frozenset(tag for tag, count in counts.items() if 2 * count > len(votes))
+    (best, most), *others = Counter(votes).most_common()
+    return None if others and others[0][1] == most else best
 
 
 def with_agreed_labels(
@@ -59,19 +71,17 @@ def with_agreed_labels(
     disputed, tied = [], []
     for task, own in votes.items():
         keys = [frozenset(map(label_key, tags)) for tags in own]
-        (best, most), *others = Counter(keys).most_common()
-        winner, is_tie = own[keys.index(best)], bool(others) and others[0][1] == most
-        if as_sets:
-            counts = Counter(key for each in keys for key in each)
-            spelt = {label_key(tag): tag for tags in own for tag in tags}
-            winner = [spelt[key] for key in sorted(counts) if 2 * counts[key] > len(own)]
-            is_tie = any(2 * count == len(own) for count in counts.values())
-        agreed[task] = winner[0] if len(winner) == 1 and not as_sets else winner
-        if others:
+        if len(set(keys)) > 1:
             disputed.append(task)
-        if is_tie:
+        if (best := majority(keys, as_sets)) is None:
             tied.append(task)
             del agreed[task]
+        elif as_sets:
+            spelt = {label_key(tag): tag for tags in own for tag in tags}
+            agreed[task] = [spelt[key] for key in sorted(best)]
+        else:
+            winner = own[keys.index(best)]
+            agreed[task] = winner[0] if len(winner) == 1 else winner
     merged = f", in which {counted(len(later), 'row')} more answer the same texts" if later else ""
     messages.note(f'{table.name} is read as an export of {answers.tool}{merged}. The labels are "{question}".')
     if disputed:

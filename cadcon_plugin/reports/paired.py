@@ -35,36 +35,55 @@ def micro_f1(records: Sequence[dict[str, Any]], draws: np.ndarray) -> np.ndarray
 
 
 def micro_f1_of_few(records: Sequence[dict[str, Any]], baseline: Sequence[dict[str, Any]]) -> tuple[Gain, Gain, Gain]:
+    """`micro_f1_of_counts` for two models' predictions."""
+    size = max(1, round(np.mean([len(sides(each)[1]) for each in records])))
+    pairs = zip(map(sides, records), map(sides, baseline), strict=True)
+    counts = [[(2 * len(tags & gold), len(tags) + len(gold)) for tags, gold in pair] for pair in pairs]
+    return micro_f1_of_counts(np.array(counts), np.ones(len(counts)), size)
+
+
+def micro_f1_of_counts(
+    counts: np.ndarray, rows: np.ndarray, size: int, level: float = LEVEL
+) -> tuple[Gain, Gain, Gain]:
     """A model's micro F1 on a few dozen texts, the baseline's, and the gain.
 
-    A bootstrap would be too sure where few tags are wrong, or few differ. So, as in the "plus four" intervals of a
-    share, it also draws from four made-up texts: right in both models, in each alone, and in neither.
+    `counts` is (texts, 2 models, 2): twice the tags that are right, and the given and the true tags together. Each
+    text stands for some `rows`. A bootstrap would be too sure where few tags are wrong, or few differ. So, as in the
+    "plus four" intervals of a share, it also draws from four made-up texts of `size` tags: right in both models, in
+    each alone, and in neither.
     """
-    size = max(1, round(np.mean([len(sides(each)[1]) for each in records])))
-    gold, wrong = ([str(number) for number in range(start, start + size)] for start in (0, size))
-    draws = row_draws(len(records) + 4, 0)
-    draws[0, len(records) :] = 0
-    own, theirs = (
-        micro_f1([*real, *({"gold": gold, "labels": each} for each in made_up)], draws)
-        for real, made_up in ((records, (gold, gold, wrong, wrong)), (baseline, (gold, wrong, gold, wrong)))
-    )
+    right, wrong = (2 * size, 2 * size), (0, 2 * size)
+    made_up = np.array([(right, right), (right, wrong), (wrong, right), (wrong, wrong)])
+    kinds, kind_of = np.unique(np.vstack([counts, made_up]).reshape(-1, 4), axis=0, return_inverse=True)
+    real = np.bincount(kind_of[: len(rows)], rows, len(kinds))
+    padded = real + np.bincount(kind_of[len(rows) :], minlength=len(kinds))
+    draws = np.random.default_rng(0).multinomial(round(padded.sum()), padded / padded.sum(), RESAMPLES)
+    sums = (np.vstack([real, draws]) @ kinds).reshape(-1, 2, 2)
+    own, theirs = (sums[..., 0] / np.maximum(sums[..., 1], 1)).T
 
     def around(scores: np.ndarray, other: np.ndarray) -> Gain:
-        value, low, high = gain(scores, other)
+        value, low, high = gain(scores, other, level)
         return Gain(value, min(value, low), max(value, high))
 
     return around(own, 0 * own), around(theirs, 0 * own), around(own, theirs)
 
 
-def gain(scores: np.ndarray, baseline: np.ndarray) -> Gain:
+def gain(scores: np.ndarray, baseline: np.ndarray, level: float = LEVEL) -> Gain:
     """From the scores on the same `row_draws`."""
     differences = scores - baseline
-    return Gain(float(differences[0]), *np.nanquantile(differences[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
+    return Gain(float(differences[0]), *np.nanquantile(differences[1:], [(1 - level) / 2, (1 + level) / 2]).tolist())
 
 
 def accuracy_gain(right: np.ndarray, baseline_right: np.ndarray) -> Gain:
-    """Agresti and Min's interval (2005). A bootstrap would be too sure where the models differ on a few rows."""
-    fixed, broken, rows = (right > baseline_right).sum(), (right < baseline_right).sum(), len(right) + 2
-    spread = stats.norm.ppf((1 + LEVEL) / 2) * np.sqrt(fixed + broken + 1 - (fixed - broken) ** 2 / rows) / rows
-    centre = (fixed - broken) / rows
-    return Gain(float((fixed - broken) / len(right)), float(max(-1, centre - spread)), float(min(1, centre + spread)))
+    return gain_of_counts((right > baseline_right).sum(), (right < baseline_right).sum(), len(right))
+
+
+def gain_of_counts(fixed: float, broken: float, rows: float, level: float = LEVEL) -> Gain:
+    """The gain in accuracy, from the rows that only the new model gets right and those that only the old one does.
+
+    The interval is Agresti and Min's (2005). A bootstrap would be too sure where the models differ on a few rows.
+    """
+    padded = rows + 2
+    spread = stats.norm.ppf((1 + level) / 2) * np.sqrt(fixed + broken + 1 - (fixed - broken) ** 2 / padded) / padded
+    centre = (fixed - broken) / padded
+    return Gain(float((fixed - broken) / rows), float(max(-1, centre - spread)), float(min(1, centre + spread)))

@@ -1,0 +1,1 @@
+"""What people and models have said of the target texts: the log, its views, and the evidence in it."""
