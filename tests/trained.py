@@ -25,6 +25,12 @@ def _train(backbone):
     return cadcon_plugin.train(config, folder / "run").path
 
 
+def unseen_rows(count):
+    """A header, and rows like those that the run trained on."""
+    header, *rows = review_rows(192 + count)
+    return [header, *rows[192:]]
+
+
 def trained_run(tiny, folder="run"):
     """It calls a text with "good" positive, and one with "awful" negative."""
     shutil.copytree(_train(tiny("bert")), folder)

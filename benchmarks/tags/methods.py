@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 import cadcon_plugin
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
-from cadcon_plugin.evaluation.tags import chances_of, memberships, tag_thresholds
+from cadcon_plugin.evaluation.tags import memberships, tag_thresholds
 from cadcon_plugin.readers.sources import read_source
 from cadcon_plugin.workflows.hardening.budget import validation_fraction
 from cadcon_plugin.workflows.planning.data import rows
@@ -35,7 +36,7 @@ def harden(given, test, seed, folder):
     run = cadcon_plugin.harden(rows(given, as_tags=True), folder, epochs=EPOCHS, seed=seed, device="cpu", force=True)
     chosen, plain = (each.predict(_texts(test)) for each in (run, cadcon_plugin.load(folder / "baseline", "cpu")))
     return {
-        "plain at 0.5": chances_of(plain, tags) >= 0.5,
+        "plain at 0.5": Labels.of(tags).chances(plain) >= 0.5,
         "plain, tuned thresholds": memberships((each.labels for each in plain), tags),
         "harden": memberships((each.labels for each in chosen), tags),
     }

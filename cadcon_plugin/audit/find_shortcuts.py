@@ -26,8 +26,9 @@ from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, how_to_set
 from cadcon_plugin.data.coverage import reporting_coverage
-from cadcon_plugin.data.example import Example, count_rewrites, gold_of
-from cadcon_plugin.data.labels import Tags, count_originals, labels_of, require_one_label
+from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import count_originals, labels_of
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.evaluation.evaluate import predict_all
 from cadcon_plugin.evaluation.shares import share_interval
@@ -142,8 +143,6 @@ def find_shortcuts(
             examples = read_examples(AutoReader.from_config(reader_settings, "options"), data)
         else:
             examples = run.read(data, reader_settings)
-        if errors_path:
-            require_one_label(examples, name_of(data), "--label-errors")
         _require_two_labels(examples, data)
         labels = labels_of(examples)
         refuse_free_text_labels(labels, len(examples), name_of(data))
@@ -157,13 +156,13 @@ def find_shortcuts(
             subject = with_labels(open_subject(run or model, device), labels, model_labels or {}, numbered)
             about_model = {"model": _score(subject, examples)}
         suspects, evidence = audit.run(examples, hints, target, alpha)
-        suspects = in_order(for_each_tag(suspects)) if isinstance(labels, Tags) else suspects
+        suspects = in_order(for_each_tag(suspects)) if labels.multi_label else suspects
         if errors_path and (embed := hints.for_data(examples).embed()):
             with replacing(errors_path, force):
                 write_label_errors(errors_path, rank_label_errors(examples, sentence_vectors(examples, embed)))
             messages.note(f"{errors_path} lists the rows, the likeliest to be mislabelled first. No label was changed.")
         listed = [each for each in suspects if each.verdict != "cue"][:top]
-        if not (rewrites := count_rewrites(examples)) and not target and listed and not isinstance(labels, Tags):
+        if not (rewrites := count_rewrites(examples)) and not target and listed and not labels.multi_label:
             messages.note("Rewrites, which `cadcon generate` writes, or --other-domain would make the verdicts surer.")
         reliance, behaviour = {}, None
         if subject is not None:
@@ -197,12 +196,11 @@ def _score(model: Subject, examples: Sequence[Example]) -> dict[str, Any]:
     sample = fixed_sample(examples, _TEXTS_SCORED)
     with reporting_coverage():
         predictions = predict_all(model.predict, sample, "scoring the model")
-    tagged, pairs = isinstance(model.labels, Tags), zip(predictions, sample, strict=True)
-    right = sum(
-        (sorted(own.labels or ()) if tagged else own.label) == gold_of(example, tagged) for own, example in pairs
-    )
+    labels = Labels.of(model.labels)
+    gold = labels.marks(example.target for example in sample)
+    right = int(labels.right(gold, labels.marks(each.guess for each in predictions)).sum())
     interval = share_interval(right, len(sample))
-    if interval and not tagged and interval[1] < 1 / len(labels_of(examples)):
+    if interval and not labels.multi_label and interval[1] < 1 / len(labels_of(examples)):
         messages.warn(
             f"The model is right on only {right:,} of {len(sample):,} texts, which is worse than guessing. If its "
             "labels are matched wrongly to the data's, say which is which with --model-labels."

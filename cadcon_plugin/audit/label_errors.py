@@ -1,34 +1,40 @@
 """The rows whose labels are likeliest to be wrong, by a model that did not see them. Nothing is relabelled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cadcon_plugin.audit.meaning import Embed
-from cadcon_plugin.data.example import Example, Variant
+from cadcon_plugin.data.example import Example, Variant, gold_of
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import count_originals, has_tags
 from cadcon_plugin.data.splits import inseparable
+from cadcon_plugin.data.targets import Answer
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.tables.table import Row, Table
 from cadcon_plugin.tables.writing import write_table
 from cadcon_plugin.text.language import is_english
 
 _FOLDS = 10
-_INVERSE_PENALTY = 0.7
+# Without the weights, every row of a small label would seem wrong.
+_FOR_LABELS = {"C": 0.7, "class_weight": "balanced"}
+# With them, a rare tag would seem to be missing from many rows.
+_FOR_TAGS = {"C": 10}
 
 
 class LabelError(NamedTuple):
     example: Example
-    suggested: str
-    """The likeliest label, which far down the list is the example's own."""
+    suggested: Answer
+    """The likeliest label or tags, which far down the list are the example's own."""
     score: float
-    """The probability that was given to the other labels."""
+    """The probability that was given to the other labels. Of tags, to the opposite of the most doubtful one."""
 
 
 def rank_label_errors(examples: Sequence[Example], vectors: np.ndarray) -> list[LabelError]:
     """Every example, the likeliest error first. `vectors` has a row for each, from a frozen encoder."""
-    labels = sorted({example.label or "" for example in examples})
+    labels = Labels(sorted(count_originals(examples)), has_tags(examples))
     return rank_by_probabilities(examples, out_of_fold(examples, vectors, labels), labels)
 
 
@@ -36,30 +42,40 @@ def rank_by_probabilities(
     examples: Sequence[Example], probabilities: np.ndarray, labels: Sequence[str]
 ) -> list[LabelError]:
     """The same from (examples, labels) probabilities. Each row must be of a model that was not trained on it."""
-    columns = {label: column for column, label in enumerate(labels)}
-    errors = [
-        LabelError(example, labels[row.argmax()], float(1 - row[columns[example.label or ""]]))
-        for example, row in zip(examples, np.asarray(probabilities), strict=True)
-    ]
-    return sorted(errors, key=lambda error: -error.score)
+    labels = Labels.of(labels)
+    probabilities = np.asarray(probabilities)
+    gold = labels.marks(example.target for example in examples)
+    # Of one label, the gold one has the largest gap: the sum of all the others.
+    scores = np.abs(gold - probabilities).max(1)
+    suggested = labels.answers(labels.decide(probabilities))
+    return sorted(map(LabelError, examples, suggested, scores.tolist()), key=lambda error: -error.score)
 
 
 def out_of_fold(examples: Sequence[Example], vectors: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """(examples, labels), by logistic regression. A row keeps its label if no other fold has that label."""
-    from sklearn.linear_model import LogisticRegression
-
-    columns = {label: column for column, label in enumerate(labels)}
-    targets = np.array([columns[example.label or ""] for example in examples])
+    labels = Labels.of(labels)
+    gold = labels.marks(example.target for example in examples)
     features = np.array(vectors, dtype=np.float32)
     features -= features.mean(0)
     # Encoders differ in how far apart they put texts, and one penalty must suit all.
     features /= np.sqrt(features.var(0).sum()) + 1e-9
-    folds, probabilities = _folds(examples, targets), np.eye(len(labels))[targets]
-    # Without the weights, every row of a small label would seem wrong.
-    regression = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", tol=1e-3, max_iter=300)
+    folds = _folds(examples, np.unique(gold, axis=0, return_inverse=True)[1] if labels.multi_label else gold.argmax(1))
+    if labels.multi_label:
+        by_tag = [_held_out(features, has.astype(int), 2, folds, _FOR_TAGS)[:, 1] for has in gold.T]
+        return np.column_stack(by_tag)
+    return _held_out(features, gold.argmax(1), len(labels), folds, _FOR_LABELS)
+
+
+def _held_out(
+    features: np.ndarray, targets: np.ndarray, classes: int, folds: np.ndarray, settings: Mapping[str, Any]
+) -> np.ndarray:
+    from sklearn.linear_model import LogisticRegression
+
+    probabilities = np.eye(classes)[targets]
+    regression = LogisticRegression(**settings, tol=1e-3, max_iter=300)
     for fold in np.unique(folds):
         seen = folds != fold
-        counts = np.bincount(targets[seen], minlength=len(labels))
+        counts = np.bincount(targets[seen], minlength=classes)
         if (counts > 0).sum() < 2 or not (judged := ~seen & (counts[targets] > 0)).any():
             continue
         regression.fit(features[seen], targets[seen])
@@ -101,12 +117,14 @@ def sentence_vectors(examples: Sequence[Example], embed: Embed) -> np.ndarray:
 
 def write_label_errors(path: Path, errors: Sequence[LabelError]) -> None:
     has_pairs = any(error.example.text_pair for error in errors)
-    shown = ["id", "text", *["text_pair"] * has_pairs, "label"]
+    as_tags = any(isinstance(error.suggested, list) for error in errors)
+    shown = ["id", "text", *["text_pair"] * has_pairs]
     cells = (
-        {name: getattr(example, name) for name in shown} | {"suggested": suggested, "score": round(score, 4)}
+        {name: getattr(example, name) for name in shown}
+        | {"label": gold_of(example, as_tags), "suggested": suggested, "score": round(score, 4)}
         for example, suggested, score in errors
     )
-    table = Table(str(path), [*shown, "suggested", "score"], (Row(*each) for each in enumerate(cells, 2)))
+    table = Table(str(path), [*shown, "label", "suggested", "score"], (Row(*each) for each in enumerate(cells, 2)))
     # Excel needs the mark to show other letters than English ones.
     is_marked = path.suffix.lower() in (".csv", ".tsv") and not is_english(error.example.text for error in errors)
     write_table(path, table, byte_order_mark=is_marked)

@@ -105,11 +105,12 @@ def _plantings(examples: Sequence[Example], term: str, spelling: str, field: Fie
 
 def _summary(pairs: Sequence[tuple[Prediction, Prediction]], label: str) -> dict[str, Any]:
     def probability(prediction: Prediction) -> float:
-        return (prediction.probabilities or {}).get(label, float(prediction.label == label))
+        return (prediction.probabilities or {}).get(label, float(prediction.guess == label))
 
     def answer(prediction: Prediction) -> str | bool | None:
         """Of tags, only whether it has this one."""
-        return prediction.label if prediction.labels is None else label in prediction.labels
+        guess = prediction.guess
+        return label in guess if isinstance(guess, list) else guess
 
     flips = sum(answer(before) != answer(after) for before, after in pairs)
     change = sum(probability(after) - probability(before) for before, after in pairs)

@@ -11,7 +11,8 @@ import numpy as np
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import Tags, label_finder, label_key, tidy_label
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import label_finder, label_key, tidy_label
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.run_files import is_run
@@ -92,8 +93,7 @@ class Renamed:
         for label, chance in (prediction.probabilities or {}).items():
             chances[self.names[label]] += chance
         # The audit asks what a model relies on, which shows in its guess whether it declines or not.
-        guess = prediction.label or prediction.withheld or ""
-        return replace(prediction, label=self.names[guess], withheld=None, probabilities=chances)
+        return replace(prediction, probabilities=chances).answering(self.names[str(prediction.guess)])
 
 
 def as_run(model: Any, device: Device, required: bool = False) -> Any:
@@ -135,8 +135,9 @@ def open_subject(model: Any, device: Device = "auto") -> Subject:
 
 def with_labels(model: Subject, labels: Sequence[str], given: Mapping[Any, Any], numbered: bool) -> Subject:
     """`given` maps the model's labels to the data's. A `numbered` model's labels also answer to their positions."""
-    if isinstance(model.labels, Tags) or isinstance(labels, Tags):
-        if given or not isinstance(model.labels, Tags) or not set(labels) <= set(model.labels):
+    gives_tags = Labels.of(model.labels).multi_label
+    if gives_tags or Labels.of(labels).multi_label:
+        if given or not gives_tags or not set(labels) <= set(model.labels):
             raise CadconError(
                 "With several labels a row, the model must be a cadcon run that has the data's tags under the same "
                 "names. Rename the data's with --label-map, or use `cadcon behaviour`."

@@ -112,7 +112,7 @@ class TaggingNoise(Augmenter):
                 return delete_words(text, (word for word, own in tagged[text] if own == tag))
 
             def right(edited: list[Example]) -> list[bool]:
-                return [guess.label == row.label for guess, row in zip(model.predict(edited), edited, strict=True)]
+                return [guess.answer == row.label for guess, row in zip(model.predict(edited), edited, strict=True)]
 
             intact = right(rows)
             falls = {}

@@ -8,7 +8,8 @@ from cadcon_plugin.checks.comparing import whole
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, setting_name
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import Tags, label_key
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.storage.memo import Memo
 from cadcon_plugin.storage.model_files import model_files
@@ -39,7 +40,7 @@ class Judge:
 
         self.name = model
         self.model = load_classifier(model, device)
-        if isinstance(self.model.labels, Tags):
+        if Labels.of(self.model.labels).multi_label:
             raise CadconError(f"{model} gives a text several labels, and a check needs one. Use another model.")
         self._memo = Memo("judgements", [_VERSION, model, model_files(model), model_files(f"{model}/model")])
 
@@ -58,7 +59,7 @@ class Judge:
 
     def _predict(self, texts: list[Any]) -> list[Any]:
         predictions = self.model.predict([Example(text, text_pair=pair) for text, pair in texts])
-        return [(each.label, each.probabilities) for each in predictions]
+        return [(each.answer, each.probabilities) for each in predictions]
 
 
 class ClassifierJudge(Judge):

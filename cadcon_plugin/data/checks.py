@@ -1,7 +1,8 @@
 """The checks on examples that read well and would train badly."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, how_to_set, listing
@@ -83,6 +84,16 @@ def warn_of_one_label(examples: Sequence[Example], source: str) -> None:
 def text_key(text: Text) -> str:
     """Equal for texts that differ only in case and spacing."""
     return " ".join(f"{text.text} {text.text_pair or ''}".casefold().split())
+
+
+def text_hash(text: Text) -> str:
+    """By which a run knows a text again without keeping it."""
+    return sha256(text_key(text).encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def text_hashes(examples: Iterable[Example]) -> list[str]:
+    """Of the originals and their variants."""
+    return [text_hash(text) for example in examples for text in example.texts]
 
 
 def count_shared_texts(train: Sequence[Example], held_out: Sequence[Example]) -> int:

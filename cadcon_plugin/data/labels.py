@@ -119,13 +119,13 @@ def label_finder(labels: Sequence[str]) -> Callable[[str, str], str]:
 
 
 def align_labels(examples: Sequence[Example], labels: Sequence[str]) -> list[Example]:
-    """Spell labels as training did. One that training never saw is an error."""
+    """Spell labels as training did. One that training never saw is an error, unless it is "(none)"."""
     find = label_finder(labels)
     respelled: dict[str, str] = {}
 
     def aligned(label: str, place: str) -> str:
         try:
-            found = find(label, place)
+            found = NONE if label == NONE and NONE not in map(label_key, labels) else find(label, place)
         except CadconError as error:
             raise CadconError(
                 f"{error} Those are the labels of the training data: correct this one, rename it with "

@@ -34,7 +34,7 @@ class Evaluation:
         """A prediction for each original, with its gold answer and the predictions for its rewrites."""
         rewrites = iter(self.rewrite_predictions)
         for example, prediction in zip(self.examples, self.predictions, strict=True):
-            labelled = gold_of(example, prediction.labels is not None)
+            labelled = gold_of(example, isinstance(prediction.guess, list))
             gold = labelled if example.spans is None else spans_to_json(example.text, example.spans)
             record = prediction.to_json() | {"gold": gold}
             if example.counterfactuals:
@@ -66,7 +66,7 @@ def evaluate(
     metrics = model.score(examples, own)
     if rewrites:
         # By position, less the texts that were declined.
-        right = {at: each.label == texts[at].label for at, each in enumerate(predictions) if each.withheld is None}
+        right = {at: each.answer == texts[at].label for at, each in enumerate(predictions) if not each.declined}
         sides = [(index, len(examples) + number) for number, (index, _) in enumerate(pairs)]
         both_right = [right[one] and right[other] for one, other in sides if one in right and other in right]
         metrics |= {

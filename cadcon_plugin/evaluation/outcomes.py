@@ -21,12 +21,16 @@ def flat_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
+def _word_cell(word: Mapping[str, Any]) -> tuple[Any, ...]:
+    return tuple(word[key] for key in ("text", "weight", "label") if key in word)
+
+
 class Predictions(Shown, list[Prediction]):
     def records(self) -> Iterator[dict[str, Any]]:
         for prediction in self:
             record = flat_record(prediction.to_json())
             if "explanation" in record:
-                record["explanation"] = [(word["text"], word["weight"]) for word in record["explanation"]]
+                record["explanation"] = list(map(_word_cell, record["explanation"]))
             yield record
 
 

@@ -44,12 +44,12 @@ def score_slices(
         answered = metrics.get("answered", len(own))
         interval = share_interval(round(metrics["accuracy"] * answered), answered) or [0.0, 1.0]
         scores = {"n": len(own), "accuracy": metrics["accuracy"], "interval": interval}
+        scores |= {"coverage": metrics["coverage"]} if "coverage" in metrics else {}
         if "micro_f1" in metrics:
             return scores | {name: metrics[name] for name in ("micro_f1", "macro_f1")}
         confusion = {gold: counts for gold, counts in metrics["confusion"].items() if any(counts.values())}
         return {
             **scores,
-            **({"coverage": metrics["coverage"]} if "coverage" in metrics else {}),
             # With one gold label, a single mistake would halve it.
             "macro_f1": metrics["macro_f1"] if len(confusion) > 1 else None,
             "confusion": confusion,

@@ -7,7 +7,7 @@ import numpy as np
 
 from cadcon_plugin.data.coverage import Coverage, coverage_of
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import Tags
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.tokens import Tokens
 
@@ -24,11 +24,10 @@ class Answering(Protocol):
     def read(self, tokens: Sequence[Tokens]) -> tuple[Any, Any]:
         """Probabilities, (texts, labels), and vectors, (texts, size) or None. Each is a tensor or an array."""
 
-    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]: ...
-
 
 def predict_labels(model: Answering, texts: Sequence[Text], keep_vectors: bool = False) -> WithVectors:
-    labels = model.labels
+    labels = Labels.of(model.labels)
+    thresholds = trained_thresholds(model)
     predictions, kept = [], []
     for start in range(0, len(texts), CHUNK):
         chunk = texts[start : start + CHUNK]
@@ -37,14 +36,16 @@ def predict_labels(model: Answering, texts: Sequence[Text], keep_vectors: bool =
             count_coverage(model, tokens, coverage)
         rows, vectors = model.read(tokens)
         kept += [np.asarray(vectors)] if keep_vectors and vectors is not None else []
-        for text, row in zip(chunk, rows.tolist(), strict=True):
-            probabilities = dict(zip(labels, row, strict=True))
-            answer: Any = {
-                "labels" if isinstance(labels, Tags) else "label": model.answer(probabilities),
-                "probabilities": probabilities,
-            }
-            predictions.append(Prediction(id=text.id, text=text.text, text_pair=text.text_pair, **answer))
+        predictions += labels.predictions(chunk, np.asarray(rows).astype(float), thresholds)
     return predictions, np.concatenate(kept) if kept else None
+
+
+def trained_thresholds(model: Any) -> Mapping[str, float]:
+    """For `Labels.decide`: a model's `tag_thresholds`, or the one of its `decision`, or none."""
+    decision = getattr(model, "decision", None)
+    if decision is not None and decision.threshold is not None:
+        return {decision.positive_label: decision.threshold}
+    return getattr(model, "tag_thresholds", None) or {}
 
 
 def count_coverage(model: Answering, tokens: Sequence[Tokens], coverage: Coverage) -> None:

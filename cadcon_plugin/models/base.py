@@ -61,7 +61,7 @@ class Model(Component, torch.nn.Module):
 
     @property
     def labels(self) -> Sequence[str]:
-        """A classifier's labels, in the order of its logits. They are `Tags` if it gives a text any number of them."""
+        """A classifier's labels, in the order of its logits. For tags, give `Labels(names, multi_label=True)`."""
         return ()
 
     @property

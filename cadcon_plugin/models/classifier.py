@@ -1,6 +1,6 @@
 """The `classifier` model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from cadcon_plugin.config.types import Count, Rate
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import Tags, count_originals
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import count_originals
 from cadcon_plugin.encoder.forward import mean_states, read_states
 from cadcon_plugin.encoder.framing import framed
 from cadcon_plugin.encoder.heads import AUTO_CLASS, freeze_below, last_layer, network_for_labels
@@ -26,8 +27,8 @@ from cadcon_plugin.encoder.pretrained import (
 from cadcon_plugin.encoder.readout import give_padding, logits_and_vectors, padding_matters, without_padding
 from cadcon_plugin.encoder.tokens import PythonTextEncoder, TextEncoder, Tokens
 from cadcon_plugin.encoder.vector_cache import StoredVectors, VectorCache
-from cadcon_plugin.evaluation.tags import TAG_METRICS, chances_of, memberships, tag_thresholds
-from cadcon_plugin.models.answers import decide_tags
+from cadcon_plugin.evaluation.metrics import TAG_METRICS
+from cadcon_plugin.evaluation.tags import tag_thresholds
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import ClassWeights, Decision, Threshold, label_weights
@@ -99,10 +100,10 @@ class Classifier(TextClassifier):
         return {name: value for name, value in super().to_config().items() if (name, value) not in _LATER_DEFAULTS}
 
     @property
-    def labels(self) -> list[str]:
+    def labels(self) -> Labels:
         names = self.network.config.id2label
-        labels = [names[number] for number in range(len(names))]
-        return labels if getattr(self.network.config, TAG_THRESHOLDS, None) is None else Tags(labels)
+        multi_label = getattr(self.network.config, TAG_THRESHOLDS, None) is not None
+        return Labels((names[number] for number in range(len(names))), multi_label)
 
     @property
     def takes_tags(self) -> bool:
@@ -117,7 +118,7 @@ class Classifier(TextClassifier):
 
     def initialize(self, examples: Sequence[Example]) -> None:
         labels = self.training_labels(examples)
-        if isinstance(labels, Tags) and self.decision.positive_label is not None:
+        if labels.multi_label and self.decision.positive_label is not None:
             raise CadconError(
                 "The data has several labels a row, and positive_label is for one. Leave it out, and see each tag's "
                 "scores under per_label, or train that tag against the rest with the reader's one_vs_rest."
@@ -127,7 +128,7 @@ class Classifier(TextClassifier):
         self.network = network_for_labels(self.backbone, labels)
         self.label_weights = weights and [weights[labels.index(label)] for label in self.labels]
         self._tuned_for_tags = None
-        if isinstance(labels, Tags):
+        if labels.multi_label:
             self._start_tags(examples)
         set_dropout(self.network, self.dropout)
         if self.freeze_encoder:
@@ -159,8 +160,8 @@ class Classifier(TextClassifier):
     def calibrate(self, validation: Sequence[Example]) -> None:
         super().calibrate(validation)
         if self._tuned_for_tags is not None:
-            gold = memberships((each.target for each in validation), self.labels)
-            chances = chances_of(self.predict(validation), self.labels)
+            gold = self.labels.marks(each.target for each in validation)
+            chances = self.labels.chances(self.predict(validation))
             self._tuned_for_tags.copy_(torch.from_numpy(tag_thresholds(gold, chances)))
 
     @torch.no_grad()
@@ -168,10 +169,6 @@ class Classifier(TextClassifier):
         """Divide the logits, in the weights themselves so that every runtime gives the same probabilities."""
         for parameter in last_layer(self.network)[1].parameters():
             parameter.div_(temperature)
-
-    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
-        thresholds = self.tag_thresholds
-        return super().answer(probabilities) if thresholds is None else decide_tags(probabilities, thresholds)
 
     def metric_names(self) -> Sequence[str]:
         return (*TAG_METRICS, *super().metric_names()) if self.takes_tags else super().metric_names()

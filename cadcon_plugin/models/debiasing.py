@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cadcon_plugin.config.types import Count, NonNegative
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch, Loss, Output
@@ -66,15 +68,16 @@ class _WithExpert(_ByExample):
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
         """Ordinary scores would choose the epoch that cheats most. A run that is opened again has no expert."""
-        from sklearn.metrics import f1_score
-
         metrics = super().score(examples, predictions)
         if self.expert is not None:
-            gold, guessed = [each.label for each in examples], [each.label for each in predictions]
-            weights = self.expert.weights(examples)
-            metrics[REWEIGHTED] = float(
-                f1_score(gold, guessed, average="macro", sample_weight=weights, zero_division=0)
-            )
+            labels = Labels.of(self.labels)
+            gold = labels.marks(each.target for each in examples)
+            guessed = labels.marks(each.guess for each in predictions)
+            # The expert knows nothing of a "(none)" that training lacked.
+            known = [each.label in labels for each in examples]
+            weights = np.ones(len(examples))
+            weights[known] = self.expert.weights(list(compress(examples, known)))
+            metrics[REWEIGHTED] = labels.scores(gold, guessed, weights)["macro_f1"]
         return metrics
 
     def metric_names(self) -> Sequence[str]:

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from cadcon_plugin.config.types import Fraction, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import Tags, count_labels, label_finder
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import count_labels, label_finder
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import CLASSIFICATION_METRICS, DETECTION_METRICS, classification_metrics
 from cadcon_plugin.evaluation.operating_points import threshold_for
-from cadcon_plugin.models.answers import decide
 from cadcon_plugin.models.base import Model
 
 Threshold = Fraction | Literal["tuned"]
@@ -59,11 +59,13 @@ class Decision(nn.Module):
         self.tuned.fill_(threshold_for("f1", np.array(gold), np.array(chances, dtype=np.float32)) or 0.0)
 
     def decide(self, probabilities: Mapping[str, float]) -> str:
-        return decide(probabilities, self.positive_label, self.threshold)
+        thresholds = {} if self.threshold is None else {self.positive_label or "": self.threshold}
+        labels = Labels(probabilities)
+        return labels[labels.decide(np.array([list(probabilities.values())]), thresholds).argmax()]
 
 
 class LabelModel(Model):
-    """A model that gives a text one label, by its `decision`."""
+    """A model that gives a text a label, by its `decision`, or tags."""
 
     decision: Decision
 
@@ -86,7 +88,7 @@ def label_weights(
         return None
     if isinstance(class_weights, str):
         counts = count_labels(examples)
-        if isinstance(labels, Tags):
+        if Labels.of(labels).multi_label:
             texts = sum(len(example.texts) for example in examples)
             return [max(1, texts - counts[tag]) / counts[tag] for tag in labels]
         return [counts.total() / (len(labels) * counts[label]) for label in labels]

@@ -2,19 +2,19 @@
 
 import math
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 
-from cadcon_plugin.data.prediction import Prediction
-from cadcon_plugin.evaluation.tags import chances_of
+from cadcon_plugin.data.label_space import Labels
 
 # A mean of fewer vectors would be close to one text's, from which that text can be guessed.
 FEWEST_TEXTS = 5
 _TEXTS_PER_DIRECTION = 15
 _MOST_DIRECTIONS = 32
+# The log-odds beyond which single precision gives the other labels a probability of 0.
+_SUREST = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,15 @@ class Region:
     """(directions, size). An offset's squared length, less its squared products with these, is its Mahalanobis."""
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, labels: Sequence[str | None]) -> Self | None:
-        """Labels with few texts share one mean. None if there are too few texts for any."""
+    def fit(cls, vectors: np.ndarray, marks: np.ndarray) -> Self | None:
+        """A text with several tags goes with its rarest. Labels with few texts share one mean.
+
+        None if there are too few texts for any mean.
+        """
         units = _units(vectors)
-        _, groups, counts = np.unique(np.array(labels, dtype=str), return_inverse=True, return_counts=True)
+        rarest = np.where(marks, marks.sum(0), np.inf).argmin(1)
+        groups = np.where(marks.any(1), rarest, marks.shape[1])
+        counts = np.bincount(groups)
         groups = np.where(counts[groups] < FEWEST_TEXTS, -1, groups)
         parts = [part for group in np.unique(groups) if len(part := units[groups == group]) >= FEWEST_TEXTS]
         if not parts:
@@ -81,19 +86,18 @@ class Declining:
     sharpness: float = 1.0
     region: Region | None = None
 
-    def doubts(self, odds: np.ndarray, vectors: np.ndarray | None) -> np.ndarray:
+    def odds(self, labels: Labels, probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """The log-odds of the answers marked in `given`, by the `probabilities` as the model gives them."""
+        odds = labels.sureness(labels.tempered(probabilities, 1 / self.sharpness), given)
+        return np.clip(odds, -_SUREST, _SUREST)
+
+    def doubts(self, odds: np.ndarray, log_distances: np.ndarray | None) -> np.ndarray:
+        """`log_distances` are those of the rule's region, if it has one."""
         doubts = -self.odds_weight * odds - self.cut
         if self.region is None:
             return doubts
-        assert vectors is not None
-        return np.asarray(doubts + self.distance_weight * self.region.log_distances(vectors))
-
-    def apply(
-        self, raw: Sequence[Prediction], answers: Sequence[Prediction], vectors: np.ndarray | None
-    ) -> list[Prediction]:
-        """`answers` are the `raw` predictions after any temperature and threshold."""
-        doubts = self.doubts(log_odds_of(raw, answers, self.sharpness), vectors)
-        return list(map(with_doubt, answers, doubts.tolist()))
+        assert log_distances is not None
+        return np.asarray(doubts + self.distance_weight * log_distances)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"region": self.region and self.region.to_json()}
@@ -104,23 +108,6 @@ class Declining:
         if not all(map(math.isfinite, numbers.values())):
             raise ValueError(numbers)
         return cls(**numbers, region=record["region"] and Region.from_json(record["region"]))
-
-
-def guess_of(prediction: Prediction) -> str:
-    return prediction.label or prediction.withheld or ""
-
-
-def with_doubt(prediction: Prediction, doubt: float) -> Prediction:
-    label, withheld = (None, guess_of(prediction)) if doubt > 0 else (guess_of(prediction), None)
-    return replace(prediction, label=label, withheld=withheld, doubt=doubt)
-
-
-def log_odds_of(raw: Sequence[Prediction], answers: Sequence[Prediction], sharpness: float = 1.0) -> np.ndarray:
-    """Of the labels in `answers`, by the probabilities in `raw`."""
-    labels = list(raw[0].probabilities or ())
-    logs = sharpness * np.log(np.maximum(chances_of(raw, labels), 1e-45))
-    chosen = np.eye(len(labels), dtype=bool)[[labels.index(guess_of(each)) for each in answers]]
-    return np.asarray(logs[chosen] - np.logaddexp.reduce(np.where(chosen, -np.inf, logs), axis=1))
 
 
 def _units(vectors: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ from torch import nn
 
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, Text
-from cadcon_plugin.data.labels import Tags, labels_of
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import as_trained
@@ -22,7 +23,6 @@ from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
-from cadcon_plugin.models.declining import with_doubt
 from cadcon_plugin.models.loading import load_run
 from cadcon_plugin.models.settings_file import read_settings, write_settings
 from cadcon_plugin.storage.files import read_json
@@ -67,12 +67,12 @@ class Ensemble(LabelModel):
         self._members, self.adjustments = nn.ModuleList(), []
         for run in map(Path, self.runs):
             member = as_trained(load_run(run, "cpu"))
-            if isinstance(member.labels, Tags):
+            if Labels.of(member.labels).multi_label:
                 raise CadconError(f"{run} gives a text several labels, and an ensemble votes on one. Use other runs.")
             if not labels or sorted(member.labels) != labels:
                 raise CadconError(
-                    f"{run} has the labels {listing(member.labels) or '(none)'}, and the training data has "
-                    f"{listing(labels) or '(none)'}. An ensemble needs classifiers with the labels of its data."
+                    f"{run} has the labels {listing(member.labels) or 'none'}, and the training data has "
+                    f"{listing(labels) or 'none'}. An ensemble needs classifiers with the labels of its data."
                 )
             self._members.append(member)
             self.adjustments.append(Adjustment.of(run / "model", member))
@@ -95,7 +95,7 @@ class Ensemble(LabelModel):
     def vote(self, ballots: Sequence[Prediction]) -> Prediction:
         """From the members' predictions, each by its own adjustment."""
         chances = [ballot.probabilities or {} for ballot in ballots]
-        mean, votes = _mean(chances), Counter(ballot.label for ballot in ballots)
+        mean, votes = _mean(chances), Counter(ballot.answer for ballot in ballots)
         if self.voting == "hard":
             label = max(mean, key=lambda label: (votes[label], mean[label]))
         elif self.decision.threshold is not None:
@@ -103,11 +103,11 @@ class Ensemble(LabelModel):
         else:
             support = _mean(list(map(Adjustment.support, self.adjustments, chances)))
             label = max(mean, key=lambda label: (support[label], votes[label]))
-        result = replace(ballots[0], label=label, probabilities=mean, withheld=None, doubt=None)
+        result = replace(ballots[0], probabilities=mean)
         if all(ballot.doubt is None for ballot in ballots):
-            return result
+            return result.answering(label)
         # The half vote tips a tie.
-        return with_doubt(result, (2 * votes[None] - len(ballots) + 0.5) / len(ballots))
+        return result.answering(label, doubt=(2 * votes[None] - len(ballots) + 0.5) / len(ballots))
 
     def save(self, folder: Path) -> None:
         for number, member in enumerate(self.members, 1):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,11 +13,13 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing
 from cadcon_plugin.data.coverage import Coverage
 from cadcon_plugin.data.example import Example, Text, Variant
-from cadcon_plugin.data.labels import Tags, labels_of
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.data.targets import Answer
 from cadcon_plugin.encoder.forward import length_batches
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.models.answers import CHUNK, WithVectors, count_coverage, predict_labels
+from cadcon_plugin.models.answers import CHUNK, WithVectors, count_coverage, predict_labels, trained_thresholds
 from cadcon_plugin.models.batch import NO_LABEL, Batch, Loss, Output, refuse_label_set
 from cadcon_plugin.models.decision import LabelModel
 from cadcon_plugin.models.losses import cross_entropy, tag_loss
@@ -48,7 +51,7 @@ class TextClassifier(LabelModel):
         by_label = None if self.label_weights is None else logits.new_tensor(self.label_weights)
         weights = [weight / self.mean_weight for weight in batch.weights]
         rows = zip(batch.row_targets, weights, strict=True)
-        if isinstance(self.labels, Tags):
+        if Labels.of(self.labels).multi_label:
             taught = [row for row, target in enumerate(batch.row_targets) if target is not None]
             wanted = batch.memberships(self.labels, logits.device)
             total = tag_loss(logits[taught], wanted[taught], logits.new_tensor(weights)[taught], by_label)
@@ -65,7 +68,7 @@ class TextClassifier(LabelModel):
         return super().uses(variant) and (variant.text, variant.text_pair, variant.label) not in self._unseen_rewrites
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
-        if not isinstance(self.labels, Tags):
+        if not Labels.of(self.labels).multi_label:
             self._refuse_label_sets(examples)
         return super().score(examples, predictions)
 
@@ -82,8 +85,10 @@ class TextClassifier(LabelModel):
     def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
         return predict_labels(self, texts, keep_vectors=True)
 
-    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
-        return self.decision.decide(probabilities)
+    def answer(self, probabilities: Mapping[str, float]) -> Answer:
+        labels = Labels.of(self.labels)
+        row = np.array([[probabilities[name] for name in labels]])
+        return labels.answers(labels.decide(row, trained_thresholds(self)))[0]
 
     def probabilities(self, tokens: Sequence[Tokens]) -> Tensor:
         """(texts, labels), on the CPU, for any number of texts."""
@@ -93,18 +98,18 @@ class TextClassifier(LabelModel):
     @torch.no_grad()
     def read(self, tokens: Sequence[Tokens]) -> tuple[Any, Any]:
         """The probabilities and the vectors."""
-        labels = self.labels
+        labels = Labels.of(self.labels)
         chances, vectors = torch.empty(len(tokens), len(labels)), None
         for rows in length_batches(tokens, self.device):
             logits, own, _ = self.classify([tokens[row] for row in rows])
             assert logits is not None
-            chances[rows] = (logits.float().sigmoid() if isinstance(labels, Tags) else logits.float().softmax(-1)).cpu()
+            chances[rows] = (logits.float().sigmoid() if labels.multi_label else logits.float().softmax(-1)).cpu()
             if own is not None:
                 vectors = torch.empty(len(tokens), own.shape[1]) if vectors is None else vectors
                 vectors[rows] = own.float().cpu()
         return chances, vectors
 
-    def training_labels(self, examples: Sequence[Example]) -> list[str]:
+    def training_labels(self, examples: Sequence[Example]) -> Labels:
         """Check the targets, and take the scale of the weights."""
         if not self.takes_tags:
             self._refuse_label_sets(examples)

@@ -11,10 +11,9 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.forward import length_batches, padded_inputs
 from cadcon_plugin.encoder.padded_bert import first_states, input_states, is_plain
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens, fit_lengths
-from cadcon_plugin.evaluation.explanation import Explained, WordWeight
+from cadcon_plugin.evaluation.explanation import Explained, WordWeight, subjects
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.models.declining import guess_of
 from cadcon_plugin.text.words import find_words
 
 
@@ -25,14 +24,20 @@ def can_trace(model: Model) -> TypeGuard[Classifier]:
 def trace(
     model: Classifier, examples: Sequence[Example], predictions: Sequence[Prediction], temperature: float = 1.0
 ) -> list[Explained]:
-    tokens, labels = model.encode(examples), model.labels
-    shares: dict[int, list[float]] = {}
-    for rows in length_batches(tokens, model.device):
-        answers = [labels.index(guess_of(predictions[row])) for row in rows]
-        shares.update(zip(rows, _token_shares(model, [tokens[row] for row in rows], answers, temperature), strict=True))
+    labels = model.labels
+    encoded = model.encode(examples)
+    questions = [(at, subject) for at, prediction in enumerate(predictions) for subject in subjects(prediction)]
+    shares: dict[tuple[int, str], list[float]] = {}
+    for rows in length_batches([encoded[at] for at, _ in questions], model.device):
+        asked = [questions[row] for row in rows]
+        tokens = [encoded[at] for at, _ in asked]
+        columns = [labels.index(subject) for _, subject in asked]
+        shares.update(zip(asked, _token_shares(model, tokens, columns, temperature), strict=True))
     return [
-        Explained.of(prediction, _by_word(model.encoder, example, shares[row]))
-        for row, (example, prediction) in enumerate(zip(examples, predictions, strict=True))
+        Explained.adding(
+            own, {subject: _by_word(model.encoder, example, shares[at, subject]) for subject in subjects(own)}
+        )
+        for at, (example, own) in enumerate(zip(examples, predictions, strict=True))
     ]
 
 
@@ -44,7 +49,9 @@ def _token_shares(model: Classifier, tokens: list[Tokens], answers: list[int], t
     states = input_states(base, inputs["input_ids"], inputs.get("token_type_ids")).detach().requires_grad_()
     logits = model.head_logits(first_states(base, states, inputs["attention_mask"], held=True)) / temperature
     chosen = torch.tensor(answers, device=logits.device)[:, None]
-    log_odds = logits.gather(1, chosen)[:, 0] - logits.scatter(1, chosen, -torch.inf).logsumexp(1)
+    log_odds = logits.gather(1, chosen)[:, 0]
+    if not model.labels.multi_label:
+        log_odds = log_odds - logits.scatter(1, chosen, -torch.inf).logsumexp(1)
     [gradient] = torch.autograd.grad(log_odds.sum(), states)
     shares: list[list[float]] = (gradient * states).sum(-1).tolist()
     return shares

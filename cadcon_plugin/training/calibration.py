@@ -1,51 +1,28 @@
 """Calibrating a finished run and choosing its threshold. Validation data chooses, and other data only shows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import Tags
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.evaluation import operating_points as points
-from cadcon_plugin.evaluation.evaluate import Predict, predict_all
 from cadcon_plugin.evaluation.shares import show_share
-from cadcon_plugin.evaluation.tags import chances_of, memberships
-from cadcon_plugin.models.adjusted import Adjustment
+from cadcon_plugin.models.adjusted import Adjustment, Aim
 from cadcon_plugin.tables.showing import Section, Shown
-
-Answers = tuple[np.ndarray, np.ndarray]
-"""The model's probabilities as it was trained, and the number of each gold label or, of tags, whether each fits."""
+from cadcon_plugin.training.readings import Readings
 
 FOLDS = 5
 _FEW = 30
-CROSS_VALIDATED = "validation, cross-validated"
-
-
-class Evidence(NamedTuple):
-    labels: Sequence[str]
-    chosen_on: Answers
-    held_out: dict[str, Answers]
-
-    @classmethod
-    def of(
-        cls, predict: Predict, labels: Sequence[str], validation: list[Example], tests: Mapping[str, list[Example]]
-    ) -> "Evidence":
-        def answers(name: str, examples: list[Example]) -> Answers:
-            chances = chances_of(predict_all(predict, examples, name), labels)
-            if isinstance(labels, Tags):
-                return chances, memberships((example.target for example in examples), labels)
-            return chances, np.array([labels.index(example.label or "") for example in examples])
-
-        return cls(labels, answers("validation", validation), {name: answers(name, own) for name, own in tests.items()})
+_YES_OR_NO = Labels(["no", "yes"])
 
 
 class Choice(Shown, dict[str, Any]):
     def records(self) -> list[dict[str, Any]]:
-        sets = [("validation", self["validation"]), *self["held_out"].items()]
+        sets = [(self["chosen_on"], self["validation"]), *self["held_out"].items()]
         return [{"set": name, **scores} for name, scores in sets]
 
 
@@ -71,88 +48,125 @@ class ThresholdChoice(Choice):
         yield Section(title, [["set", "n", "flagged", "precision", "recall"], *rows])
 
 
-def calibrate(evidence: Evidence, before: Adjustment) -> tuple[Calibration, Adjustment]:
-    labels, chosen_on, held_out = evidence
-    if len(chosen_on[1]) < _FEW:
-        messages.warn(f"{counted(len(chosen_on[1]), 'validation text')} are too few to calibrate on. Give more.")
-    each_text = len(labels) if isinstance(labels, Tags) else 1
-    if isinstance(labels, Tags):
-        chosen_on, held_out = _yes_or_no(chosen_on), {name: _yes_or_no(own) for name, own in held_out.items()}
-    temperature = points.fit_temperature(*chosen_on)
+def results(own: Readings, chosen: Any, shown: Mapping[str, Any], cross_validate: Callable[[], Any]) -> dict[str, Any]:
+    """What every choice reports: the scores on the rows that made it, and on rows that did not.
 
-    def scores(answers: Answers, after: np.ndarray) -> dict[str, Any]:
-        before = {f"{name}_before": value for name, value in points.calibration_scores(*answers).items()}
-        return {"n": len(after) // each_text} | before | points.calibration_scores(after, answers[1])
+    Tests may be unlike the answers, so a choice on those is always cross-validated too.
+    """
+    name = "answers" if own.noun == "answer" else "validation"
+    wanted = (name == "answers" or not shown) and len(own) > 1
+    crossed = {f"{name}, cross-validated": cross_validate()} if wanted else {}
+    return {"chosen_on": name, "validation": chosen, "held_out": crossed | dict(shown)}
 
-    shown = {name: scores(answers, points.tempered(answers[0], temperature)) for name, answers in held_out.items()}
-    if not shown and len(chosen_on[1]) >= FOLDS:
-        chances, gold = chosen_on
-        after = chances.copy()
-        for fold in folds(gold):
-            after[fold] = points.tempered(chances[fold], points.fit_temperature(chances[~fold], gold[~fold]))
-        shown = {CROSS_VALIDATED: scores(chosen_on, after)}
-    adjustment = before.at_temperature(temperature)
+
+def fit_temperature(readings: Readings) -> float:
+    own = _one_label(readings)
+    return points.best_temperature(own.probabilities, own.gold, own.weights)
+
+
+def calibrate(own: Readings, tests: Mapping[str, Readings], before: Adjustment) -> tuple[Calibration, Adjustment]:
+    """Fit a temperature on `own`, and show it on the `tests`."""
+    own = own.where(~own.skipped)
+    if len(own) < _FEW:
+        messages.warn(f"{counted(len(own), own.noun)} are too few to calibrate on. Give more.")
+    temperature = fit_temperature(own)
+
+    def scores(readings: Readings, after: np.ndarray | None = None) -> dict[str, Any]:
+        after = readings.labels.tempered(readings.probabilities, temperature) if after is None else after
+        old, new = (_calibration_scores(each) for each in (readings, replace(readings, probabilities=after)))
+        return {"n": len(readings)} | {f"{name}_before": value for name, value in old.items()} | new
+
+    def cross_validate() -> dict[str, Any]:
+        after = own.probabilities.copy()
+        for fold in folds(own.gold.argmax(1)):
+            after[fold] = own.labels.tempered(own.probabilities[fold], fit_temperature(own.where(~fold)))
+        return scores(own, after)
+
+    adjustment = replace(before.at_temperature(temperature), calibrated=True)
     if adjustment.threshold is not None:
-        more = " With over two labels a few answers may change, so choose it again." * (len(labels) > 2)
+        more = " With over two labels a few answers may change, so choose it again." * (len(own.labels) > 2)
         messages.note(f"The threshold moves with the probabilities, to {adjustment.threshold:.4g}.{more}")
-    own = scores(chosen_on, points.tempered(chosen_on[0], temperature))
-    return Calibration(temperature=temperature, validation=own, held_out=shown), adjustment
+    shown = {name: scores(test) for name, test in tests.items()}
+    return Calibration(temperature=temperature, **results(own, scores(own), shown, cross_validate)), adjustment
 
 
-def _yes_or_no(answers: Answers) -> Answers:
-    """Each tag of each text, as a question with two labels."""
-    chances = answers[0].ravel()
-    return np.c_[np.maximum(1 - chances, 1e-8), chances], answers[1].ravel().astype(int)
+def _calibration_scores(readings: Readings) -> dict[str, float]:
+    own = _one_label(readings)
+    return points.calibration_scores(own.probabilities, own.gold, own.weights)
 
 
-def threshold_goal(precision: float | None, recall: float | None) -> tuple[points.Goal, float]:
+def _one_label(readings: Readings) -> Readings:
+    """Each tag of each text becomes a question of its own, with two labels."""
+    if not readings.labels.multi_label:
+        return readings
+    chances, gold, given = (each.ravel() for each in (readings.probabilities, readings.gold, readings.given))
+    return Readings(
+        _YES_OR_NO,
+        gold=np.c_[~gold, gold],
+        probabilities=np.c_[np.maximum(1 - chances, 1e-8), chances],
+        given=np.c_[~given, given],
+        weights=np.repeat(readings.weights, len(readings.labels)),
+        skipped=np.repeat(readings.skipped, len(readings.labels)),
+    )
+
+
+def threshold_aim(precision: float | None, recall: float | None) -> Aim:
     if (precision is None) == (recall is None):
         raise CadconError("A threshold can aim for a precision, a recall or an accuracy. Give one of them.")
-    goal: points.Goal = "recall" if precision is None else "precision"
-    wanted = precision or recall or 0
-    if not 0 < wanted <= 1:
-        raise CadconError(f"The wanted {goal} is {wanted}. Give a fraction, such as 0.9.")
-    return goal, wanted
+    aim = Aim("recall" if precision is None else "precision", precision or recall or 0)
+    if not 0 < aim.wanted <= 1:
+        raise CadconError(f"The wanted {aim.measure} is {aim.wanted}. Give a fraction, such as 0.9.")
+    return aim
 
 
 def choose_threshold(
-    evidence: Evidence, adjustment: Adjustment, label: str, goal: points.Goal, wanted: float
+    own: Readings, tests: Mapping[str, Readings], adjustment: Adjustment, label: str, aim: Aim
 ) -> tuple[ThresholdChoice, Adjustment]:
-    """At the adjustment's temperature."""
-    labels, chosen_on, held_out = evidence
-    number = labels.index(label)
+    """Choose on `own`, at the adjustment's temperature, and show it on the `tests`."""
+    column = own.labels.index(label)
+    measure, wanted = aim
 
-    def of_label(answers: Answers) -> Answers:
-        if isinstance(labels, Tags):
-            return answers[1][:, number], points.logistic(
-                points.log_odds(answers[0][:, number]) / adjustment.temperature
-            )
-        return answers[1] == number, points.tempered(answers[0], adjustment.temperature)[:, number]
+    def chances(readings: Readings) -> np.ndarray:
+        return readings.labels.tempered(readings.probabilities, adjustment.temperature)[:, column]
 
-    gold, chances = of_label(chosen_on)
-    if (threshold := points.threshold_for(goal, gold, chances, wanted)) is None:
+    def best(readings: Readings) -> float | None:
+        return points.threshold_for(measure, readings.gold[:, column], chances(readings), wanted, readings.weights)
+
+    def scores(readings: Readings, flagged: np.ndarray) -> Mapping[str, Any]:
+        return points.detection_scores(readings.gold[:, column], flagged, readings.weights)
+
+    def cross_validate() -> Mapping[str, Any]:
+        flagged = np.zeros(len(own), dtype=bool)
+        for fold in folds(own.gold[:, column]):
+            level = best(own.where(~fold))
+            flagged[fold] = False if level is None else chances(own)[fold] >= level
+        return scores(own, flagged)
+
+    with_label = int(own.gold[:, column].sum())
+    if (threshold := best(own)) is None:
         raise CadconError(
-            f'No threshold gives "{label}" a {goal} of {wanted:.1%} on the validation data, where '
-            f"{gold.sum():,} of {counted(len(gold), 'text')} have that label. Ask for less, or give other data."
+            f'No threshold gives "{label}" a {measure} of {wanted:.1%} on the {counted(len(own), own.noun)}, of which '
+            f"{with_label:,} have that label. Ask for less, or give other data."
         )
-    own = points.detection_scores(gold, chances >= threshold)
-    if (basis := own["flagged"] if goal == "precision" else int(gold.sum())) < _FEW:
-        messages.warn(f"That {goal} rests on {counted(basis, 'validation text')}, so it may not hold. Give more.")
-    pairs = {name: of_label(answers) for name, answers in held_out.items()}
-    shown = {name: points.detection_scores(truth, each >= threshold) for name, (truth, each) in pairs.items()}
-    if not shown:
-        flagged = np.zeros_like(gold)
-        for fold in folds(gold):
-            level = points.threshold_for(goal, gold[~fold], chances[~fold], wanted)
-            flagged[fold] = False if level is None else chances[fold] >= level
-        shown = {CROSS_VALIDATED: points.detection_scores(gold, flagged)}
-    for name, scores in shown.items():
-        if (interval := scores[f"{goal}_interval"]) and interval[1] < wanted:
-            messages.warn(f"On {name}, the {goal} is {scores[goal]:.1%}: clearly less than the {wanted:.1%} wanted.")
-    choice = ThresholdChoice(label=label, threshold=threshold, wanted={goal: wanted}, validation=own, held_out=shown)
+    chosen = scores(own, chances(own) >= threshold)
+    if (basis := chosen["flagged"] if measure == "precision" else with_label) < _FEW:
+        messages.warn(f"That {measure} rests on {counted(basis, own.noun)}, so it may not hold. Give more.")
+    shown = {name: scores(test, chances(test) >= threshold) for name, test in tests.items()}
+    choice = ThresholdChoice(label=label, threshold=threshold, wanted={measure: wanted})
+    choice |= results(own, chosen, shown, cross_validate)
+    warn_of_misses(choice, measure, wanted)
     if adjustment.declining is not None:
-        messages.warn(f"The run no longer declines, since that would change its {goal}.")
-    return choice, replace(adjustment, declining=None).with_threshold(label, threshold)
+        messages.warn(f"The run no longer declines, since that would change its {measure}.")
+    return choice, replace(adjustment, declining=None).with_threshold(label, threshold, aim)
+
+
+def warn_of_misses(choice: Choice, measure: str, wanted: float) -> None:
+    for name, scores in choice["held_out"].items():
+        if (interval := scores[f"{measure}_interval"]) and interval[1] < wanted:
+            messages.warn(
+                f"On {name}, the {measure} is {scores[measure]:.1%}: clearly less than the {wanted:.1%} wanted. A "
+                "choice holds only on texts like those that made it."
+            )
 
 
 def folds(gold: np.ndarray) -> Iterator[np.ndarray]:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import chdir, suppress
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_of
-from cadcon_plugin.data.checks import check_training, count_shared_texts, text_key, warn_of_one_label
+from cadcon_plugin.data.checks import check_training, count_shared_texts, text_hashes, warn_of_one_label
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of, require_one_label
 from cadcon_plugin.data.splits import few_shot, fixed_sample, kinds_of, split_by_group
@@ -19,6 +18,7 @@ from cadcon_plugin.readers.target import read_target
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_record, run_of
 from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.locating import possible_configs
 
 
 @dataclass(frozen=True)
@@ -157,19 +157,27 @@ def load_datasets(experiment: Experiment) -> Datasets:
 
 
 def read_again(run: Path, tests: bool = True) -> Datasets:
-    """What a finished run's config reads now, from where the run was started."""
+    """What a finished run's config reads now: from the place where that is most like what the run read."""
     config = read_json(run / CONFIG) | ({} if tests else {"test_sets": {}})
     if "train_data_path" not in config:
         raise CadconError("An export does not record where its data was.")
-    experiment = Experiment.from_config(config, str(run / CONFIG))
-    started_in = Path(read_record(run).get("working_dir", ""))
-    with messages.muted(), chdir(started_in if started_in.is_dir() else "."):
-        return load_datasets(experiment)
-
-
-def text_hashes(examples: Iterable[Example]) -> list[str]:
-    keys = (text_key(text).encode(errors="surrogatepass") for example in examples for text in example.texts)
-    return [sha256(key).hexdigest()[:16] for key in keys]
+    recorded = read_record(run)["data"]
+    found: list[tuple[list[bool], Datasets]] = []
+    errors = []
+    for start, moved in possible_configs(run, config):
+        try:
+            with messages.muted(), chdir(start):
+                data = load_datasets(Experiment.from_config(moved, str(run / CONFIG)))
+        except CadconError as error:
+            errors.append(error)
+            continue
+        same = [recorded.get(name, part) == part for name, part in data.summary().items()]
+        if all(same):
+            return data
+        found.append((same, data))
+    if not found:
+        raise errors[0]
+    return max(found, key=lambda each: each[0])[1]
 
 
 def trained_hashes(runs: Iterable[Path]) -> set[str]:
@@ -182,7 +190,8 @@ def _trained_hashes(run: Path) -> list[str]:
         return (run / TRAINED_TEXTS).read_text().split()
     with suppress(CadconError, OSError, KeyError):
         # Anything but a file on this machine could be a download.
-        if Path(read_json(run / CONFIG)["train_data_path"]).expanduser().exists():
+        places = possible_configs(run, {"path": read_json(run / CONFIG)["train_data_path"]})
+        if any((start / moved["path"]).exists() for start, moved in places):
             train = read_again(run, tests=False).train
             if fingerprint(train) == read_record(run)["data"]["train"]["sha256"]:
                 return text_hashes(train)

@@ -10,13 +10,12 @@ import torch
 from cadcon_plugin.console import messages
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example, as_example
-from cadcon_plugin.data.labels import Tags
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.evaluation.evaluate import Evaluation, Predict, evaluate, predict_all
-from cadcon_plugin.evaluation.operating_points import fit_temperature
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.storage.files import seed_from
-from cadcon_plugin.training.calibration import Evidence
+from cadcon_plugin.training.calibration import fit_temperature
 from cadcon_plugin.training.checkpoints import Checkpoints
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, count_shared_texts
@@ -24,6 +23,7 @@ from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.loop import Log, TrainingLoop
 from cadcon_plugin.training.preparation import check_possible_roles, check_roles, count_examples, fit_augmenters
 from cadcon_plugin.training.probe import CachedProbe
+from cadcon_plugin.training.readings import Readings
 
 
 class Fitted(NamedTuple):
@@ -103,15 +103,18 @@ class Fitting:
 
     def _temperature(self) -> float | None:
         """Tags have thresholds instead."""
-        if isinstance(labels := self.model.labels, Tags):
+        labels = Labels.of(self.model.labels)
+        if labels.multi_label:
             return None
-        predict = partial(self.cluster.map_shares, self.model.predict)
-        return fit_temperature(*Evidence.of(predict, labels, self.data.validation, {}).chosen_on)
+        predictions = predict_all(
+            partial(self.cluster.map_shares, self.model.predict), self.data.validation, "validation"
+        )
+        return fit_temperature(Readings.of(labels, self.data.validation, predictions))
 
     def _plain_is_right(self, epochs: int) -> list[bool]:
         probe = CachedProbe(self.experiment, self.data, self.cluster, epochs)
         answers = predict_all(probe.model().predict, probe.train, "probing")
-        return [answer.label == example.label for answer, example in zip(answers, probe.train, strict=True)]
+        return [answer.answer == example.label for answer, example in zip(answers, probe.train, strict=True)]
 
     def _examples(self, epoch: int) -> list[Example]:
         return self._first_epoch if epoch == 1 else self.cluster.from_first(lambda: self.augmentation.for_epoch(epoch))

@@ -16,6 +16,7 @@ from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import (
     CONFIG,
+    HELD_OUT,
     TRAINED_TEXTS,
     find_damage,
     has_model,
@@ -29,6 +30,7 @@ from cadcon_plugin.training.datasets import Datasets, earlier_runs, load_dataset
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitting
 from cadcon_plugin.training.given_data import GivenData
+from cadcon_plugin.training.held_out import HeldOut
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.preparation import check_possible_roles
 from cadcon_plugin.training.run import Run
@@ -139,7 +141,11 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
     if writes:
         folder.claim(*given.tables, TRAINED_TEXTS, "log.jsonl")
         learnt = fitting.data.train + fitting.data.validation * experiment.trainer.learn_validation
-        write_trained_texts(folder.path, learnt, earlier_runs(experiment))
+        answers = fitting.data.answers if experiment.model.unwrapped().solves else []
+        write_trained_texts(folder.path, learnt + answers, earlier_runs(experiment))
+        if answers:
+            folder.claim(HELD_OUT)
+            HeldOut.of(experiment.model.labels, answers).write(folder.path)
         given.store(folder.path)
         _keep_augmenters_report(folder, fitting.augmentation.report())
     messages.say(f"Writing the run to {folder.path}, on {fitting.cluster.accelerator.device.type}.")

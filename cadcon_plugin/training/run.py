@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import Tags, align_labels, label_finder
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import align_labels, label_finder
 from cadcon_plugin.evaluation import explanation
 from cadcon_plugin.evaluation.evaluate import Predict, evaluate
 from cadcon_plugin.evaluation.kept import SLICES, kept_record, read_kept
@@ -39,6 +40,7 @@ from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
 from cadcon_plugin.training import calibration, declining
+from cadcon_plugin.training.readings import Readings
 
 # What needs torch is imported where it is used, so that an export predicts without it.
 if TYPE_CHECKING:
@@ -73,9 +75,15 @@ class Run(Shown):
         return load_run(self.path, self._device)
 
     @property
-    def labels(self) -> Sequence[str]:
-        """A classifier's labels, and none for a model of spans."""
-        return self._lightest().labels
+    def labels(self) -> Labels:
+        """A list of a classifier's labels, which is empty for a model of spans. `multi_label` says if they are tags."""
+        return Labels.of(self._lightest().labels)
+
+    @property
+    def may_decline(self) -> bool:
+        """By its own cut, or by that of an ensemble's member."""
+        members = getattr(self._lightest().unwrapped(), "adjustments", ())
+        return any(each.declining is not None for each in (self._adjustment(), *members))
 
     @cached_property
     def _exported(self) -> Exported | None:
@@ -131,7 +139,6 @@ class Run(Shown):
         if not explain:
             return model.predict
         self.require_classifier("Explanations")
-        self.require_one_label("An explanation")
         if can_trace(inner := model.unwrapped()):
             temperature = self._adjustment().temperature
             return lambda examples: list(trace(inner, examples, model.predict(examples), temperature))
@@ -147,33 +154,39 @@ class Run(Shown):
     ) -> Scored:
         """Score labelled data and, with `by`, each slice of it that shares a value in one of those columns.
 
-        `save` keeps the slices with the run, for reports.
+        `save` keeps the slices with the run, for reports. A row that the model learnt as an answer is scored by a fit
+        that had not learnt it, or else left out. The result then counts those as `held_out` and `left_out`.
         """
-        from cadcon_plugin.training.trained_texts import warn_if_trained_on
+        from cadcon_plugin.training.choosing import FairRows
 
         columns = [by] if isinstance(by, str) else list(by)
         if columns:
             self.require_classifier("Slices")
-        examples, values = self._read(path, dataset_reader, columns)
-        slices = find_slices(values)
-        warn_if_trained_on(self.path, examples, name_of(path))
+        read, values = self._read(path, dataset_reader, columns)
+        fair = FairRows(self.path, self.model)
+        kept = fair.to_score(read, name_of(path))
+        examples = [read[at] for at in kept]
+        slices = find_slices({column: [cells[at] for at in kept] for column, cells in values.items()})
+        counts = {"held_out": fair.count_held_out(examples), "left_out": len(read) - len(kept)}
+        predict = partial(self._adjustment().predict, fair.model) if counts["held_out"] else None
         with reporting_coverage():
-            evaluation = evaluate(self.model, examples)
-        sliced = score_slices(slices, examples, evaluation.predictions, self.model.labels) if columns else {}
+            evaluation = evaluate(self.model, examples, predict=predict)
+        sliced = score_slices(slices, examples, evaluation.predictions, self.labels) if columns else {}
         if save and sliced:
             self.keep_result(SLICES, path, sliced["slices"])
-        return Scored(evaluation.metrics | sliced)
+        return Scored(evaluation.metrics | {name: count for name, count in counts.items() if count} | sliced)
 
     def calibrate(
         self, validation: Data = None, test: Data = None, dataset_reader: Settings = None, *, tests: Sequence[Data] = ()
     ) -> calibration.Calibration:
-        """Fit a temperature on validation data, by default the run's own, and keep it with the run.
+        """Fit a temperature, and keep it with the run.
 
-        `test`, or several `tests`, only show the result.
+        `validation` defaults to the held-out answers of a harden folder's current batch, if there are enough, and else
+        to the run's own validation data. `test`, or several `tests`, only show the result.
         """
         self.require_classifier("Probabilities")
-        evidence = self._evidence(validation, [test, *tests], dataset_reader)
-        result, adjustment = calibration.calibrate(evidence, self._adjustment())
+        own, shown = self._readings(validation, [test, *tests], dataset_reader)
+        result, adjustment = calibration.calibrate(own, shown, self._adjustment())
         self._adjust(adjustment)
         return result
 
@@ -190,42 +203,24 @@ class Run(Shown):
         accuracy: float | None = None,
         label: str | None = None,
     ) -> calibration.Choice:
-        """Find where `label` has the wanted precision or recall on validation data, and keep that with the run.
+        """Find where `label` has the wanted precision or recall, and keep that with the run.
 
         For an `accuracy`, the run declines from then on what it is unsure of, and what is unlike its training data.
+        The data is as in `calibrate`. In a harden folder, each new model gets the same goal.
         """
-        if accuracy is not None:
+        self.require_classifier("Thresholds")
+        result: calibration.Choice
+        if accuracy is None:
+            aim = calibration.threshold_aim(precision, recall)
+            label = self._threshold_label(label)
+            own, shown = self._readings(validation, [test, *tests], dataset_reader)
+            result, adjustment = calibration.choose_threshold(own, shown, self._adjustment(), label, aim)
+        else:
             if (precision, recall, label) != (None, None, None):
                 raise CadconError("An accuracy is over all labels. Give no precision, recall or label with it.")
-            return self._choose_declining(accuracy, validation, [test, *tests], dataset_reader)
-        goal, found = calibration.threshold_goal(precision, recall), self._threshold_label(label)
-        evidence = self._evidence(validation, [test, *tests], dataset_reader)
-        result, adjustment = calibration.choose_threshold(evidence, self._adjustment(), found, *goal)
-        self._adjust(adjustment)
-        return result
-
-    def _choose_declining(
-        self, accuracy: float, validation: Data, tests: Sequence[Data], settings: Settings
-    ) -> calibration.Choice:
-        from cadcon_plugin.models.adjusted_model import as_trained
-        from cadcon_plugin.training.trained_texts import own_training_texts
-
-        declining.check_accuracy(accuracy)
-        self.require_one_label("Declining", " Choose each tag's threshold with --precision or --recall.")
-        held_out, before, model = (
-            self._held_out(validation, tests, settings),
-            self._adjustment(),
-            as_trained(self.model),
-        )
-        region = before.declining.region if before.declining else None
-        why_not = "its model gives no text vectors, or had too few texts"
-        try:
-            region = region or declining.fit_region(model, own_training_texts(self.path))
-        except CadconError as error:
-            why_not = str(error)
-        if region is None:
-            messages.warn(f"{self.path} will decline what it is unsure of, but not what is unlike its data: {why_not}.")
-        result, adjustment = declining.choose_declining(model, before, region, accuracy, *held_out)
+            declining.check_accuracy(accuracy)
+            own, shown = self._readings(validation, [test, *tests], dataset_reader, with_distances=True)
+            result, adjustment = declining.choose_declining(own, shown, self._adjustment(), accuracy)
         self._adjust(adjustment)
         return result
 
@@ -245,24 +240,19 @@ class Run(Shown):
         ownership.keep_json(self.path, ADJUSTMENT, adjustment.to_json())
         self.model = Adjusted(self.model, adjustment)
 
-    def _evidence(self, validation: Data, tests: Sequence[Data], settings: Settings) -> calibration.Evidence:
-        from cadcon_plugin.models.adjusted_model import as_trained
+    def _readings(
+        self, validation: Data, tests: Sequence[Data], settings: Settings, with_distances: bool = False
+    ) -> tuple[Readings, dict[str, Readings]]:
+        from cadcon_plugin.training.choosing import FairRows
 
-        held_out = self._held_out(validation, tests, settings)
-        return calibration.Evidence.of(as_trained(self.model).predict, self.labels, *held_out)
-
-    def _held_out(
-        self, validation: Data, tests: Sequence[Data], settings: Settings
-    ) -> tuple[list[Example], dict[str, list[Example]]]:
-        from cadcon_plugin.training.datasets import held_apart
-        from cadcon_plugin.training.trained_texts import own_held_out, warn_if_trained_on
-
-        chosen_on, shown = own_held_out(self.path) if validation is None else (self.read(validation, settings), {})
-        if named := [test if path_of(test) else Named(test, "test") for test in tests if test is not None]:
-            shown = {name_of(test): held_apart(self.read(test, settings), name_of(test), chosen_on) for test in named}
-        if validation is not None:
-            warn_if_trained_on(self.path, chosen_on, name_of(validation))
-        return chosen_on, shown
+        fair = FairRows(self.path, self.model)
+        given = None if validation is None else (name_of(validation), self.read(validation, settings))
+        named = [test if path_of(test) else Named(test, "test") for test in tests if test is not None]
+        shown = {name_of(test): self.read(test, settings) for test in named}
+        if not with_distances:
+            return fair.to_choose(given, shown)
+        rule = self._adjustment().declining
+        return fair.to_choose(given, shown, lambda: (rule and rule.region) or fair.region())
 
     def read(self, path: Data, dataset_reader: Settings = None) -> list[Example]:
         """The examples of labelled data, with their labels spelt as the model spells them."""
@@ -310,7 +300,7 @@ class Run(Shown):
 
     def require_one_label(self, method: str, fix: str = "") -> None:
         self.require_classifier("Probabilities")
-        if isinstance(self.labels, Tags):
+        if self.labels.multi_label:
             raise CadconError(f"{method} needs one label for each text, and {self.path} gives several.{fix}")
 
     def with_threshold(self, threshold: float, label: str | None) -> Adjustment:
@@ -318,7 +308,7 @@ class Run(Shown):
         self.require_classifier("Thresholds")
         if not 0 <= threshold <= 1:
             raise CadconError(f"The threshold is {threshold}. Give a probability, from 0 to 1.")
-        every_tag = label is None and isinstance(self.labels, Tags)
+        every_tag = label is None and self.labels.multi_label
         return self._adjustment().with_threshold(None if every_tag else self._threshold_label(label), threshold)
 
     def _threshold_label(self, label: str | None) -> str:

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
+from cadcon_plugin.data.checks import text_hashes
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage.files import read_json, write_text
 from cadcon_plugin.storage.run_files import CONFIG, METRICS, TRAINED_TEXTS, read_record
-from cadcon_plugin.training.datasets import read_again, text_hashes, trained_hashes
+from cadcon_plugin.training.datasets import read_again, trained_hashes
+from cadcon_plugin.training.held_out import HeldOut
 
 _TEXTS_READ = 4000
 _TEXTS_OF_A_LABEL = 50
@@ -26,6 +29,28 @@ def warn_if_trained_on(run: Path, examples: Sequence[Example], source: str) -> N
     seen = trained_hashes([run])
     if shared := sum(each in seen for each in text_hashes(examples)):
         messages.warn(f"{source} shares {counted(shared, 'text')} with the training data, which flatters its scores.")
+
+
+def learnt_answers(run: Path, model: Model) -> HeldOut:
+    """The texts that the run's model learnt as answers. A run of an earlier release names only their file."""
+    if (kept := HeldOut.read(run)) is not None:
+        return kept
+    answers = []
+    if read_json(run / CONFIG).get("target_data_path") and model.unwrapped().solves:
+        try:
+            answers = read_again(run, tests=False).answers
+        except CadconError as error:
+            messages.warn(f"The answers that {run} learnt cannot be read again, so they are not left out: {error}")
+    return HeldOut.of(model.labels, answers)
+
+
+def own_tests(run: Path) -> dict[str, list[Example]]:
+    """The run's test sets, or none if they cannot be read."""
+    try:
+        return read_again(run).tests if read_json(run / CONFIG).get("test_sets") else {}
+    except CadconError as error:
+        messages.warn(f"The test sets of {run} cannot be read again, so nothing is shown on them: {error}")
+        return {}
 
 
 def own_held_out(run: Path) -> tuple[list[Example], dict[str, list[Example]]]:

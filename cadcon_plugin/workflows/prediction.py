@@ -13,12 +13,11 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted, listing, one_line
 from cadcon_plugin.data.coverage import reporting_coverage
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import Tags
 from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.evaluation.evaluate import Predict
-from cadcon_plugin.evaluation.explanation import Explained
+from cadcon_plugin.evaluation.explanation import Explained, WordWeight, subjects
 from cadcon_plugin.evaluation.outcomes import flat_record
-from cadcon_plugin.models.declining import guess_of
 from cadcon_plugin.readers.base import warn_of_skipped
 from cadcon_plugin.readers.streaming import chunks
 from cadcon_plugin.readers.unlabelled import open_texts, predict_filled
@@ -50,7 +49,7 @@ def predict_file(
         if output is None and not keep:
             _print(answered, highlight=explain and sys.stdout.isatty())
             return
-        layout = _Columns(kept or table.columns, bool(keep), run.labels, explain, nested)
+        layout = _Columns(kept or table.columns, bool(keep), _answer_keys(run, explain, nested), nested)
         if output is None:
             for chunk in answered:
                 sys.stdout.writelines(json.dumps(layout.fill(*pair).cells, default=str) + "\n" for pair in chunk)
@@ -79,14 +78,18 @@ def _answer(
         warn_of_skipped(table.name, empty, "an empty text")
 
 
+def _answer_keys(run: Run, explain: bool, nested: bool) -> list[str]:
+    if not (labels := run.labels):
+        return ["spans"]
+    chances = ["probabilities"] if nested else [f"probability_{label}" for label in labels]
+    return [labels.answer_key, *["declined"] * run.may_decline, *chances, *["explanation"] * explain]
+
+
 class _Columns:
     """The user's columns and then ours. Where both have one name, theirs stays and ours gets a prefix."""
 
-    def __init__(self, theirs: Sequence[str], chosen: bool, labels: Sequence[str], explain: bool, nested: bool) -> None:
+    def __init__(self, theirs: Sequence[str], chosen: bool, answers: Sequence[str], nested: bool) -> None:
         self.theirs, self.chosen, self.nested = theirs, chosen, nested
-        chances = ["probabilities"] if nested else [f"probability_{label}" for label in labels]
-        answer = "labels" if isinstance(labels, Tags) else "label"
-        answers = [answer, *chances, *["explanation"] * explain] if labels else ["spans"]
         taken = set(map(column_key, theirs))
         self.ours = {key: key for key in ("id", "text") if chosen and key not in taken}
         for key in answers:
@@ -117,10 +120,14 @@ def _print(answered: Answered, highlight: bool) -> None:
 
 def highlighted(prediction: Explained) -> Text:
     """The answer, the text with its words lit by their weight, and the strongest again in case there is no colour."""
-    guess = guess_of(prediction)
-    answer = f"{guess} {(prediction.probabilities or {})[guess]:.0%}"
-    line = Text.assemble((one_line(answer if prediction.label else f"declined ({answer})"), "bold"), "  ")
-    words = prediction.explanation
+    chances = prediction.probabilities or {}
+    answer = ", ".join(f"{subject} {chances[subject]:.0%}" for subject in subjects(prediction)) or NONE
+    line = Text.assemble((one_line(f"declined ({answer})" if prediction.declined else answer), "bold"), "  ")
+    words: list[WordWeight] = []
+    # A word that speaks for several tags is lit once.
+    for word in sorted(prediction.explanation, key=lambda word: -word.weight):
+        if all((word.field, word.start) != (each.field, each.start) for each in words):
+            words.append(word)
     for field, content in (("text", prediction.text), ("text_pair", prediction.text_pair or "")):
         line.append(" | " if content and field != "text" else "")
         done = 0

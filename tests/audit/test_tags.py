@@ -97,7 +97,6 @@ def test_the_command_lists_each_tag_and_uses_another_domain(cadcon):
     ]
     assert found["labels"]["legal"] == 10
     assert "#mobile" in cadcon("audit", here, *flags).out
-    assert "--label-errors needs one" in cadcon("audit", here, "--multi-label", "--label-errors", "errors.csv").err
 
 
 def test_a_run_of_tags_is_audited_with_an_encoder(tiny):

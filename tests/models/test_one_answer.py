@@ -18,10 +18,10 @@ from cadcon_plugin.audit.subjects import open_subject
 from cadcon_plugin.checks.judges import ClassifierJudge
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.ensemble import Ensemble
-from tests.support import review_rows, write_csv
-from tests.trained import trained_run
+from tests.support import write_csv
+from tests.trained import trained_run, unseen_rows
 
-ROWS = [row[:2] for row in review_rows(32)]
+ROWS = [row[:2] for row in unseen_rows(32)]
 EXAMPLES = [Example(text, id=text) for text, _ in ROWS[1:]]
 
 
@@ -81,7 +81,7 @@ def test_a_soft_vote_never_overrules_members_that_agree(members):
     for chances, _, _ in members:
         label = "abc"[np.argmax(chances)]
         ballots.append(Prediction(id="", text="", label=label, probabilities=dict(zip("abc", chances, strict=True))))
-    ballots = list(map(Adjustment.apply, ensemble.adjustments, ballots))
+    ballots = [own.apply_all([each], None)[0] for own, each in zip(ensemble.adjustments, ballots, strict=True)]
     own = {ballot.label for ballot in ballots}
     assert len(own) > 1 or {ensemble.vote(ballots).label} == own
 

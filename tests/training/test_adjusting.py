@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Prediction
-from cadcon_plugin.evaluation.operating_points import calibration_scores, fit_temperature, threshold_for
+from cadcon_plugin.evaluation.operating_points import best_temperature, calibration_scores, threshold_for
 from cadcon_plugin.models.adjusted import Adjustment
 from tests.models.prompts.support import prompt_config
 from tests.support import json_lines, review_rows, write_csv
-from tests.trained import trained_run
+from tests.trained import trained_run, unseen_rows
 
 TEXTS = ["the film was good", "the film was awful", "the film"]
 
@@ -22,14 +22,17 @@ def test_the_temperature_that_made_the_labels_is_found():
     rng = np.random.default_rng(0)
     logits = 6 * rng.normal(size=(5000, 3))
     gold = (logits / 2.5 + rng.gumbel(size=logits.shape)).argmax(1)
-    assert fit_temperature(softmax(logits, 1), gold) == pytest.approx(2.5, rel=0.05)
+    assert best_temperature(softmax(logits, 1), np.eye(3, dtype=bool)[gold], np.ones(5000)) == pytest.approx(
+        2.5, rel=0.05
+    )
     # Eight rows, all right, are evidence for 9 in 10.
-    sure = fit_temperature(softmax(np.tile([1.0, 0], (8, 1)), 1), np.zeros(8, int))
+    sure = best_temperature(softmax(np.tile([1.0, 0], (8, 1)), 1), np.tile([True, False], (8, 1)), np.ones(8))
     assert sure == pytest.approx(1 / np.log(9), rel=1e-3)
 
 
 def test_calibration_error_by_hand():
-    scores = calibration_scores(np.array([[0.95, 0.05], [0.95, 0.05], [0.35, 0.65], [0, 1]]), np.array([0, 1, 1, 1]))
+    chances = np.array([[0.95, 0.05], [0.95, 0.05], [0.35, 0.65], [0, 1]])
+    scores = calibration_scores(chances, np.eye(2, dtype=bool)[[0, 1, 1, 1]], np.ones(4))
     assert scores["calibration_error"] == pytest.approx((abs(2.9 - 2) + 0.35) / 4)
 
 
@@ -54,13 +57,13 @@ def test_the_threshold_is_the_best_of_all_that_reach_the_goal(rows, goal, wanted
 def test_calibrating_changes_no_answer_of_two_labels(chance, threshold, temperature):
     raw = Prediction(id="", text="", label="a", probabilities={"a": 1 - chance, "b": chance})
     before = Adjustment(2.0, "b", threshold)
-    assert before.at_temperature(temperature).apply(raw).label == before.apply(raw).label
+    assert before.at_temperature(temperature).apply_all([raw], None)[0].label == before.apply_all([raw], None)[0].label
 
 
 def test_a_threshold_is_kept_applied_overridden_and_forgotten(cadcon, tiny):
     run = trained_run(tiny)
     Path("texts.txt").write_text("\n".join(TEXTS))
-    header, *rows = [row[:2] for row in review_rows(16)]
+    header, *rows = [row[:2] for row in unseen_rows(16)]
     write_csv("odd.csv", [header, *rows, *([text + " !", "positive"] for text, _ in rows[::2])])
 
     def labels(*flags):
@@ -88,7 +91,8 @@ def test_a_threshold_is_kept_applied_overridden_and_forgotten(cadcon, tiny):
     assert own.to_pandas().set.tolist() == ["validation", "test"]
     with pytest.raises(CadconError, match="No threshold gives"):
         run.choose_threshold(
-            [{"text": TEXTS[0], "label": "negative"}, {"text": TEXTS[1], "label": "positive"}], precision=0.9
+            [{"text": f"{TEXTS[0]} !", "label": "negative"}, {"text": f"{TEXTS[1]} !", "label": "positive"}],
+            precision=0.9,
         )
 
 
@@ -96,7 +100,7 @@ def test_calibration_softens_a_model_that_is_often_wrong(cadcon, tiny):
     run = trained_run(tiny)
     raw = run.predict(TEXTS)
     flipped = {"positive": "negative", "negative": "positive"}
-    rows = [{"text": t, "label": flipped[y] if n % 5 == 0 else y} for n, (t, y, _) in enumerate(review_rows(60)[1:])]
+    rows = [{"text": t, "label": flipped[y] if n % 5 == 0 else y} for n, (t, y, _) in enumerate(unseen_rows(60)[1:])]
 
     result = run.calibrate(rows)
 

@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Example, Model, Prediction
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.evaluation.metrics import classification_metrics
 from cadcon_plugin.models.declining import Region
-from cadcon_plugin.training.declining import cut_for
 from cadcon_plugin.training.export import _Logits
 from tests.support import json_lines, review_rows, write_csv
 from tests.trained import trained_run
@@ -32,32 +32,16 @@ def test_the_distance_is_mahalanobis_with_the_lesser_directions_evened_out():
     spreads, axes = np.linalg.eigh(np.cov((units - np.repeat(means, 100, 0)).T))
     spreads[:3] = spreads[:3].mean()
     expected = cdist(units, means, "mahalanobis", VI=axes @ np.diag(spreads[0] / spreads) @ axes.T).min(1)
-    region = Region.from_json(Region.fit(vectors, ["a"] * 100 + ["b"] * 100).to_json())
+    region = Region.from_json(Region.fit(vectors, Labels("ab").marks("a" * 100 + "b" * 100)).to_json())
     assert region.log_distances(vectors) == pytest.approx(2 * np.log(expected), abs=1e-3)
 
 
 def test_nothing_is_kept_of_a_label_with_few_texts():
     vectors = np.random.default_rng(0).normal(size=(32, 8))
-    whole, without = Region.fit(vectors, ["a"] * 30 + ["b", "c"]), Region.fit(vectors[:30], ["a"] * 30)
+    marks = Labels("abc").marks("a" * 30 + "bc")
+    whole, without = Region.fit(vectors, marks), Region.fit(vectors[:30], marks[:30])
     assert whole.to_json() == without.to_json()
     assert (len(whole.means), len(whole.directions)) == (1, 2)
-
-
-@pytest.mark.parametrize("rows", [60, 150, 1000])
-def test_the_promise_holds_within_two_points_on_fresh_rows(rows):
-    # A row is wrong with the chance doubt² / 2, so up to a cut the accuracy is 1 - cut² / 6.
-    rng, cuts = np.random.default_rng(0), []
-    for _ in range(200):
-        doubts = rng.random(rows)
-        cuts.append(cut_for(0.95, rng.random(rows) > doubts**2 / 2, doubts))
-    accuracies = 1 - np.array([cut for cut in cuts if cut]) ** 2 / 6
-    assert (accuracies < 0.93).sum() <= 0.15 * len(cuts)
-    assert accuracies.mean() < 0.97
-
-
-def test_a_cut_needs_enough_rows_and_never_answers_them_all():
-    assert cut_for(0.95, np.ones(20, bool), np.arange(20.0)) is None
-    assert cut_for(0.95, np.ones(100, bool), np.arange(100.0)) == 94.5
 
 
 def test_scores_are_of_the_answered_texts():
@@ -90,6 +74,8 @@ def test_every_way_of_predicting_declines_alike(cadcon, tiny):
     answered = len(expected) - expected.count(None)
     assert (scores["coverage"], scores["accuracy"]) == (answered / len(TEXTS), expected.count("positive") / answered)
     assert scores["slices"]["odd"]["True"]["coverage"] == 0
+    cadcon("predict", "run", "new.csv", "--output", "out.jsonl")
+    assert [each["declined"] for each in json_lines(Path("out.jsonl"))] == [each is None for each in expected]
     assert "(declined)" in cadcon("behaviour", "run", "new.csv", "--suite", "typo").out
 
     assert cadcon("export", "run", "--output", "export").status == 0

@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import re
 import shutil
 from itertools import combinations
 from pathlib import Path
@@ -13,8 +14,12 @@ from transformers import pipeline
 
 import cadcon_plugin
 from cadcon_plugin import CadconError, Example, Model, Prediction, Variant
-from cadcon_plugin.evaluation.tags import tag_metrics, tag_thresholds
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.evaluation.explanation import explain
+from cadcon_plugin.evaluation.metrics import classification_metrics
+from cadcon_plugin.evaluation.tags import tag_thresholds
 from cadcon_plugin.models.batch import Batch, Output
+from cadcon_plugin.workflows.prediction import highlighted
 from tests.support import json_lines, write_csv
 
 TAGS = ["cast", "ending", "story"]
@@ -61,7 +66,7 @@ def test_the_metrics_are_scikit_learns():
     examples = [Example("", target=set(np.array(TAGS)[row])) for row in gold]
     half = dict.fromkeys(TAGS, 0.5)
     answers = [Prediction(id="", text="", labels=list(np.array(TAGS)[row]), probabilities=half) for row in given]
-    metrics = tag_metrics(examples, answers, TAGS)
+    metrics = classification_metrics(examples, answers, Labels(TAGS, multi_label=True))
     expected = [f1_score(gold, given, average=each) for each in ("micro", "macro")]
     assert [metrics[name] for name in ("micro_f1", "macro_f1", "accuracy", "loss")] == pytest.approx(
         [*expected, accuracy_score(gold, given), math.log(2)]
@@ -106,8 +111,28 @@ def test_a_run_learns_tags_and_a_pipeline_gives_the_same(cadcon, run):
     assert cadcon("evaluate", "run", "out.csv", "--by", "shop").json["slices"]["shop"]["x"]["micro_f1"] == 1
     assert "micro_f1" in cadcon("evaluate", "run", "out.csv", "--table").out
     assert [each.labels for each in run.predict(TEXTS, threshold=0)] == [TAGS] * 3
-    for flags in (["predict", "run", "new.csv", "--explain"], ["threshold", "run", "--accuracy", "0.9"]):
-        assert "needs one label" in cadcon(*flags).err
+
+
+def test_each_given_tag_is_explained_by_its_own_word(run):
+    deleted = explain(run.model.predict, [Example(text) for text in TEXTS], run.predict(TEXTS))
+    for both, none, _ in (run.predict(TEXTS, explain=True), deleted):
+        strongest = {word["label"]: word["text"] for word in reversed(both.to_json()["explanation"])}
+        assert strongest == {"cast": "cast", "story": "story"}
+        assert re.match(r"cast \d+%, story \d+%  the cast and story  ", highlighted(both).plain)
+        assert (none.explanation, highlighted(none).plain.strip()) == ([], "(none)  the film")
+
+
+def test_tags_decline_as_a_whole(cadcon, run):
+    write_csv("more.csv", [["text", "label"], *([f"{text} .", tags] for text, tags in ROWS)])
+    choice = cadcon("threshold", "run", "--accuracy", 0.9, "--validation", "more.csv").json
+    assert (choice["by_distance"], choice["validation"]["accuracy"] >= 0.9) == (True, True)
+    scores = cadcon("evaluate", "run", "more.csv").json
+    assert [scores[key] for key in ("coverage", "accuracy")] == [
+        choice["validation"][key] for key in ("coverage", "accuracy")
+    ]
+    records = json_lines(cadcon("predict", "run", "more.csv").out)
+    assert sum(each["declined"] for each in records) == 49 - scores["answered"] > 0
+    assert all(each["declined"] == (each["labels"] is None) for each in records)
 
 
 def test_an_export_answers_as_the_calibrated_run_does(cadcon, run):

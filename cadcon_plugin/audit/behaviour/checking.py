@@ -133,7 +133,7 @@ def _edits(suite: Suite, examples: Sequence[Example], seed: int) -> Iterator[tup
 
 def _summary(name: str, pairs: Sequence[tuple[Prediction, Prediction]]) -> dict[str, Any]:
     def fall(pair: tuple[Prediction, Prediction]) -> float:
-        before, after = ((each.probabilities or {}).get(pair[0].label or "", 0) for each in pair)
+        before, after = ((each.probabilities or {}).get(str(pair[0].answer), 0) for each in pair)
         return before - after
 
     failed = sorted((pair for pair in pairs if pair[0].answer != pair[1].answer), key=fall, reverse=True)
