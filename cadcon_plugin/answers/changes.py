@@ -135,8 +135,8 @@ def _changes_in(history: History, file: AnswerFile) -> dict[str, Answer | None]:
         base = _cells_after(history, versions[: _nearest_version(history, versions, file.cells)])
     changes, outdated = {}, []
     for key, cell in file.cells.items():
-        is_new = key in base and (base[key] is not None or file.who == TO_LABEL)
-        is_new = is_new or cell not in {history.scheme.updated(answer) for answer in history.ever_given.get(key, ())}
+        # Only of the sheet are all versions known. Any other file may be a copy of it from before a correction.
+        is_new = (file.who == TO_LABEL and key in base) or not _was_replaced(history, key, cell)
         # A blank in a copy that is not the latest may be one that had not been filled yet.
         is_changed = cell != base.get(key) and is_new and (cell is not None or base == latest)
         if is_changed or key in file.insisted:
@@ -150,6 +150,11 @@ def _changes_in(history: History, file: AnswerFile) -> dict[str, Answer | None]:
             + _lines(outdated)
         )
     return changes
+
+
+def _was_replaced(history: History, key: str, cell: Answer | None) -> bool:
+    given = set(map(history.scheme.updated, history.ever_given.get(key, ())))
+    return cell in given and cell not in history.votes(key).values()
 
 
 def _is_withdrawal(history: History, file: AnswerFile, key: str) -> bool:
@@ -167,7 +172,7 @@ def _nearest_version(history: History, versions: Sequence[Event], cells: Cells) 
     """How many versions lead up to the one with the fewest other cells. Of equals it is the one that loses least."""
     state: dict[str, Answer | None] = {}
     others, lost = len(cells), 0
-    ranked = []
+    ranked, slips = [], _slips(versions)
     for number, version in enumerate(versions, 1):
         keys = [*version["changed"], *version["removed"]]
         others -= sum(_differs(cells, state, key) for key in keys)
@@ -175,8 +180,20 @@ def _nearest_version(history: History, versions: Sequence[Event], cells: Cells) 
         _advance(history, state, version)
         others += sum(_differs(cells, state, key) for key in keys)
         lost += sum(_is_lost(cells, state, key) for key in keys)
-        ranked.append((others, lost, -number))
+        if number not in slips:
+            ranked.append((others, lost, -number))
     return -min(ranked)[2] if ranked else 0
+
+
+def _slips(versions: Sequence[Event]) -> set[int]:
+    """The versions that only added one answer which was then withdrawn. Hardly anyone has a copy of those."""
+    slips: set[int] = set()
+    added_by: dict[str, int] = {}
+    for number, version in enumerate(versions, 1):
+        slips.update(added_by[key] for key in version.get("withdrawn", ()) if key in added_by)
+        if len(version["changed"]) == 1 and None not in version["changed"].values():
+            added_by |= dict.fromkeys(version["changed"], number)
+    return slips
 
 
 def _is_lost(cells: Cells, version: Cells, key: str) -> bool:
@@ -204,7 +221,9 @@ def record_version(log: AnswerLog, series: str, cells: Cells) -> None:
     removed = [key for key in latest if key not in cells]
     if changed or removed:
         written = {key: None if cell is None else sorted(cell) for key, cell in changed.items()}
-        log.add({"kind": "file", "file": series, "changed": written, "removed": removed})
+        blanked = [key for key, cell in changed.items() if cell is None and latest.get(key) is not None]
+        withdrawn = [key for key in blanked if not log.history.votes(key)]
+        log.add({"kind": "file", "file": series, "changed": written, "removed": removed, "withdrawn": withdrawn})
 
 
 def quoted(text: Example) -> str:

@@ -160,7 +160,7 @@ class Scheme:
             return tags_of(typed, "An answer", "label")
         if label_key(typed) in (*NO_TAG, NONE):
             return []
-        return split_cells({0: [typed]}, {0: typed}, self._meanings)[0] or [typed]
+        return split_cells({0: [typed]}, {0: typed}, self._meanings, exact=True)[0] or [typed]
 
 
 def _checked_name(name: str) -> str:
