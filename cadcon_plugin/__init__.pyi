@@ -39,6 +39,7 @@ from .statements.finding import find_statements as find_statements
 from .sweeps.sweep import sweep as sweep
 from .text.taggers import Tagger as Tagger
 from .text.terms import TermClass as TermClass
+from .training.export import export as export
 from .training.pipeline import train as train
 from .training.run import Run as Run
 from .training.run import load as load

@@ -16,15 +16,16 @@ from cadcon_plugin.commands import _options
     show_default=True,
     help="fp32 gives the run's own answers. int8 is smaller and faster, and changes a few.",
 )
+@click.option("--texts", metavar="FILE", help="Texts to check the export on.  [default: the run's own data]")
 @_options.include_package
-def command(run: Path, output: Path, precision: Any) -> None:
+def command(run: Path, output: Path, precision: Any, texts: str | None) -> None:
     """Export a run's classifier to ONNX, for faster prediction on a CPU and for other runtimes.
 
+    Nothing is written unless the export gives the run's probabilities, in int8 to within 0.05.
     DIR works as a RUN for predict and evaluate, and DIR/model opens in ONNX Runtime and Optimum. Needs the onnx extra.
     """
     from cadcon_plugin.console import messages
     from cadcon_plugin.training.export import export
 
-    export(run, output, precision)
-    check = f" int8 changes a few answers, so check it with: cadcon evaluate {output} FILE"
-    messages.say(f"Wrote {output}.{check if precision == 'int8' else ''}")
+    check = export(run, output, precision, texts=texts)
+    messages.say(f"Wrote {output}. {check.in_words()}")

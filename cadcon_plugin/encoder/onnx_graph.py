@@ -47,11 +47,16 @@ class Graph:
         return self.labels.probabilities(logits), vectors
 
     def _outputs(self, text: Tokens) -> Any:
-        both = np.array([[text.ids], [text.type_ids]], dtype=np.int64)
-        inputs = {"input_ids": both[0], "token_type_ids": both[1], "attention_mask": np.ones_like(both[0])}
-        # The one input of earlier exports.
-        inputs["ids_and_type_ids"] = both
-        return self.session.run(None, {name: inputs[name] for name in self.input_names})
+        return self.session.run(None, graph_inputs(text, self.input_names))
+
+
+def graph_inputs(text: Tokens, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """A batch of one text, for a graph whose inputs have these `names`."""
+    both = np.array([[text.ids], [text.type_ids]], dtype=np.int64)
+    inputs = {"input_ids": both[0], "token_type_ids": both[1], "attention_mask": np.ones_like(both[0])}
+    # The one input of earlier exports.
+    inputs["ids_and_type_ids"] = both
+    return {name: inputs[name] for name in names}
 
 
 def _usual_threads() -> int:

@@ -13,6 +13,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.encoder.hub_files import pinned_revision
 from cadcon_plugin.encoder.offline import offline_if_need_be
+from cadcon_plugin.storage.files import read_json, write_json
 from cadcon_plugin.storage.run_files import file_damage
 
 DEFAULT_MAX_LENGTH = 256
@@ -102,6 +103,18 @@ def save_pretrained(folder: Path, *parts: Any) -> None:
     with quiet_transformers():
         for part in parts:
             part.save_pretrained(folder)
+    if (path := Path(folder, "tokenizer_config.json")).exists():
+        write_json(path, _for_transformers_4(read_json(path)))
+
+
+def _for_transformers_4(settings: dict[str, Any]) -> dict[str, Any]:
+    """A tokenizer's settings under the names that both versions know. Optimum pins version 4."""
+    settings = dict(settings)
+    if settings.get("tokenizer_class") == "TokenizersBackend":
+        settings["tokenizer_class"] = "PreTrainedTokenizerFast"
+    if isinstance(settings.get("extra_special_tokens"), list):
+        settings["additional_special_tokens"] = settings.pop("extra_special_tokens")
+    return settings
 
 
 def readable_length(network: Any, wanted: int) -> int:

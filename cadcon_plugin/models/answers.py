@@ -58,16 +58,3 @@ def count_coverage(model: Answering, tokens: Sequence[Tokens], coverage: Coverag
         coverage.unknown += 0 if unknown is None else text.ids.count(unknown) - frame.count(unknown)
         coverage.cut += text.truncated
         coverage.max_length = max(coverage.max_length, len(text.ids))
-
-
-def decide(probabilities: Mapping[str, float], positive: str | None, threshold: float | None) -> str:
-    if threshold is None or positive is None:
-        return max(probabilities, key=probabilities.__getitem__)
-    if probabilities[positive] >= threshold:
-        return positive
-    return max((label for label in probabilities if label != positive), key=probabilities.__getitem__)
-
-
-def decide_tags(probabilities: Mapping[str, float], thresholds: Mapping[str, float]) -> list[str]:
-    """In the model's order of labels."""
-    return [tag for tag, chance in probabilities.items() if chance >= thresholds[tag]]

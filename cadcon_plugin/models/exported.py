@@ -1,6 +1,6 @@
 """An exported run, opened only to predict. It imports neither torch nor transformers, which take seconds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.onnx_graph import Graph
 from cadcon_plugin.encoder.saved_tokenizer import SavedTokenizer
 from cadcon_plugin.encoder.tokens import TextEncoder, Tokens
-from cadcon_plugin.models.answers import WithVectors, decide, decide_tags, predict_labels
+from cadcon_plugin.models.answers import WithVectors, predict_labels
 from cadcon_plugin.models.settings_file import read_rules
 from cadcon_plugin.storage.run_files import require_whole_model
 from cadcon_plugin.text.cleaning import add_cleaning
@@ -60,11 +60,6 @@ class Exported:
 
     def read(self, tokens: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray | None]:
         return self.graph.read(tokens)
-
-    def answer(self, probabilities: Mapping[str, float]) -> str | list[str]:
-        if self.tag_thresholds is None:
-            return decide(probabilities, *self.decision)
-        return decide_tags(probabilities, self.tag_thresholds)
 
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
         return predict_labels(self, texts)[0]

@@ -11,7 +11,16 @@ from cadcon_plugin.models.exported import Exported
 from cadcon_plugin.storage.run_files import read_record, require_whole_model
 
 _ONLY_A_LOSS = ("triplet", "supcon", "pair_cfr", "product_of_experts", "group_weights", "jtt")
-_OF_TRAINING = ("backbone", "max_length", "dropout", "class_weights", "freeze_encoder", "tuned_layers", "hypothesis")
+_OF_TRAINING = (
+    "backbone",
+    "max_length",
+    "dropout",
+    "class_weights",
+    "freeze_encoder",
+    "tuned_layers",
+    "hypothesis",
+    "tag_threshold",
+)
 _FOLLOWED = ("type", "positive_label", "threshold", "clean")
 
 

@@ -81,11 +81,6 @@ class TableReader(DatasetReader):
         self.where = {column: {label_key(str(value)) for value in values} for column, values in where.items()}
         self.layout = Layout(columns, delimiter, quoting, encoding, sheet, encoding_errors)
 
-    def to_config(self) -> dict[str, Any]:
-        """Later settings only when they are set, so that stored configs and cache keys without them match."""
-        later = ("weight", "multi_label", "tag_separator")
-        return {name: value for name, value in super().to_config().items() if name not in later or value}
-
     def for_evaluation(self, labels: Sequence[str] = ()) -> Self:
         """Groups only guide the validation split, so a held-out file need not have them."""
         reader = self.for_another_file(labels)

@@ -44,8 +44,10 @@ def model_card(experiment: Experiment, metrics: dict[str, Any]) -> str:
     return f"{card}\n## Recipe\n\n{indented}\n"
 
 
-def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Adjustment, precision: str) -> str:
-    use = f"{_ONNX_USE}\nThe graph is in {precision}, and the scores below are of the model before its export.\n"
+def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Adjustment, check: str) -> str:
+    """`check` says in words how the export compares with `run`."""
+    use = _ONNX_USE if isinstance(model, Classifier) else ""
+    use += f"\n{check} The scores below are of the model before its export.\n"
     if adjustment.threshold is not None:
         use += (
             f'Answer "{_escape(adjustment.label or "")}" when its share of the softmax is at least '
@@ -59,7 +61,7 @@ def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Ad
     use += _tag_use(adjustment.tag_thresholds)
     with pinned_revisions(read_record(run).get("revisions", {})) as loaded:
         lineage = Lineage.in_card(str(run / "model")) or Lineage.of_config(read_json(run / CONFIG), list(loaded))
-    return _card(model, lineage, "onnx", metrics, use)
+    return _card(model, lineage, "onnx" if isinstance(model, Classifier) else "cadcon", metrics, use)
 
 
 def _tag_use(thresholds: Mapping[str, float] | None) -> str:

@@ -12,7 +12,7 @@ from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.encoder.forward import padded_inputs
 from cadcon_plugin.evaluation.metrics import classification_metrics
 from cadcon_plugin.models.declining import Region
-from cadcon_plugin.training.export import _Logits
+from cadcon_plugin.training.onnx_writing import _Logits
 from tests.support import json_lines, review_rows, write_csv
 from tests.trained import trained_run
 

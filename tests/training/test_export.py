@@ -10,13 +10,16 @@ import onnxruntime
 import pytest
 import torch
 from huggingface_hub import metadata_load
+from safetensors.torch import load_file, save_file
 from scipy.special import softmax
 from transformers import AutoTokenizer, pipeline
 
 import cadcon_plugin
-from cadcon_plugin import Example, Model
+from cadcon_plugin import CadconError, Example, Model
 from cadcon_plugin.encoder.forward import padded_inputs
-from cadcon_plugin.training.export import _Logits
+from cadcon_plugin.training import export_check
+from cadcon_plugin.training.onnx_writing import _Logits
+from cadcon_plugin.training.quantizing import relative_error
 from tests.support import json_lines
 from tests.trained import trained_run
 
@@ -162,3 +165,46 @@ def test_an_exported_run_predicts_nearly_alike_with_its_threshold(cadcon, cadcon
     assert "The tokenizer in small/model is damaged" in cadcon("predict", "small", "texts.txt").err
     Path("small/model/model.onnx").unlink()
     assert "model.onnx is missing. Restore it, or export" in cadcon("predict", "small", "texts.txt").err
+
+
+def test_int8_keeps_a_layer_with_huge_inputs_in_fp32(tiny, cadcon):
+    run = trained_run(tiny)
+    # The same function, but one unit's activation leaves int8 no precision for the others, as in DeBERTa.
+    weights = {name: each.clone() for name, each in load_file("run/model/model.safetensors").items()}
+    for layer in ("bert.encoder.layer.0", "bert.encoder.layer.1"):
+        weights[f"{layer}.attention.self.value.weight"][0] *= 1e4
+        weights[f"{layer}.attention.self.value.bias"][0] *= 1e4
+        weights[f"{layer}.attention.output.dense.weight"][:, 0] /= 1e4
+    save_file(weights, "run/model/model.safetensors", {"format": "pt"})
+
+    result = cadcon("export", "run", "--output", "small", "--precision", "int8")
+
+    assert "except 2 of its 12 linear layers" in result.err
+    assert "except 2 of its 12 linear layers" in Path("small/model/README.md").read_text()
+    texts = [example.text for example in run.read(run.config["test_sets"]["test"]["path"])]
+    for given, expected in zip(cadcon_plugin.Run("small").predict(texts), run.predict(texts), strict=True):
+        assert given.probabilities == pytest.approx(expected.probabilities, abs=0.05)
+
+
+def test_an_export_that_differs_or_cannot_be_checked_is_not_written(config, monkeypatch):
+    cadcon_plugin.train(config, "run", "trainer.epochs=0")
+    Path("train.csv").unlink()
+    with pytest.raises(CadconError, match="int8 must be checked on texts like yours"):
+        cadcon_plugin.export("run", "out/small", "int8")
+    monkeypatch.setitem(export_check.TOLERANCES, "int8", 1e-9)
+    with pytest.raises(CadconError, match="even with most layers left in fp32"):
+        cadcon_plugin.export("run", "out/small", "int8", texts=Path("test.csv"))
+    assert list(Path("out").iterdir()) == []
+
+
+def test_the_error_of_a_layer_is_that_of_rounding():
+    # The inputs' step is 1, so 0.4 is lost and the outputs 255.4 and 100 become 255 and 100.
+    inputs = np.array([[255.0, 0.4], [0.0, 100.0]])
+    assert relative_error(inputs, np.ones((2, 1))) == pytest.approx(0.4 / 255.4 / 2)
+
+
+def test_a_tokenizer_of_our_own_is_saved_under_a_class_that_transformers_4_has(config):
+    cadcon_plugin.train(config, "run", ["model.hypothesis=good", "trainer.epochs=0"])
+    assert (
+        json.loads(Path("run/model/tokenizer_config.json").read_text())["tokenizer_class"] == "PreTrainedTokenizerFast"
+    )
