@@ -7,7 +7,6 @@
   augmenters: [{ type: 'tni' }],
   model: {
     type: 'triplet',
-    weight: 0.5,
     model: { type: 'classifier', backbone: 'sentence-transformers/all-MiniLM-L6-v2', max_length: 64 },
   },
   trainer: { epochs: 4, batch_size: 16, learning_rate: 1e-4 },

@@ -63,7 +63,11 @@ def main():
                 "train_data_path": repeated(Path(scratch, "train.jsonl"), examples[: options.train_rows], times),
                 "validation_data_path": repeated(Path(scratch, "validation.jsonl"), examples[-16:], 1),
                 "augmenters": [{"type": "tni", "non_causal_tags": ["ADP", "CONJ", "DET", "PRON", "PRT"]}],
-                "model": {"type": "triplet", "model": {"type": "classifier", "backbone": BACKBONES["minilm"]}},
+                "model": {
+                    "type": "triplet",
+                    "weight": 0.5,
+                    "model": {"type": "classifier", "backbone": BACKBONES["minilm"]},
+                },
                 "trainer": {"epochs": 1},
             }
             run = cadcon_plugin.train(config, Path(scratch, f"run{times}"))

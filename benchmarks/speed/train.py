@@ -51,7 +51,7 @@ class Workload:
             {
                 "train_data_path": path,
                 "augmenters": [{"type": "tni", "non_causal_tags": ["ADP", "CONJ", "DET", "PRON", "PRT"]}],
-                "model": {"type": "triplet", "model": classifier | {"max_length": max_length}},
+                "model": {"type": "triplet", "weight": 0.5, "model": classifier | {"max_length": max_length}},
                 "trainer": {"epochs": 1000, "batch_size": self.batch_size, "device": options.device},
             }
         )

@@ -44,7 +44,12 @@ class ModelWrapper(Model):
         inner = self.model.loss(batch, output)
         term = self.term(batch, output.vectors.float())
         name = self.registered_name() or type(self).__name__
-        return Loss(self.ce_weight * inner.total + self.weight * term, inner.terms | {name: term})
+        weighted = self.weighted(self.ce_weight * inner.total, term)
+        return Loss(weighted.total, inner.terms | {name: term} | weighted.terms)
+
+    def weighted(self, inner: Tensor, term: Tensor) -> Loss:
+        """The sum of the inner model's loss, which has its weight already, and the term. With anything more to log."""
+        return Loss(inner + self.weight * term, {})
 
     def initialize(self, examples: Sequence[Example]) -> None:
         self.model.initialize(examples)

@@ -20,6 +20,7 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.evaluation.evaluate import evaluate
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
+from cadcon_plugin.models.triplet import Triplet
 from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints, is_worth_writing
@@ -52,6 +53,9 @@ class TrainingLoop:
             _enable_checkpointing(model)
         self._fixed = _fix_word_vectors(model) if settings.fast else []
         alone = cluster.size == 1 or settings.epochs == 0
+        for module in model.modules():
+            if isinstance(module, Triplet):
+                module.combine_gradients = None if alone else self.accelerator.reduce
         self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = self.accelerator.prepare_optimizer(self._adamw())

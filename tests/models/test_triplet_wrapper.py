@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cadcon_plugin import Batch, Example, Model, Variant
+from cadcon_plugin import Batch, CadconError, Example, Model, Variant
 
 POSITIVE = Variant("the film was good", label="a", role="positive", masked=[(0, 3)])
 NEGATIVE = Variant("the film was bad", label="b", role="negative")
@@ -10,8 +10,8 @@ TRIPLET = Example("the film was good", id="1", label="a", variants=(POSITIVE, NE
 
 @pytest.fixture
 def wrapped(tiny):
-    def build(**settings):
-        inner = {"type": "classifier", "backbone": tiny("bert"), "dropout": 0}
+    def build(family="bert", **settings):
+        inner = {"type": "classifier", "backbone": tiny(family), "dropout": 0}
         model = Model.from_config({"type": "triplet", "model": inner, **settings})
         torch.manual_seed(0)
         model.initialize([TRIPLET])
@@ -70,3 +70,36 @@ def test_one_step_brings_the_positive_nearer_and_the_negative_farther(wrapped):
     after = distances()
     assert after[0] < before[0]
     assert after[1] > before[1]
+
+
+@pytest.mark.parametrize("half", [False, True], ids=["fp32", "bf16"])
+@pytest.mark.parametrize(
+    ("family", "matrix"),
+    [("bert", "output.dense.weight"), ("roberta", "output.dense.weight"), ("modernbert", "mlp.Wo.weight")],
+)
+def test_the_derived_weight_sets_the_ratio_of_the_gradients_in_the_last_layer(wrapped, family, matrix, half):
+    model = wrapped(family, pull=2, margin=20)
+    batch = Batch.of([TRIPLET])
+    with torch.autocast("cpu", enabled=half):
+        output = model(batch.texts)
+    loss = model.loss(batch, output)
+
+    last = [each for name, each in model.named_parameters() if name.endswith(matrix)][-1]
+    terms = (loss.terms["cross_entropy"], loss.total - loss.terms["cross_entropy"])
+    entropy, rest = (torch.autograd.grad(term, last, retain_graph=True)[0].norm().item() for term in terms)
+    assert rest / entropy == pytest.approx(2, rel=0.02 if half else 1e-3)
+    assert loss.total == loss.terms["cross_entropy"] + loss.terms["triplet_weight"] * loss.terms["triplet"]
+
+
+def test_a_fixed_weight_is_stored_as_it_always_was_and_a_derived_one_needs_a_cross_entropy(wrapped):
+    assert set(wrapped(weight=0.5).to_config()) == {
+        "type",
+        "model",
+        "weight",
+        "ce_weight",
+        "margin",
+        "distance",
+        "hinge",
+    }
+    with pytest.raises(CadconError, match="Set weight too"):
+        wrapped(ce_weight=0)

@@ -71,7 +71,8 @@ def test_it_trains_saves_loads_and_predicts(name, kind, config, tiny, nltk_data,
     assert trained_on["counterfactuals"] == 32 * counterfactuals
     assert trained_on["other_variants"] > 0 if others is None else trained_on["other_variants"] == 32 * others
     log = json_lines(run.path / "log.jsonl")
-    assert set(log[0]) - {"step", "epoch", "learning_rate", "loss"} == {"cross_entropy", term} - {None}
+    derived = "triplet_weight" if "cadcon" in name else None
+    assert set(log[0]) - {"step", "epoch", "learning_rate", "loss"} == {"cross_entropy", term, derived} - {None}
     assert all(math.isfinite(line["loss"]) for line in log)
     assert any(line[term or "cross_entropy"] > 0 for line in log)
     saved = json_lines(run.path / "predictions" / "test.jsonl")

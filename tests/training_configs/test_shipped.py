@@ -96,16 +96,11 @@ def test_one_variable_swaps_the_backbone(monkeypatch, variable, backbone, rate):
     assert (config["model"]["backbone"], config["trainer"]["learning_rate"]) == (backbone, rate)
 
 
-@pytest.mark.parametrize(
-    ("backbone", "weight"),
-    [("", 0.01), ("some/other-model", 0.01), ("distilroberta", 0.9), ("FacebookAI/roberta-large", 0.9)],
-)
-def test_only_a_roberta_gets_the_paper_s_triplet_weight(monkeypatch, backbone, weight):
-    monkeypatch.setenv("CADCON_BACKBONE", backbone)
+@pytest.mark.parametrize("name", ["quickstart", "methods/cadcon", "sexism/cadcon", "paper/table5/cadcon_eda"])
+def test_only_the_paper_s_configs_fix_the_triplet_s_weight(name, monkeypatch):
+    monkeypatch.setenv("CADCON_LLM", "a-model")
 
-    model = load_config("methods/cadcon")["model"]
-
-    assert (model["weight"], model["hinge"]) == (weight, "batch")
+    assert (load_config(name)["model"].get("weight") is not None) == (name in PAPER)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -35,7 +35,7 @@ def test_the_commands_that_it_prints_run_as_they_stand(cadcon, init):
     train, sweep, report = commands(init(write_csv("my 'reviews'.csv", review_rows(64)), "--sweep"))
     trained = cadcon(*train)
     assert "Training on 46 originals, 46 counterfactuals" in trained.err
-    assert "14 runs" in cadcon(*sweep, "--dry-run").out
+    assert "12 runs" in cadcon(*sweep, "--dry-run").out
     assert cadcon(*sweep, "-o", "seeds=[1]", "-o", "workers=0").status == 0
     table = cadcon(*report).out
     assert all(name in table for name in ("plain", "rewrites", "CADCon", "recommended"))

@@ -1,5 +1,5 @@
 // The methods. Add one after the data set and the kind of fine-tuning, whichever they are.
-// A `weight` left as null is the one that the method's authors used for the data set.
+// CADCon's `weight`, left as null, is derived from the gradients as training runs. 'paper' is the paper's for the data set.
 // `settings` go to the method's augmenter, and `loss` to its model wrapper.
 local library = import '../cadcon.libsonnet';
 local task = import 'task.libsonnet';
@@ -53,5 +53,5 @@ local wrap(wrapper) = { local inner = super.model, model: wrapper(self) + { mode
 
   // CADCon's loss alone, for positives from an augmenter of your own.
   triplet(weight=null, loss={})::
-    wrap(function(config) { type: 'triplet', weight: either(weight, task(config, 'weight', 0.5)) } + loss),
+    wrap(function(config) { type: 'triplet', weight: if weight == 'paper' then task(config, 'weight', 0.5) else weight } + loss),
 }

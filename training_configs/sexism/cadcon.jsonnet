@@ -2,5 +2,5 @@
 (import 'human_cad.jsonnet') + {
   augmenters: [{ type: 'tni' }],
   local classifier = super.model,
-  model: { type: 'triplet', weight: 0.5, model: classifier },
+  model: { type: 'triplet', model: classifier },
 }

@@ -21,6 +21,16 @@ local sampled(sets, size) = {
 
   minilm:: cadcon.tuning.standard(cadcon.backbones.minilm) + { trainer+: { batch_size: 16, checkpoint_epochs: 100 } },
 
+  // The settings of the sweeps with these names.
+  sexism:: cadcon.datasets.sexism_chatgpt + $.minilm + { trainer+: { epochs: 3 } },
+  sentiment:: cadcon.datasets.imdb_mixtral + $.minilm + { trainer+: { epochs: 1, batch_size: 8 } }
+              + $.balanced_samples(2000) + $.sample_of('yelp', 1000) + $.sample_of('cf_train', 300),
+  // Scoring costs more than training here, so the long texts get the smaller samples.
+  eight_shot:: cadcon.datasets.imdb_mixtral + cadcon.tuning.prompt(cadcon.backbones.roberta_base)
+               + cadcon.tuning.few_shot(8, epochs=10) + $.balanced_samples(600)
+               + $.sample_of('test', 150) + $.sample_of('cf_train', 150)
+               + $.sample_of('yelp', 300) + $.sample_of('finefood', 300),
+
   // What TNI's probe finds on IMDb's reviews in sweeps/recipes, with MiniLM-L6.
   imdb_tags:: ['ADP', 'CONJ', 'DET', 'NUM', 'PRON', 'PRT', 'X', '.'],
 

@@ -7,7 +7,7 @@ local quickstart = import '../quickstart.jsonnet';
   methods: [
     { name: 'plain', overrides: { use_counterfactuals: false } },
     { name: 'rewrites' },
-    { name: 'CADCon', wrap: { type: 'triplet', weight: 0.5 }, overrides: { augmenters: [{ type: 'tni' }] } },
+    { name: 'CADCon', wrap: { type: 'triplet' }, overrides: { augmenters: [{ type: 'tni' }] } },
   ],
   seeds: [1, 2],
   shortcuts: 2,

@@ -3,18 +3,16 @@ local cadcon = import '../cadcon.libsonnet';
 local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
 
-// Scoring costs more than training here, so the long texts get the smaller samples.
-local imdb = cadcon.datasets.imdb_mixtral + cadcon.tuning.prompt(cadcon.backbones.roberta_base)
-             + cadcon.tuning.few_shot(8, epochs=10) + comparison.balanced_samples(600)
-             + comparison.sample_of('test', 150) + comparison.sample_of('cf_train', 150)
-             + comparison.sample_of('yelp', 300) + comparison.sample_of('finefood', 300);
+local imdb = comparison.eight_shot;
+local other_domains_only = { test_sets: std.mergePatch(super.test_sets, { test: null, cf_train: null }) };
 
 comparison.sweep + {
   baseline: 'LLM-CAD',
   methods: [
     { name: 'plain', config: imdb + methods.plain() },
     { name: 'LLM-CAD', config: imdb + methods.cad() },
-    { name: 'CADCon', config: imdb + methods.cadcon(settings={ tagger: 'nltk' }) },
+    { name: 'CADCon', config: imdb + methods.cadcon('paper', { tagger: 'nltk' }) },
+    { name: 'CADCon, default weight', config: imdb + other_domains_only + methods.cadcon(settings={ tagger: 'nltk' }) },
     { name: 'recommended', config: imdb + methods.recommended() },
   ],
 }

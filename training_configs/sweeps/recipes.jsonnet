@@ -11,7 +11,7 @@ local averaged = { trainer+: { weight_averaging: 0.99 } };
 local recipes = [
   ['rewrites alone', methods.cad()],
   ['plain', methods.plain()],
-  ['CADCon', methods.cadcon()],
+  ['CADCon', methods.cadcon('paper')],
   ['CADCon, weight 0.5', methods.cadcon(0.5)],
   ['CADCon, weight 0.1', methods.cadcon(0.1)],
   ['CADCon, weight 0.1, margin 5', methods.cadcon(0.1, loss={ margin: 5 })],

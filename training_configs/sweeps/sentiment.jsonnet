@@ -4,17 +4,17 @@ local comparison = import 'comparison.libsonnet';
 local methods = cadcon.methods;
 
 local tni = { non_causal_tags: comparison.imdb_tags };
-local imdb = cadcon.datasets.imdb_mixtral + comparison.minilm + { trainer+: { epochs: 1, batch_size: 8 } }
-             + comparison.balanced_samples(2000) + comparison.sample_of('yelp', 1000) + comparison.sample_of('cf_train', 300);
+local imdb = comparison.sentiment;
 
 comparison.sweep + {
   baseline: 'LLM-CAD',
   methods: [
     { name: 'plain', config: imdb + methods.plain() },
     { name: 'LLM-CAD', config: imdb + methods.cad() },
-    { name: 'CADCon', config: imdb + methods.cadcon(settings=tni) },
+    { name: 'CADCon', config: imdb + methods.cadcon('paper', tni) },
     { name: 'CADCon, weight 0.1', config: imdb + methods.cadcon(0.1, tni, { hinge: 'batch' }) },
     { name: 'CADCon, weight 0.01', config: imdb + methods.cadcon(0.01, tni, { hinge: 'batch' }) },
+    { name: 'CADCon, default weight', config: imdb + methods.cadcon(settings=tni) },
     { name: 'recommended', config: imdb + methods.recommended() },
     { name: 'editor', config: imdb + comparison.edits + methods.cad() },
     { name: 'editor, recommended', config: imdb + comparison.edits + methods.recommended() },

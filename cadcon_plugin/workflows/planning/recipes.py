@@ -22,7 +22,6 @@ class Recipe:
     use_counterfactuals: bool = True
     wrap: Mapping[str, Any] | None = None
     augmenters: Sequence[Mapping[str, Any]] = ()
-    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     model: Mapping[str, Any] = field(default_factory=dict)
     """Laid over the plain classifier's settings or, with a `type`, taking their place."""
     trainer: Mapping[str, Any] = field(default_factory=dict)
@@ -69,7 +68,7 @@ class Recipe:
     def as_sweep_method(self) -> dict[str, Any]:
         overrides: dict[str, Any] = {} if self.use_counterfactuals else {"use_counterfactuals": False}
         overrides |= {"augmenters": self.augmenters} if self.augmenters else {}
-        method = {"name": self.name, "wrap": self.wrap, "overrides": overrides, "grid": self.grid}
+        method = {"name": self.name, "wrap": self.wrap, "overrides": overrides}
         return {key: value for key, value in method.items() if value}
 
 
@@ -103,9 +102,8 @@ def cadcon(originals: int) -> Recipe:
     return Recipe(
         "CADCon",
         "CADCon: each text is pulled toward a noisy copy of itself and pushed from its rewrite.",
-        wrap={"type": "triplet", "weight": 0.5},
+        wrap={"type": "triplet"},
         augmenters=[{"type": "tni"} if probes else {"type": "tni", "non_causal_tags": _FUNCTION_WORD_TAGS}],
-        grid={"model.weight": [0.1, 0.5, 0.9]},
         copies=1,
         probes=probes,
     )

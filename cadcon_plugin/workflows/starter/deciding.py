@@ -1,6 +1,5 @@
 """Deciding what `cadcon init` writes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,14 +35,11 @@ class Proposal:
         """From a random head, a few epochs teach only the commonest tags."""
         return self.plan.trainer(self.metric) | ({"fit_head": True} if has_tags(self.data.train.examples) else {})
 
-    def runs(self, recipe: Recipe) -> int:
-        return len(SEEDS) - 1 + math.prod(map(len, recipe.grid.values()))
-
     def seconds(self, recipe: Recipe) -> float:
         return self.plan.seconds(recipe, *self.held_out_texts)
 
     def sweep_seconds(self) -> float:
-        return sum(self.plan.probe_seconds(each) + self.runs(each) * self.seconds(each) for each in self.compared)
+        return sum(self.plan.probe_seconds(each) + len(SEEDS) * self.seconds(each) for each in self.compared)
 
 
 def propose(

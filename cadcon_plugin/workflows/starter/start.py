@@ -67,7 +67,7 @@ def _texts(proposal: Proposal, **names: Any) -> Any:
         "counted": counted,
         "duration": duration,
         "seeds": SEEDS,
-        "runs": sum(map(proposal.runs, proposal.compared)),
+        "runs": len(SEEDS) * len(proposal.compared),
     }
     return load_template(__package__, "start.jinja", **filters).make_module({"proposal": proposal, **names})
 

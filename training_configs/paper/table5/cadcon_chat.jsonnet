@@ -2,4 +2,4 @@
 local cadcon = import 'cadcon.libsonnet';
 local paper = import 'paper/settings.libsonnet';
 
-paper.full('imdb_mixtral') + cadcon.methods.cadcon_chat(cadcon.llm_from_env(), loss=paper.loss)
+paper.full('imdb_mixtral') + cadcon.methods.cadcon_chat(cadcon.llm_from_env(), 'paper', loss=paper.loss)

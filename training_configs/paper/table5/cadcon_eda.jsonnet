@@ -2,4 +2,4 @@
 local cadcon = import 'cadcon.libsonnet';
 local paper = import 'paper/settings.libsonnet';
 
-paper.full('imdb_mixtral') + cadcon.methods.cadcon_eda(loss=paper.loss)
+paper.full('imdb_mixtral') + cadcon.methods.cadcon_eda('paper', loss=paper.loss)

@@ -2,4 +2,4 @@
 local cadcon = import 'cadcon.libsonnet';
 local paper = import 'paper/settings.libsonnet';
 
-paper.full('imdb_human') + cadcon.methods.cadcon(settings=paper.tni, loss=paper.loss)
+paper.full('imdb_human') + cadcon.methods.cadcon('paper', paper.tni, paper.loss)

@@ -19,6 +19,6 @@ function(data, rows, rewrites={})
       { name: 'EDA', config: base + methods.eda() },
       { name: 'SSMBA', config: base + methods.ssmba() },
       { name: 'rewrites alone', config: base + rewrites + methods.cad() },
-      { name: 'CADCon', config: base + rewrites + methods.cadcon(settings={ tagger: 'nltk' }) },
+      { name: 'CADCon', config: base + rewrites + methods.cadcon('paper', { tagger: 'nltk' }) },
     ],
   }

@@ -1,0 +1,48 @@
+"""Weighing one loss against another by the lengths of their gradients."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Combine = Callable[[Tensor], Tensor]
+
+
+def equalising_weight(reference: Tensor, term: Tensor, combine: Combine | None = None) -> Tensor:
+    """The number by which `term` is multiplied for its gradient to be as long as that of `reference`.
+
+    Both are measured on the last trained matrix that `term` depends on, as in GradNorm (Chen et al. 2018), so the two
+    extra backward passes end there. `combine` adds up the gradients of several processes. The result is a constant to
+    autograd, and 0 if either loss has no gradient.
+    """
+    matrix = _last_matrix(term)
+    if matrix is None or not reference.requires_grad:
+        return term.new_zeros(())
+    gradients = torch.stack([_gradient(loss, matrix) for loss in (reference, term)])
+    if combine is not None:
+        gradients = combine(gradients)
+    wanted, actual = torch.linalg.vector_norm(gradients.flatten(1), dim=1, dtype=torch.float32)
+    weight: Tensor = (wanted / actual).nan_to_num(nan=0, posinf=0)
+    return weight
+
+
+def _gradient(loss: Tensor, matrix: Tensor) -> Tensor:
+    return torch.autograd.grad(loss, matrix, retain_graph=True, materialize_grads=True)[0]
+
+
+def _last_matrix(loss: Tensor) -> Tensor | None:
+    """The trained matrix that is fewest operations away from the loss. It is found in the graph, so in any model."""
+    waiting: deque[Any] = deque([loss.grad_fn])
+    seen = {None}
+    while waiting:
+        node = waiting.popleft()
+        if node in seen:
+            continue
+        seen.add(node)
+        parameter: Tensor | None = getattr(node, "variable", None)
+        if parameter is not None and parameter.ndim > 1:
+            return parameter
+        waiting.extend(earlier for earlier, _ in node.next_functions)
+    return None
