@@ -10,15 +10,14 @@ from torch import Tensor
 Combine = Callable[[Tensor], Tensor]
 
 
-def equalising_weight(reference: Tensor, term: Tensor, combine: Combine | None = None) -> Tensor:
-    """The number by which `term` is multiplied for its gradient to be as long as that of `reference`.
+def equalising_weight(reference: Tensor, term: Tensor, matrix: Tensor | None, combine: Combine | None = None) -> Tensor:
+    """The number by which `term` is multiplied for its gradient on `matrix` to be as long as that of `reference`.
 
-    Both are measured on the last trained matrix that `term` depends on, as in GradNorm (Chen et al. 2018), so the two
-    extra backward passes end there. `combine` adds up the gradients of several processes. The result is a constant to
-    autograd, and 0 if either loss has no gradient.
+    With the last matrix that both depend on, as in GradNorm (Chen et al. 2018), the two extra backward passes are
+    short. `combine` adds up the gradients of several processes. The result is a constant to autograd, and 0 if either
+    loss has no gradient.
     """
-    matrix = _last_matrix(term)
-    if matrix is None or not reference.requires_grad:
+    if matrix is None or not (reference.requires_grad and term.requires_grad):
         return term.new_zeros(())
     gradients = torch.stack([_gradient(loss, matrix) for loss in (reference, term)])
     if combine is not None:
@@ -32,9 +31,9 @@ def _gradient(loss: Tensor, matrix: Tensor) -> Tensor:
     return torch.autograd.grad(loss, matrix, retain_graph=True, materialize_grads=True)[0]
 
 
-def _last_matrix(loss: Tensor) -> Tensor | None:
-    """The trained matrix that is fewest operations away from the loss. It is found in the graph, so in any model."""
-    waiting: deque[Any] = deque([loss.grad_fn])
+def last_matrix(result: Tensor) -> Tensor | None:
+    """The trained matrix that is fewest operations away from `result`. It is found in the graph, so in any model."""
+    waiting: deque[Any] = deque([result.grad_fn])
     seen = {None}
     while waiting:
         node = waiting.popleft()

@@ -1,5 +1,6 @@
 """The `triplet` wrapper."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,10 +8,10 @@ import torch
 from torch import Tensor
 
 from cadcon_plugin.config.types import Fraction, NonNegative, Positive
-from cadcon_plugin.data.example import Example, Role, Variant
-from cadcon_plugin.models.balancing import Combine, equalising_weight
+from cadcon_plugin.data.example import Example, Role, Text, Variant
+from cadcon_plugin.models.balancing import Combine, equalising_weight, last_matrix
 from cadcon_plugin.models.base import Model
-from cadcon_plugin.models.batch import Batch, Loss
+from cadcon_plugin.models.batch import Batch, Loss, Output
 from cadcon_plugin.models.losses import Distance, Hinge, triplet_loss
 from cadcon_plugin.models.wrapper import ModelWrapper
 
@@ -32,6 +33,7 @@ class Triplet(ModelWrapper):
 
     combine_gradients: Combine | None = None
     """Set by the training loop when several processes share each batch."""
+    _last_matrix: Tensor | None = None
 
     def __init__(
         self,
@@ -56,10 +58,18 @@ class Triplet(ModelWrapper):
         """A fixed weight has no use for `pull`, and its stored configs and cache keys have none."""
         return {name: value for name, value in super().to_config().items() if name != "pull" or self.derives_weight}
 
+    def forward(self, texts: Sequence[Text]) -> Output:
+        output = super().forward(texts)
+        if self.derives_weight and output.vectors is not None:
+            # Sought here, because in several processes the vectors' graph is later joined with the head's.
+            # A plain assignment would register it as one more parameter.
+            vars(self)["_last_matrix"] = last_matrix(output.vectors)
+        return output
+
     def weighted(self, inner: Tensor, term: Tensor) -> Loss:
         if not self.derives_weight:
             return super().weighted(inner, term)
-        weight = self.pull * equalising_weight(inner, term, self.combine_gradients)
+        weight = self.pull * equalising_weight(inner, term, self._last_matrix, self.combine_gradients)
         return Loss(inner + weight * term, {"triplet_weight": weight})
 
     def term(self, batch: Batch, vectors: Tensor) -> Tensor:
