@@ -101,6 +101,17 @@ class Comparison:
             return ColumnScores(_values(method, column.scores), trained_on=True)
         return None
 
+    def published(self, method: MethodResult, column: Column) -> float | None:
+        """The paper's figure, which is an accuracy, and so has no place beside another metric."""
+        return method.published.get(column.title) if self.metric == "accuracy" else None
+
+    def published_columns(self) -> list[Column]:
+        return [
+            column
+            for column in self.columns
+            if any(self.published(method, column) is not None for method in self.methods)
+        ]
+
     def difference(self, method: MethodResult, column: Column) -> Difference | None:
         """From the baseline, over the columns that both have and neither trained on."""
         shared = _fair(self.baseline, _fair(method, column.scores))

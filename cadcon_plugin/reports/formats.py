@@ -105,6 +105,8 @@ def as_csv(comparison: Comparison) -> str:
     seeds = sorted({run.seed for run in comparison.runs})
     header = ["method", "setting", "column", "metric", "runs", "mean", "std", "trained_on", "partial"]
     header += ["baseline", "difference", "low", "high", *(f"seed_{seed}" for seed in seeds)]
+    has_published = bool(comparison.published_columns())
+    header += ["published"] * has_published
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(header)
@@ -118,5 +120,6 @@ def as_csv(comparison: Comparison) -> str:
             row += [len(method.runs), entry.mean, entry.deviation, entry.trained_on, entry.partial]
             row += [comparison.baseline.name, difference and difference.value]
             row += [*((difference and difference.interval) or (None, None)), *map(by_seed.get, seeds)]
+            row += [comparison.published(method, column)] * has_published
             writer.writerow(escape_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in row)
     return output.getvalue()

@@ -11,7 +11,14 @@ from typing import Any
 
 from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
-from cadcon_plugin.reports.sweep_folder import FAILURE, MANIFEST, best_on_validation, read_manifest, run_name
+from cadcon_plugin.reports.sweep_folder import (
+    FAILURE,
+    MANIFEST,
+    best_on_validation,
+    describe_left_out,
+    read_manifest,
+    run_name,
+)
 from cadcon_plugin.storage.files import digest, read_json
 from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, is_finished
 
@@ -69,6 +76,8 @@ class MethodResult:
     name: str
     runs: list[RunResult]
     trials: list[Trial] = field(default_factory=list)
+    published: dict[str, float] = field(default_factory=dict)
+    """The accuracies that its paper gives, by the title of a column."""
 
     @property
     def setting(self) -> dict[str, Any]:
@@ -145,7 +154,7 @@ def _distinct(paths: list[Path]) -> list[Path]:
 
 def _read_sweep(folder: Path) -> Results:
     manifest = read_manifest(folder)
-    results = Results(baseline=manifest["baseline"])
+    results = Results(baseline=manifest["baseline"], gaps=describe_left_out(manifest.get("left_out", {})))
     first_seed = manifest["seeds"][0]
 
     def read(name: str) -> RunResult | None:
@@ -172,7 +181,8 @@ def _read_sweep(folder: Path) -> Results:
                 Trial(setting["values"], runs[name], setting["folder"] == chosen)
                 for setting, name in zip(settings, trials, strict=True)
             ]
-            results.methods.append(MethodResult(method["name"], finished, tried))
+            published = manifest.get("published", {}).get(method["name"], {})
+            results.methods.append(MethodResult(method["name"], finished, tried, published))
     return results
 
 

@@ -25,6 +25,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return read_versioned(folder / MANIFEST, FORMAT_VERSION, "Move it, or use another folder.")
 
 
+def describe_left_out(reasons: Mapping[str, str]) -> list[str]:
+    """A line for each reason, with the methods that it keeps from running."""
+    return [
+        f"Left out {', '.join(name for name in reasons if reasons[name] == reason)}: {reason}"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+
+
 def validation_score(metrics: Mapping[str, Any]) -> float:
     score: float = flatten(metrics["validation"])[metrics["validation_metric"]]
     return score

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from cadcon_plugin.console.errors import listing
 from cadcon_plugin.reports.bootstrap import LEVEL
+from cadcon_plugin.reports.columns import Column
 from cadcon_plugin.reports.comparison import MIN_TEXTS, ColumnScores, Comparison, Difference, Spread
 from cadcon_plugin.reports.kept import KeptRow, read_behaviour, read_slices
 from cadcon_plugin.reports.reliance import read_reliance
+from cadcon_plugin.reports.results import MethodResult
 from cadcon_plugin.reports.sweep_folder import validation_score
 
 TRAINED_ON = "†"
@@ -52,6 +54,7 @@ def all_tables(comparison: Comparison, every_run: bool) -> dict[str, ReportTable
     """Those that have any rows, by name."""
     tables = {
         "scores": _scores(comparison),
+        "published": _published(comparison),
         "differences": _differences(comparison),
         "reliance": _reliance(comparison),
         "slices": _slices(comparison),
@@ -129,6 +132,20 @@ def _overlaps(comparison: Comparison) -> Iterator[str]:
                 overlaps.append(f"{seen:,} of {size:,} in {column.title}")
     if overlaps:
         yield f"Test texts that are also in a run's training data, at most: {'; '.join(overlaps)}."
+
+
+def _published(comparison: Comparison) -> ReportTable:
+    def cell(method: MethodResult, column: Column) -> Cell:
+        ours = score_cell(comparison.entry(method, column))
+        theirs = comparison.published(method, column)
+        return Cell(ours.value, f"({MISSING if theirs is None else _percent(theirs)})", ours.mark)
+
+    columns = comparison.published_columns()
+    methods = [method for method in comparison.methods if method.published and columns]
+    rows: list[list[str | Cell]] = [[each.name, *(cell(each, column) for column in columns)] for each in methods]
+    title = "Test accuracy in %: these runs, and in brackets the paper's"
+    notes = ["The paper's figures are for its own setting, whatever backbone, rewrites and epochs these runs have."]
+    return ReportTable(title, ["method", *(column.title for column in columns)], rows, notes=notes)
 
 
 def difference_cell(difference: Difference | None) -> Cell:

@@ -13,8 +13,10 @@ from pydantic import Field
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.loading import ConfigSource, Overrides, evaluate_jsonnet, find_config, load_config
 from cadcon_plugin.config.secrets import without_secrets
-from cadcon_plugin.config.types import CountFromZero, NonNegative, Positive
+from cadcon_plugin.config.types import CountFromZero, Fraction, NonNegative, Positive
+from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, not_one_of
+from cadcon_plugin.reports.sweep_folder import describe_left_out
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.training.experiment import Experiment
 
@@ -24,7 +26,11 @@ Values = Annotated[list[Any], Field(min_length=1)]
 
 
 class SweepMethod(Configurable):
-    """One row of the comparison: `config` or else the sweep's base, then `wrap`, `overrides` and a point of `grid`."""
+    """One row of the comparison: `config` or else the sweep's base, then `wrap`, `overrides` and a point of `grid`.
+
+    `published` has the accuracies that a paper gives for it, by the report's column. With `left_out`, which is the
+    reason, it is not run, and the sweep and its report say so.
+    """
 
     _title = "a method"
 
@@ -35,8 +41,12 @@ class SweepMethod(Configurable):
         wrap: dict[str, Any] | None = None,
         overrides: dict[str, Any] = {},
         grid: dict[str, Values] | list[dict[str, Any]] = {},
+        published: dict[str, Fraction] = {},
+        left_out: str | None = None,
     ) -> None:
         self.name = name
+        self.published = published
+        self.left_out = left_out
         self.config = config
         self.wrap = wrap
         self.overrides = overrides
@@ -101,14 +111,19 @@ class Sweep(Configurable):
         for what, items in (("method", [name.casefold() for name in names]), ("seed", list(map(str, seeds)))):
             if repeated := [item for item, count in Counter(items).items() if count > 1]:
                 raise ValueError(f'the {what} "{repeated[0]}" is listed twice. Remove or change one.')
-        if baseline is not None and baseline not in names:
-            raise ValueError(f"baseline {not_one_of(baseline, names)}")
-        if base is None and (bare := [method.name for method in methods if method.config is None]):
+        to_run = {method.name: method for method in methods if method.left_out is None}
+        if not to_run:
+            raise ValueError(f"every method is left out: {methods[0].left_out}")
+        if baseline is not None and baseline not in to_run:
+            raise ValueError(f"baseline {not_one_of(baseline, to_run)}")
+        if base is None and (bare := [method.name for method in to_run.values() if method.config is None]):
             raise ValueError(f'the method "{bare[0]}" has no config, and the sweep has no base. Give one of them.')
-        self.methods = list(methods)
+        self.methods = list(to_run.values())
+        self.left_out = {method.name: method.left_out for method in methods if method.left_out is not None}
+        self.published = {method.name: method.published for method in methods if method.published}
         self.base = base
         self.seeds = list(seeds)
-        self.baseline = baseline or names[0]
+        self.baseline = baseline or self.methods[0].name
         self.shortcuts = shortcuts
         self.keep_models = keep_models
         self.workers = workers
@@ -157,6 +172,8 @@ class SweepPlan:
                     problems += str(error).splitlines()
         if problems:
             raise CadconError("\n".join(dict.fromkeys(problems)))
+        for line in describe_left_out(sweep.left_out):
+            messages.note(line)
         return cls(sweep, settings)
 
     @property

@@ -227,6 +227,9 @@ class _Sweeping:
             }
             for method, settings in self.plan.settings.items()
         ]
-        manifest = {"seeds": self.seeds, "baseline": self.plan.sweep.baseline, "methods": methods}
+        sweep = self.plan.sweep
+        manifest = {"seeds": self.seeds, "baseline": sweep.baseline, "methods": methods}
+        optional = {"left_out": sweep.left_out, "published": sweep.published}
+        manifest |= {key: value for key, value in optional.items() if value}
         manifest = json.loads(json.dumps({"format_version": FORMAT_VERSION, **manifest}))
         write_json(self.folder / MANIFEST, manifest | {"sha256": digest(manifest)})

@@ -31,6 +31,33 @@ def test_the_sweeps_of_the_paper_hold_all_its_configs_and_tune_the_contrastive_o
     assert all(("grid" in each) == ("cadcon" in each["name"] or each["name"] in ("supcon", "c2l")) for each in methods)
 
 
+def test_with_no_llm_a_table_of_the_paper_leaves_out_the_rows_that_need_one(monkeypatch, capsys):
+    monkeypatch.delenv("CADCON_LLM", raising=False)
+    sweeps = [load_config(name) for name in SHIPPED if "/paper/" in name]
+    for method in (method for sweep in sweeps for method in sweep["methods"]):
+        assert ("left_out" in method) == ("CADCON_LLM" in shipped_configs()[method["config"]].read_text())
+        assert bool(method["published"]) == ("figure2" not in method["config"])
+
+    plan = SweepPlan.load("sweeps/paper/table1")
+    assert list(plan.settings) == ["plain", "supcon", "c2l", "eda", "ssmba", "human_cad", "cadcon"]
+    assert "Left out auggpt, core_cad: an LLM is needed" in capsys.readouterr().err
+    # The paper prints this mean in its Table 5.
+    assert plan.sweep.published["cadcon"]["out-of-domain mean"] == pytest.approx(0.9247, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("table", "overall"),
+    [
+        ("table1", [90.38, 88.18, 90.69, 91.51, 90.79, 90.17, 92.20, 90.88, 93.44]),
+        ("table3", [88.13, 88.80, 88.53, 89.35, 88.07, 90.07, 90.67, 91.23]),
+    ],
+)
+def test_the_published_figures_add_up_to_the_paper_s_overall_column(table, overall):
+    rows = [method["published"] for method in load_config(f"sweeps/paper/{table}")["methods"]]
+    means = [100 * (sum(row.values()) - row["out-of-domain mean"]) / 7 for row in rows]
+    assert means == pytest.approx(overall, abs=0.1)
+
+
 def test_a_grid_is_every_combination_and_only_one_gets_the_other_seeds():
     grid = {"model.weight": [0.1, 0.9], "trainer.epochs": [1, 2]}
     plan = plan_of({"name": "plain"}, {"name": "mine", "wrap": {"type": "triplet"}, "grid": grid})
@@ -105,6 +132,8 @@ def test_the_mistakes_of_all_methods_come_at_once():
         ({"methods": [{"name": "a", "grid": {"shots": [1, 1]}}]}, "same setting twice"),
         ({"methods": [{"name": "a", "grid": {"trainer.validation_metric": ["loss", "accuracy"]}}]}, "is judged"),
         ({"baseline": "plane"}, 'Did you mean "plain"'),
+        ({"methods": [{"name": "a", "left_out": "no key."}]}, "every method is left out: no key."),
+        ({"methods": [{"name": "a", "published": {"test": 93.4}}]}, "methods.0.published.test is 93.4"),
         ({"base": None}, "has no config"),
         ({"worker": 2}, 'Did you mean "workers"'),
     ],

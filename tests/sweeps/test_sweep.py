@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 from pathlib import Path
 
@@ -86,3 +88,22 @@ def test_a_file_of_the_users_is_not_taken_for_the_manifest(cadcon, sweep_file):
     Path("sweep.json").write_text(json.dumps({"methods": []}))
     assert "was not written by" in cadcon("sweep", sweep_file(), "-s", ".").err
     assert read_json(Path("sweep.json")) == {"methods": []}
+
+
+def test_the_report_names_what_was_left_out_and_shows_the_published_figures(cadcon, sweep_file):
+    methods = [
+        {"name": "costly", "config": "missing.jsonnet", "left_out": "it needs a key."},
+        {"name": "plain", "published": {"test original": 0.934}},
+    ]
+    result = cadcon("sweep", sweep_file(methods=methods, seeds=[1]), "-s", "out")
+    assert (result.status, set(finished())) == (0, {"plain/seed-1"})
+    assert "Left out costly: it needs a key." in result.err
+
+    ours = read_json(Path("out/plain/seed-1/metrics.json"))["test"]["test"]["accuracy"]
+    report = cadcon("report", "out").out
+    assert f"{100 * ours:.1f} (93.4)" in report
+    assert "Left out costly: it needs a key." in report
+    assert "(93.4)" in cadcon("report", "out", "--format", "html").out
+    assert "(93.4)" not in cadcon("report", "out", "--metric", "macro_f1").out
+    rows = csv.DictReader(io.StringIO(cadcon("report", "out", "--format", "csv").out))
+    assert {row["column"]: row["published"] for row in rows if row["published"]} == {"test original": "0.934"}

@@ -1,4 +1,4 @@
-// Table 4 (from IMDb to the other two domains) with RoBERTa-large. Set CADCON_LLM.
+// Table 4 (from IMDb to the other two domains) with RoBERTa-large. The rows that need an LLM run if CADCON_LLM is set.
 local table = import 'table.libsonnet';
 
-table('table4/imdb_full', ['plain', 'supcon', 'c2l', 'eda', 'ssmba', 'cadcon'])
+table('table4/imdb_full', ['plain', 'supcon', 'c2l', 'eda', 'ssmba', 'cadcon'], with_llm=['cadcon'])
