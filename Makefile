@@ -15,6 +15,7 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt Makefile
 	touch $@
 
 demo: install
+	$(BIN)/cadcon-train quickstart -s runs/quickstart --recover
 	$(BIN)/cadcon harden catalogue:quickstart/originals --target catalogue:quickstart/target -s runs/hardened
 
 lint: install
@@ -22,6 +23,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m benchmarks.check
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
@@ -31,5 +33,6 @@ data: install
 	for set in imdb_mixtral imdb_human snli_human sexism_chatgpt sexist_workplace sst2 yelp finefood tweet \
 	    semeval2020_task5 tweeteval_hate tweeteval_emotion tweeteval_offensive tweeteval_irony hatecheck cebab \
 	    planted_word planted_category planted_tone disasters shop_intents software_sentiment youtube_spam stance \
-	    amazon_reviews politeness banking77 hint3 goemotions; do $(BIN)/cadcon data $$set || exit; done
+	    amazon_reviews politeness banking77 hint3 goemotions turkish_intents assistant_intents arabic_reviews \
+	    finance_sentiment german_offence; do $(BIN)/cadcon data $$set || exit; done
 	$(BIN)/python -m nltk.downloader averaged_perceptron_tagger_eng punkt_tab stopwords wordnet

@@ -6,38 +6,20 @@ from pathlib import Path
 import pytest
 
 from benchmarks.commit import current_commit
-from benchmarks.methods import gradients
-from benchmarks.methods.comparisons import PAGES, with_current_tables
+from benchmarks.methods import comparisons
 from benchmarks.methods.kept import cells, keep, restore
 from benchmarks.rewrites import editor
-from benchmarks.shortcuts import large_files
 from benchmarks.speed import laptop, laptop_rows
-from benchmarks.speed.tables import KEPT, read, tables
 from benchmarks.statements import cross_validation
-from benchmarks.statements.semeval import kept_tables
 from cadcon_plugin import Example, Report, sweep
-from tests.support import ROOT, review_rows, write_csv
+from tests.support import review_rows, write_csv
 
 
-def read_pages(*paths):
-    return "\n".join((ROOT / path).read_text(encoding="utf-8") for path in paths)
-
-
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_tables_of_results_are_those_of_the_kept_runs(path):
-    page = read_pages(path)
-    assert with_current_tables(page) == page == gradients.with_current_table(page)
-
-
-@pytest.mark.parametrize("benchmark", [large_files, editor])
-def test_a_benchmark_s_table_is_that_of_the_kept_runs(benchmark):
-    assert f"\n\n{benchmark.table()}\n\n" in read_pages("docs/results.md")
-
-
-def test_the_tables_of_statements_are_those_of_the_kept_runs():
-    page = read_pages("docs/results.md", "benchmarks/statements/README.md")
-    assert [page.count(f"\n\n{table}\n\n") for table in kept_tables()] == [1, 1]
-    assert f"\n\n{cross_validation.table(cross_validation.kept())}\n\n" in page
+def test_the_paper_s_figure_stands_beside_ours_where_it_has_one():
+    # The paper has the rewrites alone only among its ablations, and no recommended recipe.
+    assert comparisons.cell("paper_table1", "cadcon", "OOD (paper)").endswith(" (92.5)")
+    assert comparisons.cell("paper_table1", "gpt_cad", "OOD (paper)").endswith(" (89.6)")
+    assert "(" not in comparisons.cell("paper_table1", "recommended", "OOD (paper)")
 
 
 def test_cross_validation_scores_each_row_once_and_never_a_text_that_it_trained_on():
@@ -59,15 +41,6 @@ def test_cross_validation_pools_the_counts_of_its_folds():
     assert rows[2].startswith("| perfect | 100.0 and 100.0 | 100.0 | +27.3 [+2")
 
 
-def test_the_tables_of_speed_are_those_of_the_kept_timings():
-    page = read_pages("docs/speed.md", "benchmarks/speed/README.md")
-    assert [page.count(f"\n\n{table}\n\n") for table in tables(read(KEPT)).values()] == [1] * 5
-
-
-def test_the_laptop_table_is_that_of_the_kept_timings():
-    assert f"<!-- laptop -->\n{laptop.table(read(KEPT))}\n<!-- end -->" in read_pages("docs/speed.md")
-
-
 def test_a_laptop_ratio_is_of_two_turns_in_one_round_beside_what_harden_announced():
     said = laptop_rows.announcement(
         "To download: nothing.\nThis should take about 1.5 minutes. If it is stopped, go on."
@@ -78,19 +51,6 @@ def test_a_laptop_ratio_is_of_two_turns_in_one_round_beside_what_harden_announce
 
 def test_the_editor_s_table_has_blanks_where_it_kept_nothing():
     assert editor.shares({"texts": 120, "kept": 0, "overlap": None}) == ["0", "", "", "", ""]
-
-
-def test_each_kept_result_names_a_commit():
-    results = []
-    for path in (path for kind in ("json", "jsonl") for path in (ROOT / "benchmarks").rglob(f"*.{kind}")):
-        text = path.read_text(encoding="utf-8")
-        if path.suffix == ".jsonl":
-            results += [(path, line) for line in map(json.loads, text.splitlines()) if line.get("folder") != "."]
-        else:
-            has_several = path in (editor.RESULTS, cross_validation.KEPT)
-            results += [(path, own) for own in (json.loads(text).values() if has_several else [json.loads(text)])]
-    assert len(results) > 400
-    assert {path for path, own in results if not (own.get("commit") or own.get("kept_in"))} == set()
 
 
 def test_a_kept_sweep_quotes_no_data_gives_the_same_report_and_can_go_on(tiny):

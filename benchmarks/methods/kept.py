@@ -9,6 +9,7 @@ import csv
 import io
 import json
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from benchmarks.commit import current_commit
@@ -29,14 +30,7 @@ def keep(sweep, kept):
     lines = [{"folder": ".", "files": {"sweep.json": read_json(sweep / "sweep.json")}}]
     earlier = {line["folder"]: line for line in _lines(kept)} if kept.exists() else {}
     for metrics in sorted(sweep.rglob("metrics.json")):
-        run = RunResult.read(metrics.parent)
-        files = {name: read_json(run.path / name) for name in RUN_FILES if (run.path / name).exists()}
-        files["run.json"].pop("working_dir", None)
-        for report in files.get("augmenters.json", ()):
-            for key in QUOTING:
-                report.pop(key, None)
-        if (run.path / "predictions").exists():
-            files[OUTCOMES] = {name: _outcomes(run.predictions(name)) for name in run.metrics["test"]}
+        files = files_of(metrics.parent)
         folder = metrics.parent.relative_to(sweep).as_posix()
         # A run that was kept before keeps its commit.
         is_known = folder in earlier and earlier[folder]["files"]["metrics.json"] == files["metrics.json"]
@@ -44,6 +38,19 @@ def keep(sweep, kept):
             (earlier[folder] if is_known else {"folder": folder, "commit": current_commit()}) | {"files": files}
         )
     kept.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8")
+
+
+def files_of(folder):
+    """What is kept of the finished run in `folder`, by file name."""
+    run = RunResult.read(folder)
+    files = {name: read_json(run.path / name) for name in RUN_FILES if (run.path / name).exists()}
+    files["run.json"].pop("working_dir", None)
+    for report in files.get("augmenters.json", ()):
+        for key in QUOTING:
+            report.pop(key, None)
+    if (run.path / "predictions").exists():
+        files[OUTCOMES] = {name: _outcomes(run.predictions(name)) for name in run.metrics["test"]}
+    return files
 
 
 def restore(kept, sweep):
@@ -76,7 +83,7 @@ def _stand_in_predictions(outcomes):
         yield first | {"counterfactuals": rewrites}
 
 
-def cells(kept):
+def cells(kept, baseline=None):
     """The rows of `cadcon report --format csv`, intervals included, by method and column."""
     with tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary, kept.stem)
@@ -84,5 +91,7 @@ def cells(kept):
         for file in list(copy.rglob(OUTCOMES)):
             for name, outcomes in read_json(file).items():
                 write_json_lines(file.parent / "predictions" / f"{name}.jsonl", _stand_in_predictions(outcomes))
-        text = Report(copy).render("csv")
+        # A method with fewer seeds than the others would be warned of, and the tables give their number.
+        with redirect_stderr(io.StringIO()):
+            text = Report(copy, baseline).render("csv")
     return {(row["method"], row["column"]): row for row in csv.DictReader(io.StringIO(text))}

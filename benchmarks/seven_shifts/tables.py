@@ -13,7 +13,7 @@ from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from benchmarks.tables import markdown_table, spread
 
 ROOT = Path(__file__).parents[2]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "seven_shifts" / "README.md")
 PICTURE = ROOT / "docs" / "images" / "answers.png"
 PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
 WITHOUT_TARGET = {

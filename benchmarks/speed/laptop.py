@@ -48,8 +48,6 @@ def share(rounds):
 
 class Line(NamedTuple):
     title: str
-    target: str
-    goal: str
     measure: Callable
     cell: Callable
     rounds: int
@@ -57,31 +55,24 @@ class Line(NamedTuple):
 
 LINES = {
     "short": Line(
-        "`harden` on 1,000 short texts, against one plain run",
-        *("3×", "1×", partial(rows.harden_against_plain, rows.SHORT), ratio, 2),
+        "`harden` on 1,000 short texts, against one plain run", partial(rows.harden_against_plain, rows.SHORT), ratio, 2
     ),
-    "long": Line("The same on 1,000 long reviews", "3×", "1×", partial(rows.harden_against_plain, rows.LONG), ratio, 1),
-    "findings": Line(
-        "`audit`'s first findings, against embedding the file once", "1.5×", "1.1×", rows.first_findings, ratio, 3
-    ),
-    "audit": Line("`audit` of 50,000 IMDb reviews", "30 s", "15 s", rows.large_audit, seconds, 2),
-    "large": Line("`harden` at 100,000 rows, against 10,000", "10×, under 4 GB", "5×", rows.large_harden, ratio, 1),
-    "busy": Line(
-        "Training beside two busy processes, default threads against one", "1×", "", rows.busy_training, ratio, 2
-    ),
-    "ceiling": Line(
-        "An exact triplet epoch on short texts, as a share of the ceiling", "65%", "90%", rows.triplet_epoch, share, 3
-    ),
-    "predict": Line("`predict` on one line from a cold start", "4 s", "2 s", rows.cold_prediction, seconds, 5),
+    "long": Line("The same on 1,000 long reviews", partial(rows.harden_against_plain, rows.LONG), ratio, 1),
+    "findings": Line("`audit`'s first findings, against embedding the file once", rows.first_findings, ratio, 3),
+    "audit": Line("`audit` of 50,000 IMDb reviews", rows.large_audit, seconds, 2),
+    "large": Line("`harden` at 100,000 rows, against 10,000", rows.large_harden, ratio, 1),
+    "busy": Line("Training beside two busy processes, default threads against one", rows.busy_training, ratio, 2),
+    "ceiling": Line("An exact triplet epoch on short texts, as a share of the ceiling", rows.triplet_epoch, share, 3),
+    "predict": Line("`predict` on one line from a cold start", rows.cold_prediction, seconds, 5),
 }
 
 
 def table(results):
     def cells(name, line):
         rounds = results.get(f"laptop-{name}", {}).get("rounds", [])
-        return line.title, line.cell(rounds) if rounds else "not measured", len(rounds), line.target, line.goal
+        return line.title, line.cell(rounds) if rounds else "not measured", len(rounds)
 
-    return markdown_table(("Work", "Measured", "Rounds", "Target", "Goal"), [cells(*each) for each in LINES.items()])
+    return markdown_table(("Work", "Measured", "Rounds"), [cells(*each) for each in LINES.items()])
 
 
 def with_current_table(page):

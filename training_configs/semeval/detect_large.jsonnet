@@ -1,5 +1,5 @@
-// Detect counterfactual statements with RoBERTa-large. One epoch with `fast` keeps it within reach of a CPU.
+// Detect counterfactual statements with RoBERTa-large. Three epochs take a few minutes on an H100.
 (import 'detect_roberta.jsonnet') + {
   model+: { backbone: 'FacebookAI/roberta-large' },
-  trainer+: { epochs: 1, learning_rate: 2e-5, fast: true, mixed_scoring: true },
+  trainer+: { learning_rate: 1e-5, mixed_scoring: true },
 }
