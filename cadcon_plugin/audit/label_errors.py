@@ -22,6 +22,8 @@ _FOLDS = 10
 _FOR_LABELS = {"C": 0.7, "class_weight": "balanced"}
 # With them, a rare tag would seem to be missing from many rows.
 _FOR_TAGS = {"C": 10}
+# Of a slip in a row's tags. They scale the score, and change no rank.
+_PRIOR_ODDS = 0.1
 
 
 class LabelError(NamedTuple):
@@ -29,7 +31,7 @@ class LabelError(NamedTuple):
     suggested: Answer
     """The likeliest label or tags, which far down the list are the example's own."""
     score: float
-    """The probability that was given to the other labels. Of tags, to the opposite of the most doubtful one."""
+    """The probability that was given to the other labels. Of tags, the chance that one is wrong or missing."""
 
 
 def rank_label_errors(examples: Sequence[Example], vectors: np.ndarray) -> list[LabelError]:
@@ -45,10 +47,18 @@ def rank_by_probabilities(
     labels = Labels.of(labels)
     probabilities = np.asarray(probabilities)
     gold = labels.marks(example.target for example in examples)
-    # Of one label, the gold one has the largest gap: the sum of all the others.
-    scores = np.abs(gold - probabilities).max(1)
+    scores = _chances_of_wrong_tags(labels, gold, probabilities) if labels.multi_label else 1 - probabilities[gold]
     suggested = labels.answers(labels.decide(probabilities))
     return sorted(map(LabelError, examples, suggested, scores.tolist()), key=lambda error: -error.score)
+
+
+def _chances_of_wrong_tags(tags: Labels, gold: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """A tag that a row has is judged against how common it is, or every row of a rare tag would seem wrong."""
+    logits = tags.logits(probabilities)
+    usual = tags.logits((gold.sum(0) + 0.5) / (len(gold) + 1))
+    against = np.where(gold, usual - logits, logits)
+    odds = _PRIOR_ODDS * np.exp(against).sum(1)
+    return np.asarray(odds / (1 + odds))
 
 
 def out_of_fold(examples: Sequence[Example], vectors: np.ndarray, labels: Sequence[str]) -> np.ndarray:

@@ -31,7 +31,9 @@ positive_label = click.option(
     "--positive-label", metavar="LABEL", help="The label whose probability the threshold is for. Default: the run's."
 )
 validation = click.option(
-    "--validation", metavar="FILE", help="The labelled rows to choose on. Default: the run's own."
+    "--validation",
+    metavar="FILE",
+    help="The labelled rows to choose on. Default: harden's answers if there are enough, or else the run's own.",
 )
 tests = click.option(
     "--test", "tests", metavar="FILE", multiple=True, help="Rows to show the result on. Default: the run's test sets."

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Make a run's probabilities match how often it is right.
 
-    Fits one temperature on validation data, and keeps it with the run.
+    Fits one temperature on rows that the model has not learnt, and keeps it with the run.
     """
     from cadcon_plugin.training.run import Run
 

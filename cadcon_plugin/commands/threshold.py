@@ -18,7 +18,9 @@ from cadcon_plugin.commands import _options, _using
 @_using.positive_label
 @_using.validation
 @_using.tests
-@click.option("--reset", is_flag=True, help="Forget the threshold and the calibration that were chosen after training.")
+@click.option(
+    "--reset", is_flag=True, help="Forget the thresholds, the declining and the calibration, and their goals."
+)
 @_using.as_table
 @_options.reader_options()
 @_options.device
@@ -38,7 +40,8 @@ def command(
 ) -> None:
     """Choose a threshold for a wanted precision, recall or accuracy, and keep it with the run.
 
-    Validation data chooses it, and held-out data shows what it gives. predict, evaluate and export then apply it.
+    Rows that the model has not learnt choose it, and others show what it gives. predict, evaluate and export then
+    apply it. In a harden folder, each new model gets the same goal.
     """
     if (precision is not None) + (recall is not None) + (accuracy is not None) + reset != 1:
         raise click.UsageError("Give one of --precision, --recall, --accuracy and --reset.")

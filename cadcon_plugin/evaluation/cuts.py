@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A cut falls short of the wanted accuracy by more than the slack in at most one search in ten.
-_SURENESS = 0.9
+# A cut falls short of the wanted accuracy by more than the slack in at most one search in ten. The sureness is a
+# little above that, since its critical value comes from a simulation.
+_SURENESS = 0.92
 _SLACK = 0.02
 # Validation data has no text about something else, so its accuracy alone might never ask to decline one.
 _MOST_ANSWERED = 0.95
@@ -78,7 +79,7 @@ def _evidence(wanted: float, accuracies: np.ndarray, sizes: np.ndarray) -> np.nd
 
 @lru_cache(maxsize=64)
 def _luck(wanted: float, rows: int) -> float:
-    """The evidence that the best cut of a model that misses by the slack exceeds in one search in ten."""
+    """The evidence that the best cut of a model that misses by the slack rarely exceeds."""
     counts = _counts(rows)
     steps = np.diff(counts, prepend=0)
     hits = np.random.default_rng(0).binomial(steps, _too_low(wanted), (_SIMULATIONS, len(counts))).cumsum(1)

@@ -16,7 +16,6 @@ from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.declining import Declining, Region
 from cadcon_plugin.models.settings_file import FORMAT_VERSION, read_settings
 from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import ADJUSTMENT as ADJUSTMENT
 from cadcon_plugin.storage.run_files import DECISION
 from cadcon_plugin.storage.upgrades.run import upgraded_decision
 

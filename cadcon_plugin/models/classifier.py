@@ -37,8 +37,6 @@ from cadcon_plugin.models.text_classifier import TextClassifier
 from cadcon_plugin.storage.run_files import TAG_THRESHOLDS
 from cadcon_plugin.text.cleaning import Cleaning, add_cleaning
 
-_LATER_DEFAULTS = (("tag_threshold", "tuned"), ("tuned_layers", None), ("hypothesis", None))
-
 
 @Model.register("classifier")
 class Classifier(TextClassifier):
@@ -94,10 +92,6 @@ class Classifier(TextClassifier):
         self.tuned_layers = tuned_layers
         self.hypothesis = hypothesis
         self.register_buffer("_tuned_for_tags", None)
-
-    def to_config(self) -> dict[str, Any]:
-        """Later settings only when they are set, so that stored configs and cache keys without them match."""
-        return {name: value for name, value in super().to_config().items() if (name, value) not in _LATER_DEFAULTS}
 
     @property
     def labels(self) -> Labels:

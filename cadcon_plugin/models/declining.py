@@ -85,6 +85,10 @@ class Declining:
     distance_weight: float = 0.0
     sharpness: float = 1.0
     region: Region | None = None
+    declined_share: float = 0.0
+    """Of the rows that chose the cut, by their weights."""
+    rows: float = 0
+    """How many chose it, or 0 if that is not known."""
 
     def odds(self, labels: Labels, probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The log-odds of the answers marked in `given`, by the `probabilities` as the model gives them."""

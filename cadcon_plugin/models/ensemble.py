@@ -25,7 +25,7 @@ from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.decision import Decision, LabelModel, Threshold
 from cadcon_plugin.models.loading import load_run
 from cadcon_plugin.models.settings_file import read_settings, write_settings
-from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.upgrades.run import upgraded_config
 
 
 @Model.register("ensemble")
@@ -122,13 +122,13 @@ class Ensemble(LabelModel):
 
     def load(self, folder: Path) -> None:
         path = folder / "ensemble.json"
-        configs, threshold = read_settings(path, "members", "threshold")
-        self._members = nn.ModuleList(Model.from_config(config, f"{path}, members") for config in configs)
+        configs, threshold, adjustments = read_settings(path, "members", "threshold", "adjustments")
+        self._members = nn.ModuleList(
+            Model.from_config(config, f"{path}, members") for config in upgraded_config(configs)
+        )
         for number, member in enumerate(self.members, 1):
             member.load(folder / f"member-{number}")
-        self.adjustments = [
-            Adjustment.from_json(each) for each in read_json(path).get("adjustments", [{}] * len(configs))
-        ]
+        self.adjustments = list(map(Adjustment.from_json, adjustments))
         self.decision.start(self.labels, threshold)
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.storage.files import read_json, read_versioned, write_json
+from cadcon_plugin.storage.files import read_versioned, write_json
+from cadcon_plugin.storage.upgrades.run import upgraded
 from cadcon_plugin.text.cleaning import Cleaning
 
 FORMAT_VERSION = 1
@@ -25,8 +26,7 @@ def read_rules(folder: Path, required: bool) -> ClassifierRules:
     path = folder / CLASSIFIER_RULES
     if not (required or path.exists()):
         return ClassifierRules()
-    positive_label, threshold, clean = read_settings(path, "positive_label", "threshold", "clean")
-    return ClassifierRules(positive_label, threshold, clean, read_json(path).get("keeps_end", False))
+    return ClassifierRules(*read_settings(path, *ClassifierRules._fields))
 
 
 def write_rules(folder: Path, rules: ClassifierRules) -> None:
@@ -39,7 +39,7 @@ def write_settings(path: Path, **values: Any) -> None:
 
 
 def read_settings(path: Path, *keys: str) -> list[Any]:
-    record = read_versioned(path, FORMAT_VERSION, "Restore it, or train again.")
+    record = upgraded(path.name, read_versioned(path, FORMAT_VERSION, "Restore it, or train again."))
     if missing := [key for key in keys if key not in record]:
         raise CadconError(f"{path} is damaged: it has no {listing(missing)}. Restore it, or train again.")
     return [record[key] for key in keys]

@@ -9,6 +9,7 @@ import numpy as np
 
 from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.data.example import Example, Span
+from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.evaluation.span_metrics import span_metrics
 from cadcon_plugin.reports.columns import Score
 from cadcon_plugin.reports.results import RunResult
@@ -77,7 +78,10 @@ def _ratio(sums: np.ndarray) -> np.ndarray:
 
 
 def answer_of(record: Record) -> Any:
-    return record.get("labels", record.get("label"))
+    """None where the model declined. Records of earlier releases have no "(none)", and do not say `declined`."""
+    answer = record.get("labels", record.get("label"))
+    says_none = answer is None and NONE in record.get("probabilities", ()) and not record.get("declined")
+    return NONE if says_none else answer
 
 
 def sides(record: Record) -> list[set[str]]:

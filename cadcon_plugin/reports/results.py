@@ -13,7 +13,8 @@ from cadcon_plugin.config.nested import flatten
 from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
 from cadcon_plugin.reports.sweep_folder import FAILURE, MANIFEST, best_on_validation, read_manifest, run_name
 from cadcon_plugin.storage.files import digest, read_json
-from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, is_finished
+from cadcon_plugin.storage.run_files import CONFIG, METRICS, RECORD, is_finished, read_config
+from cadcon_plugin.storage.upgrades.run import comparable
 
 _SEED_IN_NAME = re.compile(r"[-_./ ]*(seed|draw|run|(?<![a-z])s)?[-_= ]?\d+$", re.IGNORECASE)
 _NOT_THE_METHOD = ("seed", "trainer.device", "trainer.checkpoint_minutes", "trainer.checkpoint_epochs")
@@ -27,7 +28,7 @@ class RunResult:
 
     @classmethod
     def read(cls, path: Path) -> "RunResult":
-        config, metrics = read_json(path / CONFIG), read_json(path / METRICS)
+        config, metrics = read_config(path), read_json(path / METRICS)
         if not (isinstance(config, dict) and isinstance(metrics, dict) and isinstance(metrics.get("test"), dict)):
             raise CadconError(f"{path} has a config.json and a metrics.json that no cadcon run wrote. Move it.")
         return cls(path, config, metrics)
@@ -185,7 +186,9 @@ def _read_runs(paths: list[Path]) -> Results:
             results.gaps.append(f"Not finished: {name}.")
             continue
         run = RunResult.read(path)
-        key = digest({key: value for key, value in flatten(run.config).items() if key not in _NOT_THE_METHOD})
+        key = digest(
+            {key: value for key, value in flatten(comparable(run.config)).items() if key not in _NOT_THE_METHOD}
+        )
         # The same seed again is no new sample, and must not narrow the spread.
         while any(other.seed == run.seed for other in groups[key].values()):
             key += "+"

@@ -25,7 +25,7 @@ def run_files(folder: Path) -> list[str]:
 
 def users_files(folder: Path, names: Iterable[str]) -> list[str]:
     """Those that the user wrote or changed. A model's file that no longer opens is damaged, and nobody's work."""
-    hashes, own = read_record(folder).get("sha256", {}), own_files(folder)
+    hashes, own = read_record(folder)["sha256"], own_files(folder)
 
     def is_users(name: str) -> bool:
         if (path := folder / name) not in own:
@@ -78,6 +78,6 @@ def keep_json(folder: Path, name: str, content: Any) -> None:
 
 def _update(folder: Path, add: Iterable[str] = (), forget: Iterable[str] = (), hashes: dict[str, str] = {}) -> None:
     record, forget = read_record(folder), set(forget)
-    files = set(record.get("files", ())).difference(forget).union(add).difference(FIXED_FILES)
-    kept = {name: each for name, each in record.get("sha256", {}).items() if name not in forget}
+    files = set(record["files"]).difference(forget).union(add).difference(FIXED_FILES)
+    kept = {name: each for name, each in record["sha256"].items() if name not in forget}
     write_json(folder / RECORD, record | {"files": sorted(files), "sha256": dict(sorted((kept | hashes).items()))})

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import read_json, read_versioned
 from cadcon_plugin.storage.publishing import finish_publishing
+from cadcon_plugin.storage.upgrades.run import upgraded, upgraded_config
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -51,7 +52,12 @@ def is_finished(folder: Path) -> bool:
 def read_record(folder: Path) -> dict[str, Any]:
     if not is_run(folder):
         raise CadconError(f"{folder} is not a run folder: it has no {RECORD}. Give the folder that training wrote.")
-    return read_versioned(folder / RECORD, FORMAT_VERSION, "Use another folder.")
+    return upgraded(RECORD, read_versioned(folder / RECORD, FORMAT_VERSION, "Use another folder."))
+
+
+def read_config(run: Path) -> Any:
+    """The run's config, as today's code builds it."""
+    return upgraded_config(read_json(run / CONFIG))
 
 
 def require_finished(folder: Path) -> None:
@@ -75,7 +81,7 @@ def own_files(folder: Path) -> list[Path]:
 
 
 def files_read_by(run: Path) -> Iterator[Path]:
-    """Older runs did not record where they started, and a project may move, so each folder above the run is tried."""
+    """A project may have moved, so each folder above the run is tried."""
     started_in = Path(_object_in(run / RECORD).get("working_dir", ""))
     return paths_named_in(_object_in(run / CONFIG), dict.fromkeys([started_in, Path(), *run.resolve().parents]))
 

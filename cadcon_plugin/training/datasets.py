@@ -15,8 +15,7 @@ from cadcon_plugin.data.splits import few_shot, fixed_sample, kinds_of, split_by
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from cadcon_plugin.readers.pairs import require_pairs
 from cadcon_plugin.readers.target import read_target
-from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_record, run_of
+from cadcon_plugin.storage.run_files import CONFIG, TRAINED_TEXTS, is_finished, read_config, read_record, run_of
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.locating import possible_configs
 
@@ -158,7 +157,7 @@ def load_datasets(experiment: Experiment) -> Datasets:
 
 def read_again(run: Path, tests: bool = True) -> Datasets:
     """What a finished run's config reads now: from the place where that is most like what the run read."""
-    config = read_json(run / CONFIG) | ({} if tests else {"test_sets": {}})
+    config = read_config(run) | ({} if tests else {"test_sets": {}})
     if "train_data_path" not in config:
         raise CadconError("An export does not record where its data was.")
     recorded = read_record(run)["data"]
@@ -190,7 +189,7 @@ def _trained_hashes(run: Path) -> list[str]:
         return (run / TRAINED_TEXTS).read_text().split()
     with suppress(CadconError, OSError, KeyError):
         # Anything but a file on this machine could be a download.
-        places = possible_configs(run, {"path": read_json(run / CONFIG)["train_data_path"]})
+        places = possible_configs(run, {"path": read_config(run)["train_data_path"]})
         if any((start / moved["path"]).exists() for start, moved in places):
             train = read_again(run, tests=False).train
             if fingerprint(train) == read_record(run)["data"]["train"]["sha256"]:
@@ -223,7 +222,7 @@ def _split(examples: list[Example], experiment: Experiment) -> tuple[list[Exampl
 def _may_have_trained_on(validation: list[Example], experiment: Experiment) -> list[Path]:
     """The earlier runs, unless each of them held out these very rows."""
     runs = earlier_runs(experiment)
-    held_out = (read_record(run).get("data", {}).get("validation", {}).get("sha256") for run in runs)
+    held_out = (read_record(run)["data"].get("validation", {}).get("sha256") for run in runs)
     return runs if any(each != fingerprint(validation) for each in held_out) else []
 
 

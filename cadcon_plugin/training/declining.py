@@ -75,16 +75,22 @@ def vouched_rule(own: Readings, adjustment: Adjustment, wanted: float) -> Declin
     if own.log_distances is not None:
         rule = replace(rule, region=own.region, distance_weight=1 / _spread(own.log_distances))
     cut = cut_for(wanted, _right(own, adjustment), _doubts(own, adjustment, rule), own.weights)
-    return None if cut is None else replace(rule, cut=cut)
+    return None if cut is None else _measured(replace(rule, cut=cut), own, adjustment)
 
 
 def cautious_rule(own: Readings | None, adjustment: Adjustment, wanted: float) -> Declining:
     """Where no rows vouch for a cut: answer only if the model is `wanted` sure, and within the rows' best cut."""
     rule = Declining(wanted)
     cut = -math.log(wanted / (1 - wanted)) * adjustment.temperature
-    if own is not None:
-        cut = min(cut, likeliest_cut(wanted, _right(own, adjustment), _doubts(own, adjustment, rule), own.weights))
-    return replace(rule, cut=cut)
+    if own is None:
+        return replace(rule, cut=cut)
+    cut = min(cut, likeliest_cut(wanted, _right(own, adjustment), _doubts(own, adjustment, rule), own.weights))
+    return _measured(replace(rule, cut=cut), own, adjustment)
+
+
+def _measured(rule: Declining, own: Readings, adjustment: Adjustment) -> Declining:
+    declined = _doubts(own, adjustment, rule) > 0
+    return replace(rule, declined_share=float(np.average(declined, weights=own.weights)), rows=len(own))
 
 
 def scores_of(readings: Readings, adjustment: Adjustment) -> dict[str, Any]:

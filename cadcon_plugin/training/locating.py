@@ -14,7 +14,7 @@ def possible_configs(run: Path, config: Mapping[str, Any]) -> Iterator[tuple[Pat
 
     Only the data's hashes tell which is right.
     """
-    recorded = Path(read_record(run).get("working_dir", ""))
+    recorded = Path(read_record(run)["working_dir"])
     starts = [start.resolve() for start in (recorded, Path(), *run.resolve().parents, run) if start.is_dir()]
     starts = list(dict.fromkeys(starts))
     yield starts[0], dict(config)

@@ -24,6 +24,7 @@ from cadcon_plugin.storage.run_files import (
     is_run,
     read_record,
 )
+from cadcon_plugin.storage.upgrades.run import upgraded_config
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, earlier_runs, load_datasets
@@ -64,7 +65,10 @@ def train(
     if recover and serialization_dir is None:
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     source, stem = ("config", "run") if isinstance(config, Mapping) else (str(config), Path(config).stem)
-    given = GivenData(load_config(config, overrides), train_data, validation_data, test_data)
+    settings = load_config(config, overrides)
+    if Path(source).name == CONFIG and is_run(Path(source).parent):
+        settings = upgraded_config(settings)
+    given = GivenData(settings, train_data, validation_data, test_data)
     path = Path(serialization_dir or new_folder_name(stem))
     experiment = given.experiment(path, source)
     check_trackers(experiment.trackers)
@@ -88,7 +92,7 @@ def train(
             if not resuming:
                 cluster.from_first(lambda: folder.check_replaceable(experiment.to_config()))
             known: dict[str, str] = cluster.from_first(
-                lambda: read_record(folder.path).get("revisions", {}) if resuming else {}
+                lambda: read_record(folder.path)["revisions"] if resuming else {}
             )
             revisions = stack.enter_context(pinned_revisions(known))
             fitting = Fitting(experiment, data, cluster)

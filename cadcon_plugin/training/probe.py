@@ -12,6 +12,7 @@ from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.storage.model_files import model_files
+from cadcon_plugin.storage.upgrades.run import comparable
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
@@ -38,13 +39,13 @@ class CachedProbe:
 
     @property
     def key(self) -> str:
-        trainer = {
-            name: value for name, value in self.trainer.to_config().items() if name not in _NO_EFFECT_ON_LEARNING
-        }
+        trainer = comparable(self.trainer.to_config(), "trainer")
+        trainer = {name: value for name, value in trainer.items() if name not in _NO_EFFECT_ON_LEARNING}
         values = flatten(self.config).values()
         paths = [value for value in values if isinstance(value, str) and os.path.isdir(value)]
         local_files = [each for path in paths for each in model_files(path)]
-        return digest(self.config, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
+        model = comparable(self.config, "model")
+        return digest(model, local_files, trainer, fingerprint(self.train), fingerprint(self.validation))
 
     def model(self) -> Model:
         return self.helper_trainer.trained("probes", self.key, lambda: Model.from_config(self.config), self._task)

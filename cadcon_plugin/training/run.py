@@ -35,7 +35,7 @@ from cadcon_plugin.readers.table import TableReader
 from cadcon_plugin.readers.unlabelled import as_examples, is_table, predict_filled, table_texts
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import ADJUSTMENT, CONFIG, METRICS, require_finished
+from cadcon_plugin.storage.run_files import ADJUSTMENT, METRICS, read_config, require_finished
 from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
@@ -62,7 +62,7 @@ class Run(Shown):
         if device not in ("auto", "cpu"):
             pick_device(device)
         self._device = device
-        self.config: dict[str, Any] = read_json(self.path / CONFIG)
+        self.config: dict[str, Any] = read_config(self.path)
         self.metrics: dict[str, Any] = read_json(self.path / METRICS)
 
     def __repr__(self) -> str:

@@ -34,6 +34,7 @@ from cadcon_plugin.storage.run_files import (
     is_run,
     own_files,
     paths_named_in,
+    read_config,
     read_record,
 )
 from cadcon_plugin.training.checkpoints import Checkpoints
@@ -170,7 +171,7 @@ class RunFolder:
         if not (self.path / CONFIG).exists():
             raise RunChanged(f"{self.path} cannot be recovered: its {CONFIG} was removed.")
         # Built again, the old config gains the defaults of any settings added since it was written.
-        before = Experiment.from_config(read_json(self.path / CONFIG), str(self.path / CONFIG))
+        before = Experiment.from_config(read_config(self.path), str(self.path / CONFIG))
         old, new = flatten(before.to_config()), flatten(experiment.to_config())
         changes = [
             f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
@@ -198,7 +199,7 @@ class RunFolder:
         ownership.seal(self.path, *(name for name in names if (self.path / name).is_file()))
 
     def _sealed(self) -> set[str]:
-        return set(read_record(self.path).get("sha256", ()))
+        return set(read_record(self.path)["sha256"])
 
     @contextmanager
     def log(self, steps_done: int) -> Iterator[Log]:

@@ -11,7 +11,7 @@ from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.storage.files import read_json, write_text
-from cadcon_plugin.storage.run_files import CONFIG, METRICS, TRAINED_TEXTS, read_record
+from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_config, read_record
 from cadcon_plugin.training.datasets import read_again, trained_hashes
 from cadcon_plugin.training.held_out import HeldOut
 
@@ -36,7 +36,7 @@ def learnt_answers(run: Path, model: Model) -> HeldOut:
     if (kept := HeldOut.read(run)) is not None:
         return kept
     answers = []
-    if read_json(run / CONFIG).get("target_data_path") and model.unwrapped().solves:
+    if read_config(run).get("target_data_path") and model.unwrapped().solves:
         try:
             answers = read_again(run, tests=False).answers
         except CadconError as error:
@@ -47,7 +47,7 @@ def learnt_answers(run: Path, model: Model) -> HeldOut:
 def own_tests(run: Path) -> dict[str, list[Example]]:
     """The run's test sets, or none if they cannot be read."""
     try:
-        return read_again(run).tests if read_json(run / CONFIG).get("test_sets") else {}
+        return read_again(run).tests if read_config(run).get("test_sets") else {}
     except CadconError as error:
         messages.warn(f"The test sets of {run} cannot be read again, so nothing is shown on them: {error}")
         return {}
@@ -56,7 +56,7 @@ def own_tests(run: Path) -> dict[str, list[Example]]:
 def own_held_out(run: Path) -> tuple[list[Example], dict[str, list[Example]]]:
     """The run's validation data and its test sets."""
     fix = "Give labelled rows that it did not train on, with --validation."
-    if read_json(run / CONFIG).get("trainer", {}).get("learn_validation"):
+    if read_config(run).get("trainer", {}).get("learn_validation"):
         raise CadconError(f"{run} has learnt its validation rows too, since it had so few rows. {fix}")
     try:
         data = read_again(run)

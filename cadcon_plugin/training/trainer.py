@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Count, CountFromZero, Fraction, NonNegative, Positive, Rate
 from cadcon_plugin.hardware.devices import Device, Precision
-
-_LATER_SWITCHES = ("fast", "fit_head", "mixed_scoring", "calibrate", "learn_validation")
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,6 @@ class Trainer(Configurable):
     mixed_scoring: bool = False
     calibrate: bool = False
     learn_validation: bool = False
-
-    def to_config(self) -> dict[str, Any]:
-        """Later switches only when they are on, so that cache keys and stored configs from before them still match."""
-        return {name: value for name, value in super().to_config().items() if name not in _LATER_SWITCHES or value}
 
     def steps_per_epoch(self, originals: int) -> int:
         return math.ceil(originals / (self.batch_size * self.gradient_accumulation_steps))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from cadcon_plugin import Example, Variant, find_shortcuts
-from cadcon_plugin.audit.label_errors import out_of_fold, rank_by_probabilities, rank_label_errors
+from cadcon_plugin.audit.label_errors import out_of_fold, rank_by_probabilities, rank_label_errors, write_label_errors
+from cadcon_plugin.data.label_space import Labels
 from tests.support import write_csv
 
 
@@ -33,6 +34,20 @@ def test_swapped_labels_come_first_and_tiny_labels_are_not_blamed():
     assert {(each.example.id, each.suggested) for each in ranked[:2]} == {("3", "a"), ("70", "b")}
     assert all(each.suggested == each.example.label for each in ranked[2:])
     assert (ranked[-1].example.label, ranked[-1].score) == ("d", 0)
+
+
+def test_wrong_and_missing_tags_come_first_and_a_rare_tag_is_not_blamed():
+    rng = np.random.default_rng(0)
+    marks = np.c_[rng.random((200, 2)) < 0.4, np.arange(200) % 40 == 0]
+    vectors = 5 * marks @ np.eye(3, 16) + rng.normal(0, 0.3, (200, 16))
+    true = Labels("abc", multi_label=True).answers(marks)
+    lacking, extra = true.index(["a", "b"]), true.index([])
+    given = dict(enumerate(true)) | {lacking: ["a"], extra: ["b"]}
+    ranked = rank_label_errors([Example(f"text {row}", id=str(row), target=own) for row, own in given.items()], vectors)
+    assert {each.example.id: each.suggested for each in ranked[:2]} == {str(lacking): ["a", "b"], str(extra): []}
+    write_label_errors(Path("errors.csv"), ranked[:2])
+    rows = csv.DictReader(Path("errors.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert {(row["label"], row["suggested"]) for row in rows} == {('["a"]', '["a", "b"]'), ('["b"]', "[]")}
 
 
 @pytest.mark.parametrize("sizes", [[1], [1, 1], [4], [3, 1]])

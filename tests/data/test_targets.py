@@ -53,7 +53,7 @@ def test_weights_come_only_from_a_named_column(cadcon):
     reader = AutoReader(text="words", weight="weight")
     assert [(each.id, each.weight) for each in reader.read("a.csv")] == [("1", 0.5), ("3", 2)]
     assert [each.weight for each in AutoReader(text="words").read("a.csv")] == [1, 1, 1]
-    assert ("weight" in AutoReader().to_config(), reader.to_config()["weight"]) == (False, "weight")
+    assert reader.to_config()["weight"] == "weight"
     assert cadcon("inspect", "a.csv", "--text", "words", "--weight", "weight").json["rows"] == 2
 
     write_csv("b.csv", [["words", "label"], ["d", "x"], ["e", "y"]])

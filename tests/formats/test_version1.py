@@ -1,6 +1,8 @@
 """version1.json holds files as commit 11c4cfb wrote them, and what that commit made of them. Never regenerate it."""
 
+import csv
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +12,9 @@ import pytest
 import cadcon_plugin
 from cadcon_plugin.llm.base import LanguageModel, Reply
 from cadcon_plugin.storage.files import cache_dir
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.probe import CachedProbe
 from tests.formats.weights import write_weights
 from tests.support import json_lines
 
@@ -43,6 +48,23 @@ def test_a_sweep_reports_as_it_did_and_is_not_trained_again(cadcon):
     resumed = cadcon("sweep", "mine.json", "-s", "sweep")
     assert (resumed.status, "Training on" in resumed.err) == (0, False)
     assert "Report on sweep" in cadcon_plugin.Report("sweep").render("html")
+
+
+def test_a_new_seed_is_reported_with_the_earlier_one_of_its_method():
+    shutil.copytree("sweep/plain/seed-1", "runs/plain-seed-1")
+    shutil.copytree("sweep/plain/seed-1", "runs/plain-seed-2")
+    path = Path("runs/plain-seed-2/config.json")
+    path.write_text(json.dumps(Experiment.load(path, "seed=2").to_config()))
+    assert json.loads(path.read_text())["trainer"]["fast"] is False
+    rows = list(csv.DictReader(cadcon_plugin.Report("runs").render("csv").splitlines()))
+    assert {row["method"] for row in rows} == {"plain"}
+
+
+def test_a_probe_has_the_key_that_d108833_cached_it_under():
+    model = {"type": "classifier", "backbone": "nobody/model"}
+    experiment = Experiment.from_config({"train_data_path": "train.csv", "model": model, "trainer": {"fast": True}})
+    data = Datasets([cadcon_plugin.Example("a", label="x")], [cadcon_plugin.Example("b", label="y")], {})
+    assert CachedProbe(experiment, data, None).key == "3ece042154aa3ef643cf08db0e7cfec6fd4bba1b795dbd2eba68a63cc039567d"
 
 
 def test_the_cache_answers_and_the_rejections_keep_their_form(cadcon):

@@ -57,7 +57,7 @@ def test_scores_are_of_the_answered_texts():
 def test_every_way_of_predicting_declines_alike(cadcon, tiny):
     trained_run(tiny)
     refused = cadcon("threshold", "run", "--accuracy", 0.99)
-    assert (refused.status, "at least 76 sure texts" in refused.err) == (2, True)
+    assert (refused.status, "at least 83 sure texts" in refused.err) == (2, True)
     choice = cadcon("threshold", "run", "--accuracy", 0.9).json
     assert (choice["coverage"], choice["by_distance"]) == (45 / 48, True)
     run = cadcon_plugin.load("run")

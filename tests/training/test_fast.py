@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from cadcon_plugin.training import sampled_gradients
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.sampled_gradients import sampled_backward
 from cadcon_plugin.training.trainer import Trainer
-from tests.support import ROOT, json_lines
+from tests.support import json_lines
 
 
 @pytest.fixture(autouse=True)
@@ -85,10 +84,3 @@ def test_a_cpu_uses_bf16_only_when_fast_and_able(monkeypatch, fast, has_bf16, as
     monkeypatch.setattr(devices, "cpu_has_bf16", lambda: has_bf16)
     cluster = Cluster.for_trainer(Trainer(device="cpu", mixed_precision=asked, fast=fast))
     assert cluster.accelerator.mixed_precision == used
-
-
-def test_settings_from_before_fast_are_stored_and_keyed_as_they_were():
-    line = (ROOT / "benchmarks/methods/results/sexism.jsonl").read_text(encoding="utf-8").splitlines()[1]
-    stored = json.loads(line)["files"]["config.json"]["trainer"]
-    assert Trainer.from_config(stored).to_config() == stored
-    assert Trainer.from_config(stored | {"fast": True}).to_config() == stored | {"fast": True}

@@ -56,6 +56,10 @@ def test_a_new_model_gets_the_accuracy_and_the_calibration_again(labels):
     gold, given = on_fresh_texts(adjustment, labels)
     assert 0.88 < labels.right(gold, given).mean() < 0.94
     assert len(gold) / 3000 == pytest.approx(result["coverage"], abs=0.05)
+    assert (adjustment.declining.declined_share, adjustment.declining.rows) == (
+        pytest.approx(1 - result["coverage"]),
+        600,
+    )
 
 
 @pytest.mark.parametrize("labels", [ONE, TAGS])
@@ -78,7 +82,8 @@ def test_too_few_answers_leave_a_model_that_declines_and_a_goal_that_lasts(count
 
 def test_the_goals_of_an_earlier_release_are_kept():
     record = {"format_version": 1, "temperature": 1.5, "label": "a", "threshold": 0.2}
-    write_json(Path("old/model/decision.json"), record | {"declining": Declining(0.8).to_json()})
+    rule = {"accuracy": 0.8, "cut": 0, "odds_weight": 1, "distance_weight": 0, "sharpness": 1, "region": None}
+    write_json(Path("old/model/decision.json"), record | {"declining": rule})
     result = renew_goals(Path("old"), Path("new"), HeldOut.of(ONE, []))
     assert (result["goals"], result["met"]) == ({"calibration": True, "accuracy": 0.8}, False)
     assert Adjustment.kept_in(Path("new/model")).thresholds == {"a": 0.2}

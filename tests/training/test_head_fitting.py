@@ -9,7 +9,6 @@ import cadcon_plugin
 from cadcon_plugin import CadconError, Example, Model, Variant
 from cadcon_plugin.training import head_fitting
 from cadcon_plugin.training.head_fitting import fitted_head, head_of
-from cadcon_plugin.training.trainer import Trainer
 from tests.support import write_csv
 
 WORDS = ("good", "bad", "film")
@@ -93,11 +92,6 @@ def test_with_no_epochs_it_is_a_linear_probe_that_opens_again(tiny):
         model = cadcon_plugin.load(run.path).model
         losses.append(model.score(EXAMPLES, model.predict(EXAMPLES))["loss"])
     assert losses[1] < losses[0] - 0.05
-
-
-def test_configs_from_before_the_key_still_match():
-    assert "fit_head" not in Trainer().to_config()
-    assert Trainer(fit_head=True).to_config()["fit_head"] is True
 
 
 def test_a_model_with_no_such_head_is_refused(tiny):

@@ -1,7 +1,6 @@
 import pytest
 
 import cadcon_plugin
-from cadcon_plugin.training.trainer import Trainer
 from tests.models.prompts.support import prompt_config
 from tests.span_support import detection_config, span_config
 from tests.support import json_lines
@@ -32,8 +31,3 @@ def test_spans_are_decoded_from_mixed_precision(tiny, tmp_path, kind):
     exact, mixed = (scored(config, each).metrics["test"]["test"]["f1"] for each in (False, True))
     assert mixed == pytest.approx(exact, abs=0.05)
     assert exact > 0
-
-
-def test_a_config_holds_the_key_only_when_it_is_on():
-    assert Trainer(mixed_scoring=True).to_config() == Trainer().to_config() | {"mixed_scoring": True}
-    assert "mixed_scoring" not in Trainer().to_config()
