@@ -43,6 +43,7 @@ from .training.export import export as export
 from .training.pipeline import train as train
 from .training.run import Run as Run
 from .training.run import load as load
+from .workflows.drift import drift as drift
 from .workflows.estimator import RobustClassifier as RobustClassifier
 from .workflows.generation.generation import generate as generate
 from .workflows.hardening.candidates.base import Candidate as Candidate

@@ -1,6 +1,6 @@
 """How the texts that a model will meet differ from those that it is trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from scipy import stats
 from cadcon_plugin.audit.association import Counts
 from cadcon_plugin.audit.corpus import excerpt
 from cadcon_plugin.audit.findings import Shift
-from cadcon_plugin.audit.term_index import index_terms
+from cadcon_plugin.audit.term_index import TermTable, index_terms
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.evaluation.reference import whole_text
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.terms import kind_of
 
@@ -49,11 +50,22 @@ def find_new_terms(training: Sequence[Example], target: Sequence[Example], top: 
     """
     if not target:
         return []
-    texts = [f"{each.text} {each.text_pair or ''}".strip() for each in (*target, *training)]
+    texts = list(map(whole_text, (*target, *training)))
     table = index_terms(texts, _FEWEST_TEXTS, len(target))
-    new, old = table.holds[: len(target)].sum(axis=0), table.holds[len(target) :].sum(axis=0)
-    counts = Counts(new, new + old, np.full(len(new), len(target)), len(texts))
-    rare = np.flatnonzero(_NEW_RATE * old * len(target) <= new * len(training)).tolist()
+    return _new_terms(table, texts[: len(target)], table.holds[len(target) :].sum(axis=0), len(training), top)
+
+
+def find_terms_new_to(count: Callable[[str], int], size: int, texts: Sequence[str], top: int) -> list[NewTerm]:
+    """The same, where the earlier texts are gone. `count` gives how many of them, out of `size`, had a term."""
+    table = index_terms(texts, _FEWEST_TEXTS)
+    return _new_terms(table, texts, np.array(list(map(count, table.terms)), dtype=int), size, top)
+
+
+def _new_terms(table: TermTable, texts: Sequence[str], old: np.ndarray, old_size: int, top: int) -> list[NewTerm]:
+    """`texts` are the first rows of the table."""
+    new = table.holds[: len(texts)].sum(axis=0)
+    counts = Counts(new, new + old, np.full(len(new), len(texts)), len(texts) + old_size)
+    rare = np.flatnonzero(_NEW_RATE * old * len(texts) <= new * old_size).tolist()
     found: list[NewTerm] = []
     listed: set[str] = set()
     # Of a word and a phrase in the same texts, the phrase says more.
@@ -62,6 +74,6 @@ def find_new_terms(training: Sequence[Example], target: Sequence[Example], top: 
         is_content = kind_of(term) != "punctuation" and not is_grammar(words[0]) and not is_grammar(words[-1])
         if len(found) < top and is_content and listed.isdisjoint(words) and counts.p_value(at) * len(new) <= _CLEAR_P:
             example = excerpt(texts[table.holds[:, [at]].indices.min()], term)
-            found.append(NewTerm(term, int(new[at]), int(new[at]) / len(target), int(old[at]), example))
+            found.append(NewTerm(term, int(new[at]), int(new[at]) / len(texts), int(old[at]), example))
             listed.update(words)
     return found

@@ -104,7 +104,11 @@ def save_pretrained(folder: Path, *parts: Any) -> None:
         for part in parts:
             part.save_pretrained(folder)
     if (path := Path(folder, "tokenizer_config.json")).exists():
-        write_json(path, _for_transformers_4(read_json(path)))
+        settings = _for_transformers_4(read_json(path))
+        # In version 4, DistilBERT refuses the type ids that BERT's tokenizer gives it.
+        if getattr(getattr(parts[0], "config", None), "model_type", None) == "distilbert":
+            settings["model_input_names"] = ["input_ids", "attention_mask"]
+        write_json(path, settings)
 
 
 def _for_transformers_4(settings: dict[str, Any]) -> dict[str, Any]:

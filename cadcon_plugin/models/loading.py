@@ -13,15 +13,22 @@ from cadcon_plugin.models.adjusted_model import Adjusted
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.models.settings_file import CLASSIFIER_RULES, read_rules
-from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import CONFIG, DECISION, read_record, require_finished, require_whole_model, run_of
+from cadcon_plugin.storage.run_files import (
+    CONFIG,
+    DECISION,
+    read_config,
+    read_record,
+    require_finished,
+    require_whole_model,
+    run_of,
+)
 from cadcon_plugin.text.cleaning import add_cleaning
 
 
 def load_run(run: Path, device: Device) -> Model:
     """In evaluation mode. Nothing in the folder is executed."""
     require_finished(run)
-    config = read_json(run / CONFIG)
+    config = read_config(run)
     try:
         model = Model.from_config(config["model"], f"{run / CONFIG}, model")
     except CadconError as error:

@@ -33,7 +33,7 @@ def open_quickly(run: Path, settings: Any, device: Device) -> Exported | None:
     if isinstance(settings, dict) and settings.get("type") == "linear_probe":
         # Its settings are all of training.
         settings = {"type": "classifier", "positive_label": None, "threshold": None}
-    if "transformers" in sys.modules or not _is_plain(settings) or read_record(run).get("plugins"):
+    if "transformers" in sys.modules or not _is_plain(settings) or read_record(run)["plugins"]:
         return None
     from cadcon_plugin.encoder.saved_network import SavedNetwork
 

@@ -10,8 +10,9 @@ from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Example, free_id
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.readers.base import warn_of_skipped
+from cadcon_plugin.readers.pairs import require_pairs
 from cadcon_plugin.readers.table import TableReader
-from cadcon_plugin.tables.memory import Data
+from cadcon_plugin.tables.memory import Data, name_of, path_of
 
 Settings = Mapping[str, Any] | None
 
@@ -54,6 +55,14 @@ def table_texts(data: Data, settings: Settings, trained_with: Mapping[str, Any])
         pairs = list(rows)
     warn_of_skipped(table.name, [row.number for row, example in pairs if not example.text.strip()], "an empty text")
     return [example for _, example in pairs]
+
+
+def filled_texts(data: Data, settings: Settings, trained_with: Mapping[str, Any]) -> list[Example]:
+    """The texts that are not empty, of a path, a table or a list."""
+    is_file = path_of(data) is not None or is_table(data)
+    texts = table_texts(data, settings, trained_with) if is_file else as_examples(data)
+    require_pairs(texts, trained_with.get("text_pair"), name_of(data))
+    return [each for each in texts if each.text.strip()]
 
 
 def predict_filled(

@@ -10,11 +10,20 @@ from typing import Any
 
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.storage.files import write_json
-from cadcon_plugin.storage.run_files import FIXED_FILES, HELD_OUT, METRICS, RECORD, file_damage, own_files, read_record
+from cadcon_plugin.storage.run_files import (
+    FIXED_FILES,
+    HELD_OUT,
+    METRICS,
+    RECORD,
+    REFERENCE,
+    file_damage,
+    own_files,
+    read_record,
+)
 from cadcon_plugin.storage.written import file_hash
 
 FOLDERS = ("model", "predictions", "tensorboard", "data")
-_SAVED_RESULTS = ("slices.json", "behaviour.json", HELD_OUT)
+_SAVED_RESULTS = ("slices.json", "behaviour.json", HELD_OUT, REFERENCE)
 
 
 def run_files(folder: Path) -> list[str]:

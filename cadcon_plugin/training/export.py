@@ -12,6 +12,7 @@ from cadcon_plugin.console.errors import CadconError, import_extra, not_one_of, 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.encoder.onnx_graph import GRAPH
+from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
@@ -62,6 +63,8 @@ def export(
         write_json(folder / METRICS, metrics)
         write_text(folder / CARD, export_card(source, model, metrics, adjustment, check.in_words()))
         _seal(folder)
+        if reference := Reference.of_run(source):
+            reference.keep(folder)
         if target.exists():
             target.rmdir()
         folder.rename(target)

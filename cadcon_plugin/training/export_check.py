@@ -12,8 +12,8 @@ from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.splits import fixed_sample
-from cadcon_plugin.readers.unlabelled import as_examples, is_table, table_texts
-from cadcon_plugin.tables.memory import Data, path_of
+from cadcon_plugin.readers.unlabelled import as_examples, filled_texts
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.datasets import read_again
 from cadcon_plugin.training.run import Run
 
@@ -60,9 +60,7 @@ def texts_to_check(run: Run, given: Data, precision: NumberFormat) -> list[Examp
     """A sample of those `given`, or else of the run's target, validation and training texts, in that order."""
     most = _MOST_TEXTS[precision]
     if given is not None:
-        is_file = path_of(given) is not None or is_table(given)
-        texts = table_texts(given, None, run.columns) if is_file else as_examples(given)
-        if not (texts := [each for each in texts if each.text.strip()]):
+        if not (texts := filled_texts(given, None, run.columns)):
             raise CadconError(f"{setting_name('texts')} has no text. Give some like those that the model will meet.")
         return fixed_sample(texts, most)
     try:

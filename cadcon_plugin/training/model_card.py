@@ -14,8 +14,7 @@ from cadcon_plugin.evaluation.summary import score_rows
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
-from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import CONFIG, read_record
+from cadcon_plugin.storage.run_files import read_config, read_record
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.lineage import CARD_KEY, Lineage
 
@@ -59,8 +58,8 @@ def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Ad
             "Other runtimes, and a plain `pipeline`, answer every text, and that accuracy does not hold in them.\n"
         )
     use += _tag_use(adjustment.tag_thresholds)
-    with pinned_revisions(read_record(run).get("revisions", {})) as loaded:
-        lineage = Lineage.in_card(str(run / "model")) or Lineage.of_config(read_json(run / CONFIG), list(loaded))
+    with pinned_revisions(read_record(run)["revisions"]) as loaded:
+        lineage = Lineage.in_card(str(run / "model")) or Lineage.of_config(read_config(run), list(loaded))
     return _card(model, lineage, "onnx" if isinstance(model, Classifier) else "cadcon", metrics, use)
 
 

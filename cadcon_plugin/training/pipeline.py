@@ -11,6 +11,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.encoder.hub_files import pinned_revisions
+from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json
@@ -161,7 +162,23 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
             logs.append(stack.enter_context(tracking(experiment.trackers, folder, experiment.to_config())))
         fitted = fitting.finish(loop, step_logs=logs, epoch_logs=logs[1:])
     if writes:
+        _keep_reference(folder, fitting)
         folder.finish(fitted, model_card(experiment, fitted.metrics))
+
+
+def _keep_reference(folder: RunFolder, fitting: Fitting) -> None:
+    """For `cadcon drift`. Validation rows that were split from the training file are like the rest of it."""
+    model = fitting.model.eval()
+    data = fitting.data
+    if not model.labels:
+        return
+    if data.target:
+        reference = Reference.measure(model.predict, model.labels, data.target, "its target texts")
+    else:
+        alike = data.train if fitting.experiment.validation_data_path is None else ()
+        reference = Reference.measure(model.predict, model.labels, data.validation, "its validation texts", alike)
+    if reference:
+        reference.keep(folder.path)
 
 
 def _keep_augmenters_report(folder: RunFolder, reports: list[dict[str, Any]]) -> None:

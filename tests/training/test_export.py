@@ -184,6 +184,8 @@ def test_int8_keeps_a_layer_with_huge_inputs_in_fp32(tiny, cadcon):
     texts = [example.text for example in run.read(run.config["test_sets"]["test"]["path"])]
     for given, expected in zip(cadcon_plugin.Run("small").predict(texts), run.predict(texts), strict=True):
         assert given.probabilities == pytest.approx(expected.probabilities, abs=0.05)
+    assert cadcon_plugin.drift("small", texts)["words"] == cadcon_plugin.drift(run, texts)["words"]
+    assert private_parts("small", "pacing was") == []
 
 
 def test_an_export_that_differs_or_cannot_be_checked_is_not_written(config, monkeypatch):
