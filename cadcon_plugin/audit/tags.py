@@ -17,7 +17,6 @@ from cadcon_plugin.console.errors import counted, listing
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.targets import one_label
-from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.text.terms import Style, TermClass, parse_term
 
 REST = "(other tags)"
@@ -31,7 +30,7 @@ def _counts(holds: sparse.csc_array, has: np.ndarray) -> Counts:
 
 
 def _has(examples: Iterable[Example], tag: str) -> np.ndarray:
-    return memberships((each.target for each in examples), [tag])[:, 0]
+    return np.array([tag in (each.target or ()) for each in examples], dtype=bool)
 
 
 class TagAudit:
@@ -40,7 +39,7 @@ class TagAudit:
     def __init__(self, data: AuditData) -> None:
         self.data = data
         self.tags = labels_of(data.examples)
-        self._members = memberships((each.target for each in data.corpus.examples), self.tags)
+        self._members = self.tags.marks(each.target for each in data.corpus.examples)
         sizes = np.minimum(self._members.sum(0), (~self._members).sum(0))
         self._judged = [at for at in np.argsort(-sizes, kind="stable")[:MOST_TAGS] if sizes[at] >= FEWEST_TEXTS]
         self._lacking = {id(each): replace(each, target=one_label(REST)) for each in data.evidence.examples}

@@ -98,7 +98,7 @@ class Labels(list[str]):
         that, and otherwise the likeliest of the rest.
         """
         thresholds = thresholds or {}
-        if self.multi_label:
+        if self.multi_label or not self:
             return np.asarray(probabilities >= np.array([thresholds.get(tag, DEFAULT_TAG_THRESHOLD) for tag in self]))
         ranks = np.array(probabilities, dtype=float)
         for name, threshold in thresholds.items():

@@ -72,7 +72,7 @@ class FairRows:
         if validation is None:
             examples, shown = own_held_out(self.path)
             validation = ("The validation data", examples)
-            self._warn_of_few_answers()
+            self._tell_of_own_validation()
         source, examples = validation
         unfair = (self._trained | self.answers.learnt.keys()) - self.answers.replaced
         examples = [examples[at] for at in self._without(unfair, "trained on", examples, source)]
@@ -126,10 +126,12 @@ class FairRows:
                 "that had not learnt it."
             )
 
-    def _warn_of_few_answers(self) -> None:
-        if self.answers.hashes:
-            messages.warn(
-                f"Chosen on validation rows, which are like the training data, so it may not hold on your target "
-                f"texts. To choose on those takes {ENOUGH_ANSWERS} held-out answers of the current batch, and "
-                f"{self.path} has {self.answers.count()}."
-            )
+    def _tell_of_own_validation(self) -> None:
+        said = "Chosen on the run's validation rows, so it holds only on texts like those."
+        if not self.answers.hashes:
+            messages.note(said)
+            return
+        messages.warn(
+            f"{said} To choose on your target texts takes {ENOUGH_ANSWERS} held-out answers of the current batch, and "
+            f"{self.path} has {self.answers.count()}."
+        )

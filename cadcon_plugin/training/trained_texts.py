@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from cadcon_plugin.console import messages
@@ -10,10 +11,12 @@ from cadcon_plugin.data.checks import text_hashes
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.readers.target import read_target
 from cadcon_plugin.storage.files import read_json, write_text
 from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_config, read_record
 from cadcon_plugin.training.datasets import read_again, trained_hashes
 from cadcon_plugin.training.held_out import HeldOut
+from cadcon_plugin.training.locating import possible_configs
 
 _TEXTS_READ = 4000
 _TEXTS_OF_A_LABEL = 50
@@ -35,13 +38,15 @@ def learnt_answers(run: Path, model: Model) -> HeldOut:
     """The texts that the run's model learnt as answers. A run of an earlier release names only their file."""
     if (kept := HeldOut.read(run)) is not None:
         return kept
-    answers = []
-    if read_config(run).get("target_data_path") and model.unwrapped().solves:
-        try:
-            answers = read_again(run, tests=False).answers
-        except CadconError as error:
-            messages.warn(f"The answers that {run} learnt cannot be read again, so they are not left out: {error}")
-    return HeldOut.of(model.labels, answers)
+    path = read_config(run).get("target_data_path")
+    if not (path and model.unwrapped().solves):
+        return HeldOut.of(model.labels, [])
+    for start, moved in possible_configs(run, {"path": path}):
+        with suppress(CadconError), messages.muted(), chdir(start):
+            target = read_target(moved["path"], {}, model.labels, guess_labels=False)
+            return HeldOut.of(model.labels, [each for each in target if each.target is not None])
+    messages.warn(f"{path} cannot be read again, so the answers that {run} learnt from it are not left out.")
+    return HeldOut.of(model.labels, [])
 
 
 def own_tests(run: Path) -> dict[str, list[Example]]:

@@ -14,8 +14,8 @@ from cadcon_plugin.audit.evidence import MIN_REWRITES
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.config.types import Fraction
 from cadcon_plugin.data.example import Example, Text
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import count_originals
-from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.models.expert import new_regression
 from cadcon_plugin.text.language import is_grammar
 from cadcon_plugin.text.style import TRAITS, measure_style
@@ -61,9 +61,10 @@ class StyleDetector(Detector):
 def compare_styles(examples: Sequence[Example], alpha: float, target: Sequence[Example] = ()) -> list[dict[str, Any]]:
     """For each trait, the label whose texts have the most of it, and how well it tells that label from the rest."""
     examples = sample_by_words(examples)
-    names = sorted(name for name, count in count_originals(examples).items() if count < len(examples))
-    members = memberships(([each.label] if each.label else each.target for each in examples), names)
-    has = dict(zip(names, members.T, strict=True))
+    labels = Labels(sorted(count_originals(examples)))
+    members = labels.marks(each.target for each in examples)
+    has = {name: own for name, own in zip(labels, members.T, strict=True) if not own.all()}
+    names = list(has)
     parents = np.array([example.label for example in examples for _ in example.counterfactuals], dtype=str)
     rewrites = _by_trait([rewrite for example in examples for rewrite in example.counterfactuals])
     traits = TRAITS if any(example.text_pair for example in examples) else TRAITS[:-1]
