@@ -11,6 +11,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
 from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.encoder.hub_files import pinned_revisions
+from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json
@@ -24,6 +25,7 @@ from cadcon_plugin.storage.run_files import (
     is_run,
     read_record,
 )
+from cadcon_plugin.storage.upgrades.run import upgraded_config
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.cluster import Cluster
 from cadcon_plugin.training.datasets import Datasets, earlier_runs, load_datasets
@@ -64,7 +66,10 @@ def train(
     if recover and serialization_dir is None:
         raise CadconError("--recover needs the folder of the run. Give it with -s.")
     source, stem = ("config", "run") if isinstance(config, Mapping) else (str(config), Path(config).stem)
-    given = GivenData(load_config(config, overrides), train_data, validation_data, test_data)
+    settings = load_config(config, overrides)
+    if Path(source).name == CONFIG and is_run(Path(source).parent):
+        settings = upgraded_config(settings)
+    given = GivenData(settings, train_data, validation_data, test_data)
     path = Path(serialization_dir or new_folder_name(stem))
     experiment = given.experiment(path, source)
     check_trackers(experiment.trackers)
@@ -88,7 +93,7 @@ def train(
             if not resuming:
                 cluster.from_first(lambda: folder.check_replaceable(experiment.to_config()))
             known: dict[str, str] = cluster.from_first(
-                lambda: read_record(folder.path).get("revisions", {}) if resuming else {}
+                lambda: read_record(folder.path)["revisions"] if resuming else {}
             )
             revisions = stack.enter_context(pinned_revisions(known))
             fitting = Fitting(experiment, data, cluster)
@@ -157,7 +162,23 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
             logs.append(stack.enter_context(tracking(experiment.trackers, folder, experiment.to_config())))
         fitted = fitting.finish(loop, step_logs=logs, epoch_logs=logs[1:])
     if writes:
+        _keep_reference(folder, fitting)
         folder.finish(fitted, model_card(experiment, fitted.metrics))
+
+
+def _keep_reference(folder: RunFolder, fitting: Fitting) -> None:
+    """For `cadcon drift`. Validation rows that were split from the training file are like the rest of it."""
+    model = fitting.model.eval()
+    data = fitting.data
+    if not model.labels:
+        return
+    if data.target:
+        reference = Reference.measure(model.predict, model.labels, data.target, "its target texts")
+    else:
+        alike = data.train if fitting.experiment.validation_data_path is None else ()
+        reference = Reference.measure(model.predict, model.labels, data.validation, "its validation texts", alike)
+    if reference:
+        reference.keep(folder.path)
 
 
 def _keep_augmenters_report(folder: RunFolder, reports: list[dict[str, Any]]) -> None:
