@@ -83,6 +83,7 @@ def test_the_vector_is_the_one_that_the_head_reads_whatever_the_batch(backbone, 
 def test_the_triplet_term_moves_and_the_saved_model_answers_as_transformers_does(cadcon_config, backbone, family):
     run = cadcon_plugin.train(cadcon_config, "run", {"model.model.backbone": backbone(family), "trainer.epochs": 1})
     terms = [line["triplet"] for line in json_lines(run.path / "log.jsonl")]
+    assert json_lines(run.path / "log.jsonl")[0]["triplet_weight"] > 0
     assert max(abs(term - 1) for term in terms) > 0.05
     texts = ["good", "the film was bad"]
     theirs = pipeline("text-classification", "run/model", device="cpu", top_k=None)

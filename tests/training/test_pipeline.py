@@ -26,7 +26,7 @@ def test_a_run_folder_holds_what_the_contract_says(cadcon_config, capsys):
     log = json_lines(run.path / "log.jsonl")
     assert [(line["step"], line["epoch"]) for line in log] == [(step, (step + 3) // 4) for step in range(1, 9)]
     for line in log:
-        assert line["loss"] == pytest.approx(0.5 * line["cross_entropy"] + 0.5 * line["triplet"], rel=1e-5)
+        assert line["loss"] == pytest.approx(line["cross_entropy"] + line["triplet_weight"] * line["triplet"], rel=1e-5)
     predictions = json_lines(run.path / "predictions" / "test.jsonl")
     test = run.metrics["test"]["test"]
     assert test["n"] == test["counterfactual"]["n"] == len(predictions) == 8

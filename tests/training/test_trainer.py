@@ -18,6 +18,8 @@ def test_warm_up_and_decay():
 
 
 def test_accumulation_equals_one_larger_batch(cadcon_config):
+    # A derived weight is each batch's own.
+    cadcon_config["model"]["weight"] = 0.5
     runs = [
         cadcon_plugin.train(
             cadcon_config,
