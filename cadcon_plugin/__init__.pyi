@@ -49,6 +49,7 @@ from .workflows.generation.generation import generate as generate
 from .workflows.hardening.candidates.base import Candidate as Candidate
 from .workflows.hardening.candidates.base import CandidateContext as CandidateContext
 from .workflows.hardening.harden import harden as harden
+from .workflows.hardening.publish import restore as restore
 from .workflows.hardening.selectors import Selector as Selector
 from .workflows.hardening.selectors import Trial as Trial
 from .workflows.planning.recipes import Recipe as Recipe

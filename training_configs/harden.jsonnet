@@ -14,24 +14,23 @@
   model: {},
   trainer: {},
 
-  // Each competes with the baseline, which is plain fine-tuning. One that does not apply is passed over.
-  // A head start is the macro F1 that a model usually gains under a shift, beyond what validation shows.
+  // Each becomes a member of the blend, beside the baseline, which is plain fine-tuning. One that does not apply is
+  // passed over.
   candidates: [
-    { type: 'entailment', head_start: 0.07 },
+    { type: 'entailment' },
     { type: 'recommended' },
     { type: 'cadcon' },
-    { type: 'remedy', fallback: true },
     { type: 'edits', max_texts: 2000, max_words: 60000 },
-    { type: 'linear_probe', head_start: 0.03 },
-    { type: 'adapted', head_start: 0.03 },
+    { type: 'remedy' },
+    { type: 'linear_probe' },
+    { type: 'zero_shot' },
   ],
 
-  selector: {
-    type: 'answers',
-    min_answers: 10,
-    margin: 1.0,  // in standard errors
-    otherwise: { type: 'shortcut_free', margin: 0.02, near: 0.01 },
-  },
+  // How far the target texts and the answers may move the blend from its members' mean. docs/harden.md has the keys.
+  priors: {},
+
+  // A selector keeps one of the models in place of the blend. --single uses 'closest', unless one is named here.
+  selector: null,
 
   // As in a sweep: processes, or a Ray cluster, on which to train the candidates that need no other.
   workers: 0,

@@ -8,6 +8,7 @@ import cadcon_plugin
 from benchmarks import packages
 from benchmarks.eight_tasks.tasks import TASKS, given
 from cadcon_plugin.evaluation.evaluate import predict_all
+from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.storage.files import read_json, write_json
 from cadcon_plugin.workflows.planning.data import rows
 
@@ -50,7 +51,7 @@ def _hardened(job, name="harden"):
     """Its folder and what it took. It is given no test set."""
     folder = job.folder / name
     train, validation = map(rows, given(job.task, name == "rewrites"))
-    settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed, "device": "cpu"} | _VARIANTS[name]
+    settings = {"task": TASKS[job.task].about, "epochs": EPOCHS, "seed": job.seed} | _VARIANTS[name]
     return folder, _seconds_to_train(cadcon_plugin.harden, train, folder, validation=validation, **settings)
 
 
@@ -61,6 +62,10 @@ def harden(job, name="harden"):
     facts["left_out"] = {each["name"]: each["why_not"] for each in summary["candidates"] if not each["trained"]}
     trained = [each for each in summary["candidates"] if each["trained"]]
     facts["validation"] = {each["name"]: round(each["shortcut_free"]["macro_f1"], 4) for each in trained}
+    facts["members"] = [each["name"] for each in trained if each.get("weight")]
+    facts["device"] = pick_device("auto")
+    # The tables give the time of a CPU.
+    seconds = seconds if facts["device"] == "cpu" else None
     return Trained(_predictor(folder), seconds, facts)
 
 

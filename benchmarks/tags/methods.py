@@ -33,8 +33,8 @@ def _texts(examples):
 def harden(given, test, seed, folder):
     """The baseline is plain fine-tuning, so it is scored with its tuned thresholds and at 0.5."""
     tags = labels_of(given)
-    run = cadcon_plugin.harden(rows(given, as_tags=True), folder, epochs=EPOCHS, seed=seed, device="cpu", force=True)
-    chosen, plain = (each.predict(_texts(test)) for each in (run, cadcon_plugin.load(folder / "baseline", "cpu")))
+    run = cadcon_plugin.harden(rows(given, as_tags=True), folder, epochs=EPOCHS, seed=seed, force=True)
+    chosen, plain = (each.predict(_texts(test)) for each in (run, cadcon_plugin.load(folder / "baseline")))
     return {
         "plain at 0.5": Labels.of(tags).chances(plain) >= 0.5,
         "plain, tuned thresholds": memberships((each.labels for each in plain), tags),

@@ -5,7 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from cadcon_plugin.catalogue.files import Record, data_dir, records
 from cadcon_plugin.console.errors import CadconError, import_extra
-from cadcon_plugin.storage.files import seed_from
+from cadcon_plugin.data.checks import text_key
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.storage.files import digest, seed_from
 from cadcon_plugin.tables.reading import Layout, open_table
 
 _FILE_NAMES = {"train": "train", "validation": "dev", "test": "test"}
@@ -44,7 +46,8 @@ def _quickstart_target() -> list[Record]:
     other = {"positive": "negative", "negative": "positive"}
     labels = {row["text"]: row["label"] for row in quickstart("test")}
     labels |= {row["counterfactual"]: other[row["label"]] for row in quickstart("test")}
-    texts = enumerate(sorted(labels, key=seed_from))
+    # The labelled rows are the first that harden would draw at random, so they can score a model.
+    texts = enumerate(sorted(labels, key=lambda text: digest(13, "ask", text_key(Example(text)))))
     return [{"text": text, "label": labels[text] if number < _QUICKSTART_ANSWERS else ""} for number, text in texts]
 
 

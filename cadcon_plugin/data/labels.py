@@ -18,18 +18,6 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
-class _AnyTags(type):
-    def __instancecheck__(cls, labels: object) -> bool:
-        return isinstance(labels, Labels) and labels.multi_label
-
-
-class Tags(Labels, metaclass=_AnyTags):
-    """Stands for `Labels(names, multi_label=True)`, until nothing uses it."""
-
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        super().__init__(names, multi_label=True)
-
-
 def has_tags(examples: Iterable[Example]) -> bool:
     """Whether any text has several labels, or is known to have none."""
     return any(is_set(text.target) for example in examples for text in example.texts)

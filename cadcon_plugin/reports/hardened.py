@@ -13,15 +13,16 @@ from cadcon_plugin.text.terms import OR, Style, TermClass, parse_term
 
 Summary = Mapping[str, Any]
 _MOST_LABELS_IN_A_MATRIX = 20
+_OF_LABELS = ("accuracy", "baseline_accuracy", "gain")
 
 
 def advice_in_words(summary: Summary, folder: Path) -> list[str]:
     """Paragraphs, each after its heading. They say what the page's first sections do."""
-    return _paragraphs(_words(_completed(summary), folder).everything())
+    return _paragraphs(_words(_facts(summary), folder).everything())
 
 
 def as_html(summary: Summary, name: str, folder: Path) -> str:
-    facts = _completed(summary)
+    facts = _facts(summary)
     words, treated = _words(facts, folder), [*facts["dealt"], *facts["balanced"]]
     return load_template(__package__, "hardened.html", **_FILTERS).render(
         facts,
@@ -31,6 +32,9 @@ def as_html(summary: Summary, name: str, folder: Path) -> str:
         answer=_paragraphs(words.answer()),
         found=_paragraphs(words.found()),
         steps=_paragraphs(words.steps()),
+        basis=" ".join(words.basis().split()) if facts["target"] else "",
+        labellers=" ".join(words.labellers().split()),
+        plain=words.plain,
         comparisons=words.comparisons,
         measures=words.measures,
         counted=counted,
@@ -39,28 +43,19 @@ def as_html(summary: Summary, name: str, folder: Path) -> str:
     )
 
 
-def _completed(summary: Summary) -> dict[str, Any]:
-    """Version 1 of harden.json began with fewer keys."""
-    baseline, chosen = (
-        next(each for each in summary["candidates"] if each["name"] == name) for name in ("baseline", summary["chosen"])
-    )
-    scores = {"baseline": baseline["ordinary"]["macro_f1"], "chosen": chosen["ordinary"]["macro_f1"]}
-    target = summary.get("target") or {}
-    keys = ("accuracy", "baseline_accuracy", "gain")
-    keys = ("micro_f1", "baseline_micro_f1", "micro_f1_gain") if "micro_f1" in target else keys
+def _facts(summary: Summary) -> dict[str, Any]:
+    """With what the templates would otherwise each work out."""
+    target, against = summary["target"] or {}, summary["against"] or {}
+    has_tags = "micro_f1" in target or "tags" in (summary["by_label"] or ())
+    own, baseline, gain = ("micro_f1", "baseline_micro_f1", "micro_f1_gain") if has_tags else _OF_LABELS
+    rival = against.get(gain) and {"name": against["run"], "own": against[own], "gain": against[gain]}
     return {
-        "advice": "keep_baseline" if chosen is baseline else "untested",
-        "target": None,
-        "validation": {"originals": {"n": summary["rows"]["validation"], "gain": chosen["ordinary"]["gain"], **scores}},
-        "by_label": None,
-        "label_errors": [],
-        "has_threshold": False,
-        "declines": False,
         **summary,
-        "about": chosen["about"],
-        "is_new": chosen is not baseline,
-        "has_tags": "tags" in (summary.get("by_label") or ()),
-        "on_answers": dict(zip(("own", "baseline", "gain"), map(target.get, keys), strict=True)),
+        "is_new": summary["advice"] != "keep_baseline",
+        "has_tags": has_tags,
+        "on_answers": {"own": target.get(own), "baseline": target.get(baseline), "gain": target.get(gain)},
+        "rival": rival,
+        "rejected_gain": summary["rejected"] and summary["rejected"][gain],
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from cadcon_plugin.reports.bootstrap import LEVEL, RESAMPLES, sides, tally
+from cadcon_plugin.reports.bootstrap import LEVEL, RESAMPLES, tally
 from cadcon_plugin.reports.columns import Score
 
 
@@ -32,14 +32,6 @@ def micro_f1(records: Sequence[dict[str, Any]], draws: np.ndarray) -> np.ndarray
     counted = tally(records, Score("", "original", "micro_f1", ""))
     assert counted is not None
     return counted.score(draws @ counted.counts)
-
-
-def micro_f1_of_few(records: Sequence[dict[str, Any]], baseline: Sequence[dict[str, Any]]) -> tuple[Gain, Gain, Gain]:
-    """`micro_f1_of_counts` for two models' predictions."""
-    size = max(1, round(np.mean([len(sides(each)[1]) for each in records])))
-    pairs = zip(map(sides, records), map(sides, baseline), strict=True)
-    counts = [[(2 * len(tags & gold), len(tags) + len(gold)) for tags, gold in pair] for pair in pairs]
-    return micro_f1_of_counts(np.array(counts), np.ones(len(counts)), size)
 
 
 def micro_f1_of_counts(
@@ -72,10 +64,6 @@ def gain(scores: np.ndarray, baseline: np.ndarray, level: float = LEVEL) -> Gain
     """From the scores on the same `row_draws`."""
     differences = scores - baseline
     return Gain(float(differences[0]), *np.nanquantile(differences[1:], [(1 - level) / 2, (1 + level) / 2]).tolist())
-
-
-def accuracy_gain(right: np.ndarray, baseline_right: np.ndarray) -> Gain:
-    return gain_of_counts((right > baseline_right).sum(), (right < baseline_right).sum(), len(right))
 
 
 def gain_of_counts(fixed: float, broken: float, rows: float, level: float = LEVEL) -> Gain:

@@ -36,6 +36,7 @@ from cadcon_plugin.readers.unlabelled import as_examples, is_table, predict_fill
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import read_json
 from cadcon_plugin.storage.run_files import ADJUSTMENT, METRICS, read_config, require_finished
+from cadcon_plugin.storage.upgrades.harden import upgrade_summary
 from cadcon_plugin.tables.columns import MissingColumn
 from cadcon_plugin.tables.memory import Data, Named, name_of, path_of
 from cadcon_plugin.tables.showing import Section, Shown
@@ -327,6 +328,17 @@ class Run(Shown):
         title = name_of(data) if name_of(data).startswith(CATALOGUE_PREFIX) else Path(name_of(data)).name
         ownership.keep_json(self.path, name, kept_record(sets | {title: sets.get(title, {}) | dict(parts)}))
         messages.say(f"Kept in {self.path / name}, for `cadcon report`.")
+
+    @property
+    def evidence(self) -> dict[str, Any] | None:
+        """harden.json, or None for a run that harden did not publish."""
+        path = self.path / "harden.json"
+        return upgrade_summary(read_json(path)) if path.exists() else None
+
+    @property
+    def advice(self) -> str | None:
+        """harden's: "use", "untested" or "keep_baseline"."""
+        return self.evidence and self.evidence["advice"]
 
     def records(self) -> list[dict[str, Any]]:
         sets = [("validation", self.metrics["validation"]), *self.metrics["test"].items()]

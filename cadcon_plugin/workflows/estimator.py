@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
+from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.config.loading import ConfigSource
 from cadcon_plugin.config.numbers import plain_number
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.checks import check_training
 from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import Tags, label_key
+from cadcon_plugin.data.labels import label_key, labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.splits import split_by_group
 from cadcon_plugin.evaluation.tags import memberships
@@ -29,6 +31,7 @@ from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.base import read_examples
+from cadcon_plugin.storage.files import write_json_lines
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import Fitted
@@ -45,27 +48,29 @@ from cadcon_plugin.workflows.estimator_inputs import (
     read_texts,
     read_weights,
 )
-from cadcon_plugin.workflows.hardening.budget import baseline_trainer, validation_fraction
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate
-from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
-from cadcon_plugin.workflows.hardening.config import HardenConfig
-from cadcon_plugin.workflows.hardening.in_memory import harden_in_memory
+from cadcon_plugin.workflows.hardening.budget import Clock, baseline_trainer, validation_fraction
+from cadcon_plugin.workflows.hardening.config import HardenConfig, read_changes
+from cadcon_plugin.workflows.hardening.fitting import BLEND, fit_model
+from cadcon_plugin.workflows.hardening.folder import HardenFolder
+from cadcon_plugin.workflows.hardening.instructions import Instructions
+from cadcon_plugin.workflows.hardening.study import Job, run_study
 from cadcon_plugin.workflows.planning.data import rows
 from cadcon_plugin.workflows.planning.plan import Schedule, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
 
 _IN_MEMORY = "(data in memory)"
+_OF_TAGS: dict[str, Any] = {"multi_label": True, "exact_labels": True}
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
-    """Audits the texts, trains harden's candidates and keeps the best. With counterfactuals, the recommended recipe.
+    """Audits the texts, trains harden's candidates and blends them. With counterfactuals, the recommended recipe.
 
     `config` is one for harden, and `describe` says what labels mean. With a `backbone`, no other model is loaded.
     Settings left as None are chosen from the data and the hardware. `validation_fraction` of the rows are held out to
-    choose the epoch and the model. `class_weight` is "balanced", or a weight for each label.
+    choose the epoch. `class_weight` is "balanced", or a weight for each label.
 
     Fitted, it has `classes_`, `n_features_in_`, `feature_names_in_` if X named its columns, the `chosen_` model's name,
-    and the `config_` and `metrics_` of its training. Nothing is written until `save`.
+    and the `config_` and `metrics_` of its training. Nothing is kept on disk until `save`.
     """
 
     _tag_dtype: np.dtype[Any] | None = None
@@ -121,25 +126,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 "counterfactual_label": counterfactual_labels,
                 "weight": None if sample_weight is None else read_weights(sample_weight, labels),
             }
-            of_tags: dict[str, Any] = {"multi_label": True, "exact_labels": True} if tags else {}
-            reader = AutoReader(weight=None if sample_weight is None else "weight", **of_tags)
+            reader = AutoReader(weight=None if sample_weight is None else "weight", **(_OF_TAGS if tags else {}))
             examples = read_examples(reader, columns | {k: v for k, v in given.items() if v is not None})
             check_training(examples, "y")
-            settings = HardenConfig.load(self.config, None)
-            is_weighed = sample_weight is not None or self.class_weight is not None
-            config = self._config(examples, settings.schedule, is_weighed) | {"dataset_reader": reader}
-            experiment = Experiment.from_config(config, "RobustClassifier")
-            train, validation = split_by_group(examples, experiment.validation_fraction, experiment.seed)
-            # A saved run reads its validation rows as any held-out file is read, with no weights.
-            data = Datasets.checked(train, [replace(example, weight=1) for example in validation])
-            # The probe counts every label alike, whatever the weights.
-            kinds = Candidate if count_rewrites(examples) else LinearProbeCandidate if is_weighed else ()
-            settings.candidates = [each for each in settings.candidates if not isinstance(each, kinds)]
-            name, fitted = harden_in_memory(config, data, settings, self._hints(), self.backbone is not None)
-            self.classes_ = tags.classes if tags else classes_of(labels, fitted.model.labels)
+            chosen, data = self._harden(examples, is_weighed=sample_weight is not None)
+            self.classes_ = tags.classes if tags else classes_of(labels, self.model_.labels)
         self._tag_dtype = tags.dtype if tags else None
-        self.model_, self.metrics_, self.config_ = fitted.model, fitted.metrics, fitted.config
-        self.chosen_ = "recommended" if count_rewrites(examples) else name
+        self.chosen_ = "recommended" if count_rewrites(examples) else chosen
         self.n_features_in_ = texts.width
         self.__dict__.pop("feature_names_in_", None)
         if texts.names is not None:
@@ -147,6 +140,40 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self._summary = data.summary()
         self._data: Datasets | None = data
         return self
+
+    def _harden(self, examples: Sequence[Example], is_weighed: bool) -> tuple[str, Datasets]:
+        """Run harden's stages in a temporary folder, and keep their model. It gives that model's name, and the data."""
+        settings = HardenConfig.load(read_changes(self.config, None))
+        # scikit-learn expects `predict` to give the likeliest label.
+        settings.priors = replace(settings.priors, balance=0)
+        if count_rewrites(examples):
+            settings.candidates = []
+        config = settings.laid_over(self._config(examples, settings.schedule, is_weighed or bool(self.class_weight)))
+        Experiment.from_config(config, "RobustClassifier")
+        train, validation = split_by_group(examples, config["validation_fraction"], config["seed"])
+        # A saved run reads its validation rows as any held-out file is read, with no weights.
+        data = Datasets.checked(train, [replace(example, weight=1) for example in validation])
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            folder = HardenFolder(Path(scratch), keeps_report=False)
+            reader = {"weight": "weight"} | (_OF_TAGS if labels_of(examples).multi_label else {})
+            config |= {"dataset_reader": reader}
+            for name, table in _tables(data).items():
+                write_json_lines(path := folder.inputs / f"{name}.jsonl", table)
+                config[f"{name}_data_path"] = str(path)
+            told = Instructions(config["seed"], self._hints())
+            job = Job(folder, config, data, settings, told, Clock(None), backbone_is_named=self.backbone is not None)
+            chosen = fit_model(job, run_study(job), Lessons()).chosen
+            assert chosen.write is not None
+            chosen.write(folder.path / "chosen")
+            run = Run(folder.path / "chosen", self.device)
+            self.model_, self.metrics_ = run.model, run.metrics
+            self.config_ = run.config | dict.fromkeys(("train_data_path", "validation_data_path"), _IN_MEMORY)
+        if self.config_["model"]["type"] == BLEND:
+            self.config_["model"] |= {
+                "runs": [Path(each).name for each in self.config_["model"]["runs"]],
+                "opinions": None,
+            }
+        return chosen.name, data
 
     def _hints(self) -> Hints:
         described = {str(label): words for label, words in (self.describe or {}).items()}
@@ -158,7 +185,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         recipe = recommend(count_rewrites(examples))
         backbone = None if self.backbone is None else os.fspath(self.backbone)
         max_length, epochs = plain_number(self.max_length), plain_number(self.epochs)
-        plan = make_plan(examples, recipe, backbone, max_length, epochs, self.device)
+        plan = make_plan(
+            examples, recipe, backbone, max_length, epochs, self.device, smallest=not count_rewrites(examples)
+        )
         weights = self.class_weight
         weights = {str(key): value for key, value in weights.items()} if isinstance(weights, Mapping) else weights
         own = {"epochs": self.epochs, "learning_rate": self.learning_rate, "batch_size": self.batch_size}
@@ -172,9 +201,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         fraction = validation_fraction(len(examples)) if self.validation_fraction is None else self.validation_fraction
         return {
             "train_data_path": _IN_MEMORY,
-            "seed": self.seed,
+            "seed": plain_number(self.seed),
             "validation_fraction": fraction,
             "augmenters": list(recipe.augmenters),
+            "use_counterfactuals": True,
             "model": recipe.wrapped(plan.classifier() | {"class_weights": weights}),
             "trainer": trainer | {key: value for key, value in own.items() if value is not None},
         }
@@ -190,7 +220,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """For tags, a 0/1 matrix with a column for each of `classes_`, by each tag's own threshold."""
         predictions, names = self._predictions(X)
         if self._tag_dtype is None:
-            return np.asarray(self.classes_[[names.index(each.label or "") for each in predictions]])
+            return np.asarray(self.classes_[[names.index(str(each.answer)) for each in predictions]])
         # Where every row had just one tag, the model gives one label.
         given = ([each.label] if each.label else each.labels for each in predictions)
         return memberships(given, names).astype(self._tag_dtype)
@@ -225,17 +255,18 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         run = RunFolder(Path(folder))
         run.check_free(recover=False, force=force)
-        train = validation = None
-        if self._data:
-            as_tags = isinstance(self.model_.labels, Tags)
-            pairs = zip(rows(self._data.train, as_tags), self._data.train, strict=True)
-            train = [row | {"weight": each.weight} for row, each in pairs]
-            validation = rows(self._data.validation, as_tags)
-        given = GivenData(self.config_ | {"model": self.model_}, train, validation, None)
+        tables = _tables(self._data) if self._data else {}
+        given = GivenData(deepcopy(self.config_), tables.get("train"), tables.get("validation"), None)
         experiment = given.experiment(run.path, "RobustClassifier")
         run.check_inputs_survive(experiment.to_config())
+        config = experiment.to_config()
+        if config["model"]["type"] == BLEND:
+            # The members' own runs are gone, so the config names the copies that the model holds.
+            members = range(1, len(config["model"]["runs"]) + 1)
+            config["model"]["runs"] = [str(run.path / "model" / f"member-{number}") for number in members]
+        experiment.model = self.model_
         with run.locked():
-            run.start(experiment.to_config(), self._summary, [])
+            run.start(config, self._summary, [])
             run.claim(*given.tables)
             given.store(run.path)
             if self._data:
@@ -251,7 +282,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if "model_" in state:
             with tempfile.TemporaryDirectory() as folder:
                 self.model_.save(Path(folder))
-                state |= {"model_": {file.name: file.read_bytes() for file in Path(folder).iterdir()}, "_data": None}
+                files = filter(Path.is_file, Path(folder).rglob("*"))
+                state["model_"] = {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+                state["_data"] = None
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -260,6 +293,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, own_random_state():
                 model = Model.from_config(self.config_["model"])
                 for name, content in state["model_"].items():
+                    Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(folder, name).write_bytes(content)
                 model.load(Path(folder))
             device = pick_device(self._present_device())
@@ -281,3 +315,12 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _tables(data: Datasets) -> dict[str, list[dict[str, Any]]]:
+    as_tags = labels_of(data.train).multi_label
+    pairs = zip(rows(data.train, as_tags), data.train, strict=True)
+    return {
+        "train": [row | {"weight": each.weight} for row, each in pairs],
+        "validation": rows(data.validation, as_tags),
+    }

@@ -1,78 +1,16 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
 
 import cadcon_plugin
 from cadcon_plugin.encoder.pooled import pool_into_first_token
-from cadcon_plugin.models.domain_regression import DomainRegression, Rows, View
 from tests.support import review_rows, write_csv
 from tests.tagged import TAGS, tagged, tagged_csv
 
 TEXTS = ["the film was good", "we found the pacing awful and left for the evening"]
-
-
-def rows(vectors, labels, count=3):
-    return Rows(vectors, np.eye(count)[labels])
-
-
-@given(st.integers(0, 1000))
-def test_the_regression_is_scikit_learn_s_with_a_copy_of_the_features_for_training_rows(seed):
-    rng = np.random.default_rng(seed)
-    vectors, labels = rng.normal(size=(90, 4)) / 2, np.arange(90) % 3
-    vectors[np.arange(90), labels] += 0.5
-    head = DomainRegression(0.5, 2, 0.7, 10, 0).fit(
-        View(rows(vectors[:60], labels[:60]), rows(vectors[60:], labels[60:]), vectors[:0])
-    )
-
-    def features(own, is_training):
-        ones = np.ones((len(own), 1))
-        return np.c_[own, 3 * ones, is_training * np.c_[0.7 * own, ones]]
-
-    theirs = LogisticRegression(C=1.5, fit_intercept=False, tol=1e-8, max_iter=1000)
-    theirs.fit(np.r_[features(vectors[:60], 1), features(vectors[60:], 0)], labels, [1] * 60 + [2] * 30)
-    assert head.logits(vectors) == pytest.approx(theirs.decision_function(features(vectors, 0)), abs=0.02)
-
-
-def test_unlabelled_texts_teach_a_feature_that_training_lacks():
-    side = np.arange(40) % 2 * 2.0 - 1
-    training, unlabelled = rows(np.c_[side, 0 * side], (side > 0) * 1, 2), np.c_[side / 3, side]
-    for weight, expected in ((0, 0), (0.5, 1)):
-        view = View(training, training.at(side > 9), unlabelled)
-        logits = DomainRegression(0.3, 8, 0.7, 10, weight).fit(view).weight[1]
-        assert np.sign(round(logits[1] - logits[0], 3)) == expected
-
-
-def test_a_guide_labels_the_unlabelled_texts_that_the_encoder_cannot():
-    side = np.arange(40) % 2 * 2.0 - 1
-    training = rows(np.c_[side, 0 * side], (side > 0) * 1, 2)
-    view = View(training, training.at(side > 9), np.c_[0 * side, side])
-    for sign in (1, -1):
-        guide = view._replace(unlabelled=sign * training.vectors)
-        logits = DomainRegression(0.3, 8, 0.7, 10, 0.5).fit(view, [guide]).weight[1]
-        assert sign * (logits[1] - logits[0]) > 1
-
-
-@pytest.mark.parametrize("answered", [0, 30])
-def test_each_tag_has_scikit_learn_s_regression_with_balanced_weights(answered):
-    rng = np.random.default_rng(0)
-    has = rng.random((60 + answered, 3)) < [0.5, 0.2, 0.1]
-    vectors, shares = (rng.normal(size=(len(has), 4)) + has @ np.eye(3, 4)) / 2, np.stack([~has, has], -1) * 1.0
-    view = View(Rows(vectors[:60], shares[:60]), Rows(vectors[60:], shares[60:]), vectors[:5])
-    ours = np.diff(DomainRegression(0.5, 2, 0.7, 10, 0.5).fit(view).logits(vectors))[..., 0]
-    ones, is_training = np.ones((len(has), 1)), np.arange(len(has))[:, None] < 60
-    shared, own = np.c_[vectors, 3 * ones], bool(answered) * is_training * np.c_[0.7 * vectors, ones]
-    for tag, gold in enumerate(has.T):
-        weights = np.where(gold, 30 / gold[:60].sum(), 30 / (~gold[:60]).sum()) * np.where(is_training[:, 0], 1, 2)
-        # Two opposed columns, each at twice the strength, make one at four times it.
-        theirs = LogisticRegression(C=2, fit_intercept=False, tol=1e-8).fit(np.c_[shared, own], gold, weights)
-        assert ours[:, tag] == pytest.approx(theirs.decision_function(np.c_[shared, 0 * own]), abs=0.02)
 
 
 def probe(tiny, folder, data, **model):
@@ -92,14 +30,13 @@ def test_a_probe_learns_tags_and_holds_out_each_answer(tiny):
     assert {each["label"]: each["score"] for each in piped} == pytest.approx({t: expected[t] for t in TAGS}, abs=1e-4)
 
 
-def test_a_description_counts_as_a_text_of_its_label_and_guides_change_the_fit(tiny):
+def test_a_description_counts_as_a_text_of_its_label_and_target_texts_change_the_fit(tiny):
     data, odd = {"train_data_path": write_csv("a.csv", [row[:2] for row in review_rows(16)])}, "very terrible"
     runs = [probe(tiny, label, data, descriptions={label: odd}) for label in ("negative", "positive")]
     low, high = (run.predict([odd])[0].probabilities["positive"] for run in runs)
     assert high - low > 0.1
-    data["target_data_path"] = write_csv("new.csv", [row[:1] for row in review_rows(40)])
-    alone, guided = probe(tiny, "alone", data), probe(tiny, "guided", data, guides=[tiny("roberta")])
-    assert alone.predict(TEXTS) != guided.predict(TEXTS)
+    target = {"target_data_path": write_csv("new.csv", [row[:1] for row in review_rows(40)])}
+    assert probe(tiny, "alone", data).predict(TEXTS) != probe(tiny, "taught", data | target).predict(TEXTS)
     with pytest.raises(cadcon_plugin.CadconError, match='descriptions.*Did you mean "positive"'):
         probe(tiny, "misspelt", data, descriptions={"postive": odd})
 

@@ -14,9 +14,9 @@ def summary(folder="out"):
 
 
 def weights(folder):
-    return Path(folder, "model/model.safetensors").read_bytes()
+    return [path.read_bytes() for path in sorted(Path(folder, "model").rglob("*.safetensors"))]
 
 
 def sheet(path="out/to_label.csv"):
-    with open(path, newline="", encoding="utf-8") as file:
+    with open(path, newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))

@@ -48,11 +48,10 @@ def test_from_a_file_to_a_sturdier_model_and_back_again_with_a_correction(cadcon
         file.write("film,,cue,It is our trade.\n")
     assert "--verdicts" in command("a.csv", "--test", "against.csv", "--recover").err
     command("a.csv", "--test", "against.csv", "--verdicts", "out/shortcuts.csv")
-    assert (summary()["chosen"], summary()["advice"]) == ("baseline", "keep_baseline")
+    assert (summary()["dealt"], summary()["candidates"][0]["weight"]) == ([], 0.5), "the baseline is a member again"
     assert Path("out/baseline/model/model.safetensors").stat().st_mtime_ns == trained_at
-    assert weights("out") == weights("out/baseline")
     assert command("a.csv", "--test", "against.csv", "--recover").status == 0
-    assert summary()["chosen"] == "baseline", "corrections hold until --force"
+    assert summary()["dealt"] == [], "corrections hold until --force"
     assert "Your reason: It is our trade." in Path("out/shortcuts.csv").read_text()
 
 
@@ -137,8 +136,12 @@ def test_with_a_back_end_the_methods_that_need_rewrites_compete(command, server)
         (["--answers", "a.csv"], "--answers labels target texts. Give those with --target"),
         (["--target", "missing.csv"], "missing.csv"),
         (["-o", "candidates.0.type=lniear_probe"], 'Did you mean "linear_probe"?'),
-        (["-o", "selector.margin=-1"], "selector.margin is -1"),
+        (["-o", "priors.members=-1"], "priors.members is -1"),
         (["--model", "m"], "--backend none writes no rewrites"),
+        (["--against", "missing"], "--against compares on target texts"),
+        (["--add-label", "neutral", "--single"], "Only the blend can learn neutral"),
+        (["--rename", "postive=good"], 'Did you mean "positive"?'),
+        (["--backbone", "."], "could not be loaded"),
     ],
 )
 def test_a_mistake_leaves_nothing_in_the_way(command, flags, message):

@@ -11,7 +11,6 @@ from cadcon_plugin import Example, Hints
 from cadcon_plugin.audit import meaning
 from cadcon_plugin.console import messages
 from cadcon_plugin.training.datasets import Datasets
-from cadcon_plugin.workflows.hardening import in_memory
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, Outlook
 from cadcon_plugin.workflows.hardening.candidates.entailment import hypothesis_for
 from cadcon_plugin.workflows.planning import plan as planning
@@ -52,7 +51,7 @@ def defaults(tiny, monkeypatch):
     small = find_backbone(tiny("bert"))._replace(learning_rate=1e-3)
     monkeypatch.setattr(planning, "suitable_backbones", lambda *_: [small])
     entailment = {"type": "entailment", "backbone": tiny("deberta-v2"), "tuned_layers": 1, "learning_rate": 3e-3}
-    config = {"candidates": [entailment, "linear_probe", "adapted"], "selector": {"type": "shortcut_free", "margin": 0}}
+    config = {"candidates": [entailment, "linear_probe"]}
     return {"encoder": tiny("roberta"), "config": config, "epochs": 2, "device": "cpu"}
 
 
@@ -71,9 +70,7 @@ def test_the_time_for_entailment_counts_the_hypothesis():
     assert entailment.work(outlook(100, 2, descriptions=described)) > 3 * entailment.work(outlook(100, 2))
 
 
-def test_the_estimator_keeps_its_threshold_and_weights_in_every_candidate(defaults, tiny, monkeypatch):
-    trained, train = {}, in_memory._Memory.train_candidate
-    monkeypatch.setattr(in_memory._Memory, "train_candidate", lambda *own: trained.setdefault(own[1], train(*own)))
+def test_the_estimator_keeps_its_threshold_and_weights_in_every_member(defaults, tiny, monkeypatch):
     monkeypatch.setattr(meaning, "ENGLISH", tiny("roberta"))
     rows, config = reviews(40, tagged), defaults["config"]
     config["candidates"][1] = {"type": "linear_probe", "backbone": tiny("roberta")}
@@ -81,24 +78,24 @@ def test_the_estimator_keeps_its_threshold_and_weights_in_every_candidate(defaul
     estimator = cadcon_plugin.RobustClassifier(epochs=1, config=config)
     texts, labels = [each.text for each in rows], [each.label for each in rows]
     assert set(estimator.fit(texts, labels).predict(texts)) == {"positive"}
-    assert trained["probe"].config["model"]["clean"] == ["hashtags"]
-    trained.clear()
+    assert [each.inner_config["clean"] for each in estimator.model_.members] == [["hashtags"]] * 3
     estimator.fit(texts, labels, sample_weight=[1 + (label == "positive") for label in labels])
-    assert trained["entailment"].model.unwrapped().class_weights is None
+    assert estimator.model_.members[1].inner_config["class_weights"] is None
 
 
-def test_the_entailment_model_is_an_ordinary_run_that_later_rounds_build_on(cadcon, defaults, tiny):
+def test_the_entailment_model_is_an_ordinary_run_that_others_build_on(cadcon, defaults, tiny):
     train, target = table("a.csv", reviews(120, tagged)), table("new.csv", reviews(40, tagged, seed=1), ["text"])
     cadcon_plugin.harden(train, "out", target=target, describe={"positive": "a good film"}, **defaults)
-    assert [each["name"] for each in summary()["candidates"]] == ["baseline", "entailment", "probe", "adapted"]
+    assert [each["name"] for each in summary()["candidates"]] == ["baseline", "entailment", "deal", "probe", "blend"]
     run = cadcon_plugin.load("out/candidates/entailment")
     before = transformers.AutoModel.from_pretrained(tiny("deberta-v2")).state_dict()
     after = run.model.unwrapped().network.base_model.state_dict()
     assert {name.split(".")[2] for name in before if not torch.equal(before[name], after[name])} == {"1"}
-    guides = cadcon_plugin.load("out/candidates/probe").config["model"]["guides"]
-    assert guides == [str(Path("out/candidates/entailment/model"))]
 
-    config = run.config | {"model": {"type": "linear_probe", "backbone": guides[0]}, "trainer": {"epochs": 0}}
+    config = run.config | {
+        "model": {"type": "linear_probe", "backbone": str(run.path / "model")},
+        "trainer": {"epochs": 0},
+    }
     for own in (run, cadcon_plugin.train(config, "on-top")):
         expected = [each.probabilities["positive"] for each in own.predict(TEXTS)]
         pipeline = transformers.pipeline("text-classification", str(own.path / "model"), top_k=None, device="cpu")
@@ -110,11 +107,6 @@ def test_the_entailment_model_is_an_ordinary_run_that_later_rounds_build_on(cadc
     exported = [each.probabilities["positive"] for each in cadcon_plugin.Run("small").predict(TEXTS)]
     assert exported == pytest.approx(expected, abs=1e-4)
 
-    taught = weights("out/candidates/probe")
-    defaults["config"]["candidates"][0]["learning_rate"] = 1e-2
-    cadcon_plugin.harden(train, "out", **defaults)
-    assert weights("out/candidates/probe") != taught, "its guide was trained again"
-
 
 def test_with_a_few_rows_a_label_the_probe_learns_them_all(defaults, tiny):
     rows = [{"text": each.text, "label": each.label} for each in reviews(12, lambda text, side, rng: text)]
@@ -122,7 +114,7 @@ def test_with_a_few_rows_a_label_the_probe_learns_them_all(defaults, tiny):
     defaults["config"]["candidates"][1] = probe
     run = cadcon_plugin.harden(rows, "out", **defaults)
     assert [each["name"] for each in summary()["candidates"]] == ["baseline", summary()["chosen"]]
-    assert weights("out") != weights("out/candidates/probe")
+    assert (summary()["validation"], weights("out")) == ({}, weights("out/candidates/probe"))
     assert len(Path("out/trained_on.txt").read_text().split()) == 12
     with pytest.raises(cadcon_plugin.CadconError, match="learnt its validation rows too"):
         run.calibrate()
@@ -146,7 +138,7 @@ def test_calibration_is_in_the_weights_and_changes_no_label(config):
 
 def test_a_worker_trains_a_candidate_that_is_then_taken_as_it_is(command):
     result = command(table("a.csv", reviews(60, tagged)), "--epochs", "1", "-o", "workers=1")
-    assert (result.status, "Training probe side by side" in result.err) == (0, True), result.err
+    assert (result.status, "probe side by side" in result.err) == (0, True), result.err
     assert ("failed on a worker" in result.err, "run to out/candidates/probe" in result.err) == (False, False)
     assert summary()["candidates"][-1]["trained"]
 

@@ -35,9 +35,9 @@ def dying_at_move(fatal, monkeypatch):
 
 def top_files(folder="out"):
     cadcon_plugin.Run(folder)
-    paths = [*Path(folder).glob("[!.]*.*"), *Path(folder).glob("model/*")]
+    paths = [*Path(folder).glob("[!.]*.*"), *Path(folder).glob("model/**/*.*")]
     # The settings are kept before the work starts.
-    return {path.name: path.read_bytes() for path in paths if path.name != "settings.json"}
+    return {path.relative_to(folder): path.read_bytes() for path in paths if path.name != "settings.json"}
 
 
 def test_the_users_notes_stay_and_a_kill_while_publishing_leaves_one_whole_folder(command, monkeypatch):
@@ -54,11 +54,11 @@ def test_the_users_notes_stay_and_a_kill_while_publishing_leaves_one_whole_folde
         with dying_at_move(fatal, monkeypatch), pytest.raises(Killed):
             command("a.csv", "--epochs", "4", "--verdicts", "out/shortcuts.csv")
         assert {row["notes"] for row in sheet("out/shortcuts.csv") if row["verdict"] == "cue"} == {"mine"}
-        outcomes.append(
-            "old" if top_files() == old else (summary()["chosen"], weights("out") == weights("out/baseline"))
-        )
-    assert outcomes == ["old", *[("baseline", True)] * 3]
-    assert cadcon_plugin.load("out").config["augmenters"] == []
+        cadcon_plugin.Run("out")
+        is_whole = weights("out/baseline")[0] in weights("out") and weights("out/previous") == weights("before")
+        outcomes.append("old" if top_files() == old else (summary()["dealt"], is_whole))
+    assert outcomes == ["old", *[([], True)] * 3]
+    assert Path(cadcon_plugin.load("out").config["model"]["runs"][0]).name == "baseline"
 
 
 def test_a_stranger_s_unfinished_publishing_reaches_no_other_file():

@@ -2,13 +2,12 @@ import json
 import shutil
 from pathlib import Path
 from random import Random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import cadcon_plugin
-from cadcon_plugin import Example, Recipe, Selector, Trial
+from cadcon_plugin import Example
 from cadcon_plugin.models.linear_probe import LinearProbe
 from cadcon_plugin.workflows.hardening.target import find_unfamiliar
 from tests.browser import find_browser, open_page
@@ -51,7 +50,7 @@ def test_from_two_files_to_a_model_that_the_answers_show_to_be_better(cadcon, co
 
     Path("out/to_label.csv").unlink()
     assert command(*flags, "--force").status == 0
-    assert (summary()["target"]["answered"], len(sheet())) == (60, 50), "answers outlast the sheet, and --force"
+    assert (summary()["target"]["answered"], len(sheet())) == (60, 110), "answers outlast the sheet, and --force"
 
     if not find_browser():
         pytest.skip("needs Chromium")
@@ -71,15 +70,12 @@ def test_answers_that_are_noise_show_no_gain(quick):
     rng = Random(0)
     rows = [{"text": each.text, "label": rng.choice(["positive", "negative"])} for each in TARGET[:80]]
     train = [{"text": each.text, "label": each.label} for each in TRAIN]
-    overrides = "candidates=[{type: 'linear_probe', model: {strength: 1000}}]"
+    overrides = ["candidates=['linear_probe']", "priors.correction=30"]
     run = cadcon_plugin.harden(train, "out", target=rows, epochs=1, overrides=overrides, **quick)
-    probe, held_out = cadcon_plugin.load("out/candidates/probe"), summary()["candidates"][1]["accuracy"]
-    assert held_out["low"] < 0.5 < held_out["high"] < probe.evaluate(rows)["accuracy"]
-    assert (summary()["advice"] != "use", run.path, sheet() if Path("out/to_label.csv").exists() else []) == (
-        True,
-        Path("out"),
-        [],
-    )
+    held_out = run.evidence["target"]["accuracy"]
+    learnt = np.mean([each.label == row["label"] for each, row in zip(run.predict(rows), rows, strict=True)])
+    assert held_out["low"] < 0.5 < held_out["high"] < learnt
+    assert (run.advice, run.evaluate(rows)["accuracy"]) == ("untested", pytest.approx(held_out["value"]))
 
 
 def test_a_column_of_predictions_is_no_answer_and_a_label_that_is_removed_is_withdrawn(command):
@@ -108,7 +104,7 @@ def test_a_later_round_needs_only_the_answers_and_recover_finishes_it(quick, mon
         with pytest.raises(ZeroDivisionError):
             cadcon_plugin.harden(train, "out", answers=answers, **quick)
     cadcon_plugin.harden(train, "out", recover=True, **quick)
-    assert list(map(sum, summary()["by_label"]["confusion"])) == [10, 10]
+    assert (summary()["target"]["learnt_from"], summary()["target"]["answered"]) == (19, 0), "one is a training text"
     kept = {each["text"]: each["label"] for each in json.loads(Path("out/answers.json").read_text())["answers"]}
     assert kept == {each.text: str(numbers[each.label] - 1) for each in TARGET[:20]}
     before = summary()
@@ -128,68 +124,3 @@ def test_a_new_subject_is_unfamiliar_and_more_of_the_same_is_not():
     assert find_unfamiliar(texts["same"], texts["old"], embed)["share"] == pytest.approx(1 / 32, abs=0.03)
     mixed = find_unfamiliar(texts["new"][:80] + texts["same"][:120], texts["old"], embed)
     assert (mixed["share"], mixed["examples"][0]) == (pytest.approx(0.4, abs=0.03), "new 0")
-
-
-def trial(right="", learns=False, scores=(0.9, 0.7, 0.7), name="any", head_start=0, rows=200):
-    own = SimpleNamespace(ordinary=[scores[0]], shortcut_free=[scores[1]], unedited=scores[2], rows=rows)
-    return Trial(Recipe(name, "", learns_target=learns, head_start=head_start), None, own, list(right))
-
-
-@pytest.mark.parametrize(
-    ("score", "head_start", "rows", "leaves"),
-    [
-        (0.801, 0, 200, False),
-        (0.825, 0, 200, True),
-        (0.825, 0, 50, False),
-        (0.76, 0.07, 200, True),
-        (0.74, 0.07, 200, False),
-    ],
-)
-def test_the_baseline_is_left_only_for_a_lead_beyond_the_margin(score, head_start, rows, leaves):
-    trials = [trial(scores=[0.8] * 3, name="baseline", rows=rows), trial(scores=[score] * 3, head_start=head_start)]
-    assert Selector.from_config("answers").choose(trials, []) is trials[leaves]
-
-
-def test_head_starts_end_once_the_models_have_learnt_from_answers():
-    for count, expected in ((9, 1), (10, 0)):
-        trials = [trial("1" * count, True, [0.8] * 3), trial("1" * count, True, [0.78] * 3, head_start=0.1)]
-        assert Selector.from_config("answers").choose(trials, [Example("a", label="1")] * count) is trials[expected]
-
-
-def test_a_model_that_always_gives_the_commonest_label_needs_a_clearer_lead():
-    answers = [Example("a", label=label) for label in "0000" + "1" * 16]
-    for probe, is_overturned in (("0000" + "0" * 8 + "1" * 8, False), ("0000" + "0" * 14 + "1" * 2, True)):
-        trials = [trial("1" * 20), trial(probe, learns=True)]
-        assert (Selector.from_config("answers").choose(trials, answers) is trials[0]) == is_overturned
-
-
-@pytest.mark.parametrize(
-    ("baseline", "expected"),
-    [
-        ("000000000011", "probe"),
-        # Ahead by 2 where they differ on 4, which is one standard error; and then by 3 of 3.
-        ("011111111111", "probe"),
-        ("111111111111", "baseline"),
-    ],
-)
-def test_the_answers_overturn_the_probe_only_beyond_one_standard_error(baseline, expected):
-    trials = {"baseline": trial(baseline), "probe": trial("111111111000", learns=True)}
-    chosen = Selector.from_config("answers").choose(list(trials.values()), [Example("a", label="1")] * 12)
-    assert chosen is trials[expected]
-
-
-@pytest.mark.parametrize(
-    ("models", "expected"),
-    [
-        # Each is (ordinary, shortcut-free, the same without the editor's rewrites).
-        ([(0.9, 0.7, 0.7), (0.85, 0.8, 0.8)], 1),
-        ([(0.9, 0.7, 0.7), (0.6, 0.95, 0.95)], 0),
-        ([(0.9, 0.7, 0.7), (0.9, 0.7, 0.7)], 0),
-        ([(0.9, 0.7, 0.9), (0.895, 0.85, 0.895)], 1),
-        ([(0.9, 0.7, 0.9), (0.88, 0.85, 0.88)], 0),
-        ([(0.9, 0.6, 0.6), (0.86, 0.78, 0.85), (0.86, 0.84, 0.8)], 1),
-    ],
-)
-def test_without_answers_the_editor_s_own_rewrites_decide_only_among_near_equals(models, expected):
-    trials = [trial(scores=scores) for scores in models]
-    assert Selector.from_config("answers").choose(trials, []) is trials[expected]

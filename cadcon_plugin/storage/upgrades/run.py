@@ -26,7 +26,9 @@ _ADDED_SETTINGS: dict[str, dict[str, Any]] = {
 }
 """By the key that holds them, the settings that some release did not store, with their defaults."""
 
-_REMOVED_SETTINGS: dict[str, tuple[str, ...]] = {}
+_REMOVED_SETTINGS: dict[str, tuple[str, ...]] = {
+    "linear_probe": ("answer_weight", "domain_scale", "answers_per_label", "guides"),
+}
 """By registered type, the settings that some release stored and that no longer exist."""
 
 _ADDED_KEYS: dict[str, dict[str, Any]] = {

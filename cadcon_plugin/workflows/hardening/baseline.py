@@ -1,7 +1,10 @@
 """The baseline's settings, from which each candidate's differ."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.audit.data import Hints
@@ -9,69 +12,113 @@ from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.encoder.pretrained import load_tokenizer
+from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.given_data import GivenData
+from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
 from cadcon_plugin.workflows.hardening.candidates.base import Outlook
+from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
 from cadcon_plugin.workflows.hardening.config import HardenConfig
+from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.plan import duration
 
+# Together, the usual members read a text in the time that the baseline reads this many.
+_READINGS = 6
 
-def read_datasets(config: Mapping[str, Any]) -> Datasets:
-    """Which rows are read does not depend on the model."""
-    return load_datasets(Experiment.from_config({"model": {"type": "classifier", "backbone": ""}, **config}, "options"))
+
+def read_datasets(config: Mapping[str, Any], quiet: bool = False) -> Datasets:
+    """Which rows are read does not depend on the model. A table may stand in `config` for a path."""
+    with messages.muted() if quiet else nullcontext():
+        return load_datasets(_experiment({"model": {"type": "classifier", "backbone": ""}, **config}, "options"))
+
+
+def _experiment(config: Mapping[str, Any], source: str) -> Experiment:
+    tests = {name: dict(test) for name, test in config.get("test_sets", {}).items()}
+    return GivenData({**config, "test_sets": tests}, None, None, None).experiment(Path(), source)
 
 
 def plan_baseline(
-    base: Mapping[str, Any],
+    data: Datasets,
+    target: Sequence[Example],
+    has_file: bool,
     config: HardenConfig,
     begun: Mapping[str, Any],
     clock: Clock,
     hints: Hints,
-    backbone: str | None,
-    epochs: int | None,
-    target: list[Example],
+    choices: Mapping[str, Any],
 ) -> dict[str, Any]:
     """The model, trainer and sample. A baseline that has `begun` keeps its own, which a new plan could undo."""
+    data = replace(data, target=list(target))
+    if not has_file:
+        return config.laid_over(_from_descriptions(data, config, hints, choices["backbone"]))
     if begun:
-        plan = {key: begun[key] for key in ("model", "trainer", "train_sample")}
-        plan["model"] |= {"backbone": find_backbone(backbone).name} if backbone else {}
-        plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
-        if plan["train_sample"] and not clock.limit:
-            messages.warn(
-                f"An earlier --minutes cut the training rows to {plan['train_sample']:,}, and they stay so. "
-                "Pass --force to train on all of them."
-            )
-    else:
-        data = read_datasets(base)
-        if len({example.label or example.target for example in data.validation}) < 2 and not count_rewrites(
-            data.validation
-        ):
-            raise CadconError(
-                "The validation data has one label, so no model can be chosen on it. Add rows of the others."
-            )
-        data, scored = replace(data, target=target), sum(map(len, data.tests.values()))
+        return config.laid_over(_continued(begun, clock, hints, choices["backbone"], choices["epochs"]))
+    if len({each.label or each.target for each in data.validation}) < 2 and not count_rewrites(data.validation):
+        raise CadconError("The validation data has one label, so no model can be chosen on it. Add rows of the others.")
 
-        def work(planned: int) -> float:
-            outlook = Outlook(data, hints, backbone is not None, planned)
-            return sum(each.work(outlook) for each in config.candidates if each.applies_to(data))
+    def work(planned: int) -> float:
+        outlook = Outlook(data, hints, choices["backbone_is_named"], planned)
+        return sum(each.work(outlook) for each in config.candidates if each.applies_to(data))
 
-        plan, seconds = choose_settings(
-            data.train, len(data.validation), scored, work, backbone, epochs, hints.device, clock.left, config.schedule
-        )
-        seconds = clock.expected = seconds and seconds + clock.elapsed
+    read = _READINGS * (len(target) + sum(map(len, data.tests.values())))
+    backbone, epochs = choices["backbone"], choices["epochs"]
+    plan, seconds = choose_settings(
+        data.train, len(data.validation), read, work, backbone, epochs, hints.device, clock.left, config.schedule
+    )
+    clock.expected = seconds and seconds + clock.elapsed
     plan = config.laid_over(plan)
-    Experiment.from_config({**base, **plan}, "config")
-    if not begun:
-        model = plan["model"]["backbone"]
-        names = dict.fromkeys(name for name in (model, hints.encoder) if name and name != NO_ENCODER)
-        messages.say(
-            f"The backbone is {model}. To download: {' and '.join(filter(None, map(download_of, names))) or 'nothing'}."
-        )
-        if seconds:
-            words = f"about {max(10, round(seconds, -1)):.0f} seconds" if seconds < 115 else duration(seconds)
-            messages.say(f"This should take {words}. If it is stopped, --recover goes on.")
-        else:
-            messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
+    _announce(plan["model"]["backbone"], hints.for_data(data.train).encoder, clock.expected)
     return plan
+
+
+def _continued(
+    begun: Mapping[str, Any], clock: Clock, hints: Hints, backbone: str | None, epochs: int | None
+) -> dict[str, Any]:
+    plan = {key: deepcopy(begun[key]) for key in ("model", "trainer", "train_sample")}
+    plan["model"] |= {"backbone": find_backbone(backbone).name} if backbone else {}
+    plan["trainer"] |= {"device": hints.device} | ({"epochs": epochs} if epochs else {})
+    if plan["train_sample"] and not clock.limit:
+        messages.warn(
+            f"An earlier --minutes cut the training rows to {plan['train_sample']:,}, and they stay so. "
+            "Pass --force to train on all of them."
+        )
+    return plan
+
+
+def _from_descriptions(data: Datasets, config: HardenConfig, hints: Hints, backbone: str | None) -> dict[str, Any]:
+    """With one text for each label, a last layer gives the label whose description is nearest."""
+    probes = (each for each in config.candidates if isinstance(each, LinearProbeCandidate))
+    usual = next(probes, LinearProbeCandidate()).usual_backbone(Outlook(data, hints, False, 0).is_english)
+    encoder = None if hints.encoder == NO_ENCODER else hints.encoder
+    model = {"type": "linear_probe", "backbone": find_backbone(backbone or encoder or usual).name}
+    return {"model": model, "trainer": {"epochs": 0, "device": hints.device, "calibrate": True}}
+
+
+def _announce(backbone: str, encoder: str | None, seconds: float | None) -> None:
+    names = dict.fromkeys(name for name in (backbone, encoder) if name and name != NO_ENCODER)
+    downloads = " and ".join(filter(None, map(download_of, names)))
+    messages.say(f"The backbone is {backbone}. To download: {downloads or 'nothing'}.")
+    if seconds:
+        words = f"about {max(10, round(seconds, -1)):.0f} seconds" if seconds < 115 else duration(seconds)
+        messages.say(f"This should take {words}. If it is stopped, --recover goes on.")
+    else:
+        messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
+
+
+def check_baseline(config: Mapping[str, Any], folder: HardenFolder, hints: Hints, must_match: bool) -> None:
+    """Raise if it cannot be trained or, where it `must_match`, if its settings differ from those that it began with."""
+    experiment = _experiment(config, "config")
+    begun = folder.baseline_config()
+    if must_match:
+        own = experiment.to_config()
+        settings = {key: own[key] for key in ("model", "trainer", "seed", "train_sample")}
+        RunFolder(folder.baseline).check_same(Experiment.from_config(begun | settings), {})
+    backbone = config["model"]["backbone"]
+    if not (is_finished(folder.baseline) and begun["model"]["backbone"] == backbone):
+        load_tokenizer(backbone)
+    if hints.encoder not in (None, NO_ENCODER, folder.settings().get("encoder")):
+        hints.embed()

@@ -45,15 +45,14 @@ def choose_settings(
 ) -> tuple[dict[str, Any], float | None]:
     """A config's model, trainer and sample, and the seconds that all the work will take, where that can be told.
 
+    `scored` is the number of further texts that the baseline could read in the time that the tests and the target take.
     `work` gives the candidates' cost in plain epochs, from the baseline's number of them.
     To keep within `seconds`, it gives up rows, since a pass over new ones is worth more than another over the same.
     """
-    plan = make_plan(
-        train, PLAIN, backbone, None, epochs or schedule.epochs(len(train)), device, seconds and seconds / 4
-    )
+    plan = make_plan(train, PLAIN, backbone, None, epochs or schedule.epochs(len(train)), device, smallest=True)
 
     def total(plan: TrainingPlan) -> float:
-        read = min(plan.originals, _AUDITED_TEXTS) + min(4 * held_out, _RELIANCE_TEXTS) + 2 * scored + 8 * held_out
+        read = min(plan.originals, _AUDITED_TEXTS) + min(4 * held_out, _RELIANCE_TEXTS) + scored + 8 * held_out
         candidates = replace(PLAIN, epochs_of_work=work(plan.epochs))
         return _FIXED_SECONDS + plan.seconds(PLAIN, held_out) + plan.seconds(candidates, held_out, read)
 

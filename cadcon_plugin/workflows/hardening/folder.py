@@ -1,44 +1,49 @@
 """The folder of a hardened model: an ordinary run, with the runs that it was chosen from."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.answers.log import ANSWERS, LOG, TO_LABEL
 from cadcon_plugin.audit.corrections import read_corrections
+from cadcon_plugin.blending.lessons import Lessons
+from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
-from cadcon_plugin.data.example import Example, gold_of
+from cadcon_plugin.data.example import Example, fingerprint, gold_of
 from cadcon_plugin.storage import ownership
-from cadcon_plugin.storage.files import read_json, read_versioned, write_json, write_json_lines
+from cadcon_plugin.storage.files import digest, read_versioned, write_json, write_json_lines
+from cadcon_plugin.storage.links import link_or_copy
 from cadcon_plugin.storage.run_files import (
     CONFIG,
+    RECORD,
     find_damage,
     has_model,
     is_finished,
     is_run,
     own_files,
-    paths_named_in,
+    read_config,
 )
+from cadcon_plugin.storage.upgrades.harden import settings_file, upgrade_settings, upgrade_summary
 from cadcon_plugin.training.datasets import load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.pipeline import train
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunChanged, RunFolder
-from cadcon_plugin.workflows.hardening.answers import ANSWERS, TO_LABEL
+from cadcon_plugin.workflows.hardening.learning import OPINIONS
 
 FORMAT_VERSION = 1
 SUMMARY, VERDICTS, PAGE, SETTINGS = "harden.json", "shortcuts.csv", "report.html", "settings.json"
-TARGET = "target_texts.jsonl"
-_COPY = re.compile(r"(train|validation|test|target|rewritten)-[0-9a-f]{12}(\.rejected)?\.jsonl")
+_COPY = re.compile(r"(train|validation|test|target|lessons|rewritten)-[0-9a-f]{12}(\.rejected)?\.jsonl")
 
 
-def write_texts(path: Path, texts: Sequence[Example], also: str, as_tags: bool = False) -> None:
-    def cell(text: Example, key: str) -> Any:
-        return gold_of(text, as_tags) if key == "label" else getattr(text, key)
-
-    keys = [key for key in ("text", "text_pair", also) if any(cell(each, key) not in (None, "") for each in texts)]
-    write_json_lines(path, ({key: cell(each, key) for key in keys} for each in texts))
+def copy_run(run: Path, target: Path, *more: str) -> None:
+    """Its own files, and `more` by name. The weights are shared where the disk allows it."""
+    for name in (*ownership.run_files(run), RECORD, *more):
+        if (run / name).exists():
+            link_or_copy(run / name, target / name)
 
 
 def is_whole(run: Path) -> bool:
@@ -46,9 +51,8 @@ def is_whole(run: Path) -> bool:
 
 
 def _built_on(experiment: Experiment) -> list[Path]:
-    model = experiment.model.unwrapped()
-    names = (getattr(model, "backbone", ""), *getattr(model, "guides", ()))
-    return [Path(name).resolve().parent for name in names if name and Path(name).is_dir()]
+    name = getattr(experiment.model.unwrapped(), "backbone", "")
+    return [Path(name).resolve().parent] if name and Path(name).is_dir() else []
 
 
 def _finished_at(run: Path) -> int:
@@ -56,52 +60,67 @@ def _finished_at(run: Path) -> int:
 
 
 class HardenFolder:
-    def __init__(self, path: Path) -> None:
+    """One that `keeps_report` is the user's. The estimator's is temporary, and nothing from it goes into the cache."""
+
+    def __init__(self, path: Path, keeps_report: bool = True) -> None:
         self.path = path
+        self.keeps_report = keeps_report
         self.baseline = path / "baseline"
+        self.previous = path / "previous"
         self.candidates = path / "candidates"
         self.inputs = self.candidates / "data"
+        self.opinions = path / OPINIONS
+        self.study = self.candidates / "study.json"
 
     def summary(self) -> dict[str, Any]:
         """harden.json, or nothing before a model is published."""
         if not (is_run(self.path) and (self.path / SUMMARY).exists()):
             return {}
-        return read_versioned(self.path / SUMMARY, FORMAT_VERSION, "Use another folder.")
+        return upgrade_summary(read_versioned(self.path / SUMMARY, FORMAT_VERSION, "Use another folder."))
 
     def settings(self) -> dict[str, Any]:
-        """What the user has said, and need not say again. Version 1 of the folder kept it among the candidates."""
-        paths = [path for path in (self.path / SETTINGS, self.candidates / "plan.json") if path.exists()]
-        return read_versioned(paths[0], FORMAT_VERSION, "Use another folder.") if paths else {}
+        """What the user has said, and need not say again."""
+        path = settings_file(self.path)
+        return upgrade_settings(read_versioned(path, FORMAT_VERSION, "Use another folder.")) if path else {}
 
     def remember(self, **settings: Any) -> None:
-        kept = {key: value for key, value in self.settings().items() if key != "plans"}
-        write_json(self.path / SETTINGS, kept | {"format_version": FORMAT_VERSION} | settings)
+        write_json(self.path / SETTINGS, self.settings() | {"format_version": FORMAT_VERSION} | settings)
 
     def is_finished(self) -> bool:
         return bool(self.summary()) and is_whole(self.path) and not self.settings().get("unfinished")
 
-    def store_target(self, texts: Sequence[Example] | None) -> None:
-        """A copy of target texts that came from memory, for later rounds. None removes it."""
-        if texts is None:
-            (self.path / TARGET).unlink(missing_ok=True)
-        else:
-            write_texts(self.path / TARGET, texts, "id")
+    def keep_texts(self, texts: Sequence[Example], as_tags: bool = False) -> str:
+        """The path of a file for `target_data_path`."""
+        path = self.inputs / f"target-{fingerprint(texts)[:12]}.jsonl"
+        rows = [{"text": each.text, "text_pair": each.text_pair, "label": gold_of(each, as_tags)} for each in texts]
+        keys = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+        write_json_lines(path, ({key: row[key] for key in keys} for row in rows))
+        return str(path)
+
+    def keep_lessons(self, lessons: Lessons) -> str:
+        path = self.inputs / f"lessons-{digest(lessons.records())[:12]}.jsonl"
+        lessons.write(path)
+        return str(path)
 
     def baseline_config(self) -> dict[str, Any]:
-        return read_json(self.baseline / CONFIG) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
+        return read_config(self.baseline) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
 
-    def check_free(self, goes_on: bool, force: bool, verdicts: str | None, inputs: Iterable[str | None]) -> None:
+    def check_ours(self, force: bool) -> None:
         is_ours = bool(self.settings() or self.summary())
         RunFolder(self.path).check_free(recover=is_ours, force=force)
-        names = (SUMMARY, VERDICTS, PAGE, ANSWERS, TO_LABEL, TARGET, self.baseline.name)
+        names = (SUMMARY, VERDICTS, PAGE, LOG, ANSWERS, TO_LABEL, self.baseline.name, self.previous.name)
         if not is_ours and (taken := [name for name in names if (self.path / name).exists()]):
             raise CadconError(f"{self.path} holds {listing(taken)}, which harden did not write. Use another folder.")
-        if is_run(self.baseline) and not (goes_on or force):
+        if self.previous.exists() and not is_run(self.previous):
+            raise CadconError(f"harden keeps the last model in {self.previous}. Move what is there to another place.")
+
+    def check_free(self, goes_on: bool, force: bool, verdicts: str | Path | None, inputs: Iterable[str | None]) -> None:
+        if is_run(self.baseline) and not goes_on:
             raise CadconError(
                 f"{self.path} already holds a hardened model, or the start of one. Pass --recover to go on with it or "
                 "--force to replace it, or give another folder."
             )
-        runs = [self.path, self.baseline, *self.candidates.glob("*")]
+        runs = [self.path, self.previous, self.baseline, *self.candidates.glob("*")]
         replaced = {path.resolve() for run in runs if is_run(run) for path in own_files(run)}
         for name in filter(None, inputs):
             if any(Path(name).resolve() in (file, file.parent) for file in replaced):
@@ -121,9 +140,9 @@ class HardenFolder:
 
     def check_replaceable(self) -> None:
         """Raise if a new model and report would take the place of something that the user has changed."""
-        if is_run(self.path):
-            RunFolder(self.path).check_replaceable({})
-            ownership.require_ours(self.path, [SUMMARY, PAGE])
+        for run in filter(is_run, (self.path, self.previous)):
+            RunFolder(run).check_replaceable({})
+            ownership.require_ours(run, [SUMMARY, PAGE])
 
     def has_candidate(self, name: str, config: Mapping[str, Any]) -> bool:
         """Finished, and with these settings."""
@@ -133,50 +152,37 @@ class HardenFolder:
                 return True
         return False
 
-    def train_candidate(self, name: str, config: Mapping[str, Any]) -> Run:
-        return self.train(config, self.candidates / name, may_replace=True)
-
-    def release(self, run: Run) -> None:
-        """Its model is loaded again if it is needed."""
-        vars(run).pop("model", None)
-
-    def train(self, config: Mapping[str, Any], folder: Path, may_replace: bool) -> Run:
+    def train(self, config: Mapping[str, Any], folder: Path) -> Run:
         """A run with the same config and data is gone on with, or taken as it is. Test sets change no model."""
         config, own = {**config, "test_sets": {}}, self.path.resolve()
         try:
             if not (is_run(folder) and (folder / CONFIG).exists()):
                 return train(config, folder, recover=is_run(folder))
-            same_tests = config | {"test_sets": read_json(folder / CONFIG)["test_sets"]}
+            same_tests = config | {"test_sets": read_config(folder)["test_sets"]}
             if not is_whole(folder):
                 return train(same_tests, folder, recover=True)
             data = load_datasets(experiment := Experiment.from_config(config))
             if any(
                 _finished_at(run) > _finished_at(folder) for run in _built_on(experiment) if run.is_relative_to(own)
             ):
-                raise RunChanged(f"{folder} starts from a run that has been trained again. Pass --force.")
+                raise RunChanged(f"{folder} starts from a run that has been trained again.")
             RunFolder(folder).check_same(Experiment.from_config(same_tests), data.summary())
             return Run(folder, config["trainer"]["device"])
-        except RunChanged:
-            if not may_replace:
-                raise
-        if folder == self.baseline:
-            self._remove_candidates()
+        except RunChanged as change:
+            messages.say(f"{change.difference.replace('cannot be recovered', 'is trained again')}")
         return train(config, folder, force=True)
 
-    def _remove_candidates(self) -> None:
-        """Some start from the baseline."""
-        runs = [RunFolder(path) for path in self.candidates.glob("*") if is_run(path)]
-        for run in runs:
-            run.check_replaceable({})
-        for run in runs:
-            run.checkpoints.remove()
-            run.remove(ownership.run_files(run.path))
+    def remove_unused(self, member_keys: Sequence[str], config: Mapping[str, Any], afresh: bool) -> None:
+        """The copies of data and the stored opinions that only earlier rounds needed.
 
-    def remove_unused_copies(self, in_use: Iterable[str]) -> None:
-        """Of data that came from memory or a back end, in earlier rounds."""
-        configs = [read_json(self.path / CONFIG), self.baseline_config(), list(in_use)]
-        used = {path.name.partition(".")[0] for path in paths_named_in(configs)}
-        for path in self.inputs.glob("*"):
-            if _COPY.fullmatch(path.name) and path.name.partition(".")[0] not in used:
-                with suppress(OSError):
-                    path.unlink()
+        A start `afresh` also removes the copies that only the previous model names.
+        """
+        runs = filter(is_run, (self.path, self.baseline, *self.candidates.glob("*"), *[self.previous] * (not afresh)))
+        configs = [read_config(run) for run in runs if (run / CONFIG).exists()]
+        named = json.dumps([configs, config, self.settings()])
+        copies = (path for path in self.inputs.glob("*") if _COPY.fullmatch(path.name))
+        unused = [path for path in copies if path.name.partition(".")[0] not in named]
+        unused += [path for path in self.opinions.glob("*.safetensors") if path.stem not in member_keys]
+        for path in unused:
+            with suppress(OSError):
+                path.unlink()

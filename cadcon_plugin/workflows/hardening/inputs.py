@@ -1,23 +1,199 @@
-"""Making the user's data into files that a config can name."""
+"""Reading the user's data for a round, and making it into files that a config can name."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from cadcon_plugin.answers.intake import Intake, read_intake
+from cadcon_plugin.answers.log import AnswerLog
+from cadcon_plugin.answers.scheme import Scheme
+from cadcon_plugin.checks.judges import spaced
 from cadcon_plugin.config.secrets import without_secrets
 from cadcon_plugin.console import messages
-from cadcon_plugin.console.errors import CadconError
+from cadcon_plugin.console.errors import CadconError, listing, setting_name
 from cadcon_plugin.data.example import fingerprint
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.sources import Source, read_source
 from cadcon_plugin.readers.storing import store_table
 from cadcon_plugin.storage.files import digest
+from cadcon_plugin.storage.run_files import is_run, read_record
+from cadcon_plugin.tables.memory import Data, Named
+from cadcon_plugin.training.run_folder import RunChanged
 from cadcon_plugin.workflows.generation.generation import generate
+from cadcon_plugin.workflows.hardening.budget import validation_fraction
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
-from cadcon_plugin.workflows.planning.data import StartingData
+from cadcon_plugin.workflows.hardening.instructions import Instructions
+from cadcon_plugin.workflows.planning.data import StartingData, read_data
+
+if TYPE_CHECKING:
+    from cadcon_plugin.workflows.hardening.request import Arguments
 
 _OF_THE_FILE = ("columns", "delimiter", "quoting", "encoding", "encoding_errors", "sheet", "label_file")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: StartingData
+    """In today's names of the labels. With no training file, its rows are the descriptions of the labels."""
+    intake: Intake
+    as_given: Source | None
+    """The training file, before any label was renamed."""
+    has_changed: bool
+    """Whether the training rows differ from those of the folder's last round."""
+
+    @property
+    def has_file(self) -> bool:
+        return self.as_given is not None
+
+    @property
+    def added_labels(self) -> list[str]:
+        """Those that no training row has."""
+        trained = labels_of(self.data.train.examples)
+        return [label for label in self.intake.history.scheme.labels if label not in trained]
+
+    def config(
+        self, folder: HardenFolder, begun: Mapping[str, Any], seed: int, arguments: "Arguments"
+    ) -> dict[str, Any]:
+        """The keys that name the data. A table from memory stands for its own path."""
+        config = self.data.config()
+        holders = [(config, "train_data_path"), (config, "validation_data_path")]
+        for holder, key in [*holders, *((test, "path") for test in config.get("test_sets", {}).values())]:
+            if holder.get(key) in self.data.in_memory:
+                holder[key] = self.data.in_memory[holder[key]]
+        earlier = {} if arguments.force else _earlier_tests(self.data, folder)
+        held_out = begun.get("validation_fraction") or validation_fraction(
+            len(self.data.train.examples), arguments.minutes
+        )
+        return config | {
+            "seed": seed,
+            "validation_fraction": held_out,
+            "test_sets": earlier | config.get("test_sets", {}),
+        }
+
+    def to_settings(self, stored: StartingData, folder: HardenFolder) -> dict[str, Any]:
+        """By which a later round finds the data again. `stored` has a file for each table."""
+        training: dict[str, Any] = {"sha256": fingerprint(self.data.train.examples)}
+        if self.as_given:
+            training |= {"paths": _ways_to(stored.train.path, folder), "reader": self.as_given.reader}
+            training |= {"validation_paths": stored.validation and _ways_to(stored.validation.path, folder)}
+        return {"training": training}
+
+
+def read_inputs(arguments: "Arguments", folder: HardenFolder, told: Instructions) -> Inputs:
+    """The training data that was given, or else the folder's last, or else the descriptions of the labels."""
+    last = folder.settings().get("training", {})
+    table, validation, reader = arguments.data, arguments.validation, dict(arguments.reader)
+    if table is None and "paths" in last:
+        table, reader = _found(last["paths"], folder), last["reader"] | reader
+        if validation is None and last["validation_paths"]:
+            validation = _found(last["validation_paths"], folder)
+    elif table is None and not last and is_run(folder.baseline):
+        raise CadconError(f"{folder.path} does not record its training file. Give that file as the first argument.")
+    data = None if table is None else read_data(table, reader, arguments.keep_labels, None, (), ())
+    if data:
+        messages.say(data.given.describe())
+    intake = _intake(arguments, folder, told, data and data.given)
+    scheme = intake.history.scheme
+    if data is None:
+        return _described(arguments, intake, last)
+    as_given = data.given
+    if scheme.renames or validation is not None or arguments.tests:
+        with messages.once_each():
+            reader = _renaming(as_given, scheme) if scheme.renames else reader
+            data = read_data(table, reader, arguments.keep_labels, validation, arguments.tests, ())
+    inputs = Inputs(data, intake, as_given, _has_changed(data, last, folder))
+    if inputs.has_changed and not arguments.force:
+        _check_change(inputs, folder, arguments)
+    return inputs
+
+
+def _intake(arguments: "Arguments", folder: HardenFolder, told: Instructions, train: Source | None) -> Intake:
+    given = [arguments.add_label] if isinstance(arguments.add_label, str) else arguments.add_label
+    pairs = given.items() if isinstance(given, Mapping) else (str(each).partition("=")[::2] for each in given)
+    added = {str(name).strip(): (words or "").strip() for name, words in pairs}
+    known = AnswerLog(folder.path).read().scheme
+    described = {str(label): words for label, words in (arguments.describe or {}).items()}
+    added |= {label: words for label, words in described.items() if train is None or label in (*added, *known.added)}
+    renames = {str(old): new for old, new in (arguments.rename or {}).items()}
+    names = told.hints.label_names
+    files = _tables(arguments.answers)
+    return read_intake(
+        folder.path, arguments.target, files, train, seed=told.seed, names=names, added=added, renames=renames
+    )
+
+
+def _tables(answers: Data) -> list[Data]:
+    """One table, or a list of them. A list of dicts is one table."""
+    if not isinstance(answers, list | tuple):
+        return [] if answers is None else [answers]
+    is_row = (
+        isinstance(each, Mapping) and not all(isinstance(cell, list) for cell in each.values()) for each in answers
+    )
+    return [answers] if any(is_row) else list(answers)
+
+
+def _described(arguments: "Arguments", intake: Intake, last: Mapping[str, Any]) -> Inputs:
+    scheme = intake.history.scheme
+    if len(scheme.labels) < 2 or intake.history.batch is None:
+        raise CadconError(
+            f"Give a training file. To start without one, give {setting_name('target')}, and say what each of two or "
+            f"more labels means with {setting_name('describe')}."
+        )
+    texts = (": ".join(filter(None, [spaced(label), scheme.descriptions.get(label)])) for label in scheme.labels)
+    table = Named({"text": list(texts), "label": list(scheme.labels)}, "the descriptions")
+    with messages.muted():
+        data = read_data(table, {"exact_labels": True}, True, None, arguments.tests, ())
+    data.validation = data.train
+    return Inputs(data, intake, None, bool(last) and last["sha256"] != fingerprint(data.train.examples))
+
+
+def _renaming(train: Source, scheme: Scheme) -> dict[str, Any]:
+    """The reader's settings, with a map from the file's labels to today's."""
+    own = {word: label and scheme.current(label) for word, label in (train.reader.get("label_map") or {}).items()}
+    return train.reader | {"label_map": {label: label for label in scheme.labels} | dict(scheme.renames) | own}
+
+
+def _has_changed(data: StartingData, last: Mapping[str, Any], folder: HardenFolder) -> bool:
+    if last:
+        return bool(last["sha256"] != fingerprint(data.train.examples))
+    if not is_run(folder.baseline):
+        return False
+    # The folder of an earlier release has only the baseline's record, from which a sample may have cut rows.
+    sizes, config = read_record(folder.baseline)["data"], folder.baseline_config()
+    rows = sizes["train"]["n"] + (0 if config.get("validation_data_path") else sizes["validation"]["n"])
+    return rows != len(data.train.examples) and not config.get("train_sample")
+
+
+def _check_change(inputs: Inputs, folder: HardenFolder, arguments: "Arguments") -> None:
+    """Other rows go on from the same answers, but a file that lacks a label is likely to be the wrong one."""
+    scheme = inputs.intake.history.scheme
+    if (arguments.recover or inputs.intake.history.batch is None) and not arguments.rename:
+        raise RunChanged(f"{folder.path} cannot be recovered: the train data changed.")
+    before = AnswerLog(folder.path).read().scheme.labels
+    if lost := [label for label in map(scheme.current, before) if label not in scheme.labels]:
+        raise CadconError(
+            f"{inputs.data.given.path} lacks the label {listing(lost)}, which {folder.path} has. Is it the right file? "
+            f"If so, pass {setting_name('rename')}, or --force to start afresh without that label."
+        )
+
+
+def _ways_to(path: str, folder: HardenFolder) -> list[str]:
+    """From the folder, for a project that is moved whole, and from the root, for a folder that is moved alone."""
+    if not os.path.exists(path):
+        return [path]
+    whole = Path(path).resolve()
+    return [
+        os.path.relpath(whole, folder.path.resolve()) if whole.anchor == folder.path.resolve().anchor else path,
+        str(whole),
+    ]
+
+
+def _found(paths: Sequence[str], folder: HardenFolder) -> str:
+    places = (os.path.normpath(folder.path.resolve() / path) for path in paths)
+    return next(filter(os.path.exists, places), paths[-1])
 
 
 def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
@@ -35,7 +211,7 @@ def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
     return replace(data, train=as_file(data.train, "train"), validation=validation, tests=tests)
 
 
-def earlier_tests(data: StartingData, folder: HardenFolder) -> dict[str, Any]:
+def _earlier_tests(data: StartingData, folder: HardenFolder) -> dict[str, Any]:
     """The test sets that the folder was given before and that can still be read, as a config's."""
     labels, readable = labels_of(data.train.examples), {}
     for name, test in folder.baseline_config().get("test_sets", {}).items():

@@ -8,10 +8,9 @@ import numpy as np
 
 from cadcon_plugin.augmenters.base import Augmenter, FitContext
 from cadcon_plugin.augmenters.pipeline import Augmentation
-from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.data.labels import labels_of
-from cadcon_plugin.evaluation.evaluate import Evaluation, evaluate
-from cadcon_plugin.models.base import Model
+from cadcon_plugin.evaluation.evaluate import Evaluation, Scorable, evaluate
 from cadcon_plugin.models.expert import ShortcutExpert
 from cadcon_plugin.reports.paired import macro_f1, row_draws
 from cadcon_plugin.training.datasets import Datasets
@@ -35,8 +34,6 @@ class ValidationScores:
     evaluations: dict[str, Evaluation]
     ordinary: np.ndarray
     shortcut_free: np.ndarray
-    unedited: float
-    """`shortcut_free`, leaving out any rewrites that the editor made."""
 
     @property
     def rows(self) -> int:
@@ -49,9 +46,9 @@ class ValidationScorer:
     Its terms are dealt out; the rows are weighted until it says nothing of the label; and rewrites are scored too.
     """
 
-    def __init__(self, data: Datasets, remedies: Remedies, seed: int, edited: Sequence[Example] = ()) -> None:
-        validation, labels = list(edited) or data.validation, labels_of(data.train)
-        self.edits = count_rewrites(validation) - count_rewrites(data.validation)
+    def __init__(self, data: Datasets, remedies: Remedies, seed: int) -> None:
+        validation = data.validation
+        labels = labels_of(data.train)
         self.sets = {VALIDATION: validation}
         even = np.ones(len(validation))
 
@@ -71,12 +68,11 @@ class ValidationScorer:
         self._ordinary = View(VALIDATION, even)
         self._draws = row_draws(len(validation), seed)
 
-    def score(self, model: Model) -> ValidationScores:
+    def score(self, model: Scorable) -> ValidationScores:
         evaluations = {name: evaluate(model, examples, name) for name, examples in self.sets.items()}
         views = [self._macro_f1(evaluations[view.name], view) for view in self.views or [self._ordinary]]
         ordinary = self._macro_f1(evaluations[VALIDATION], self._ordinary)
-        unedited = (views[:-1] or [ordinary]) if self.edits else views
-        return ValidationScores(evaluations, ordinary, np.mean(views, axis=0), float(np.mean(unedited, axis=0)[0]))
+        return ValidationScores(evaluations, ordinary, np.mean(views, axis=0))
 
     def _macro_f1(self, evaluation: Evaluation, view: View) -> np.ndarray:
         records = list(evaluation.records())

@@ -121,8 +121,9 @@ def make_plan(
     epochs: int | None,
     device: Any = "auto",
     seconds: float | None = None,
+    smallest: bool = False,
 ) -> TrainingPlan:
-    """The best backbone whose run fits in `seconds`, or else the smallest."""
+    """The best backbone whose run fits in `seconds`, or else the smallest. `smallest` is the same on any hardware."""
     hardware = find_hardware(device)
     sample = fixed_sample(train, _SAMPLE)
     lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
@@ -130,7 +131,8 @@ def make_plan(
     english = is_english(example.text for example in sample)
     if backbone is None and not english:
         messages.note("These texts are not mostly English words, so the backbone is a multilingual one.")
-    for candidate in [find_backbone(backbone)] if backbone else suitable_backbones(hardware, english):
+    candidates = [find_backbone(backbone)] if backbone else suitable_backbones(hardware, english)
+    for candidate in candidates[-1:] if smallest else candidates:
         longest = min(candidate.shape.positions, 256) if candidate.shape else 256
         length = max_length or min(longest, max(32, 16 * math.ceil(np.quantile(lengths, 0.95) / 16)))
         plan = TrainingPlan(

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cadcon_plugin.data.example import Example
-
 # Under this many originals a probe learns too little to show which parts of speech matter.
 _ROWS_TO_PROBE = 500
 _FUNCTION_WORD_TAGS = ["ADP", "CONJ", "DET", "PRON", "PRT"]
@@ -27,11 +25,9 @@ class Recipe:
     """Laid over the plain classifier's settings or, with a `type`, taking their place."""
     trainer: Mapping[str, Any] = field(default_factory=dict)
     learns_target: bool = False
-    """Whether the model is given the target texts and the answers."""
-    validation: Sequence[Example] = ()
-    """The validation rows with rewrites of its own, on which every model is then scored too."""
-    head_start: float = 0
-    """Macro F1 that it is known to gain under a shift, beyond what validation shows."""
+    """Whether the model is given the target texts. It gets no answer, since those fit and score the blend."""
+    replaces_baseline: bool = False
+    """Whether it takes the baseline's place in the blend."""
     why_not: str | None = None
     """Why it is not trained, for the report."""
 

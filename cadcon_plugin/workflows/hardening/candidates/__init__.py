@@ -1,1 +1,1 @@
-"""The models that compete with the baseline: one class for each kind."""
+"""The models that become members of the blend: one class for each kind."""

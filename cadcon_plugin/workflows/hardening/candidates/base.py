@@ -8,10 +8,10 @@ from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.text.language import is_english
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.selectors import Trial
-from cadcon_plugin.workflows.planning.backbones import shipped_backbones
 from cadcon_plugin.workflows.planning.recipes import Recipe
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
@@ -29,6 +29,11 @@ class Outlook(NamedTuple):
     epochs: int
     """The baseline's."""
 
+    @property
+    def is_english(self) -> bool:
+        """Both the training texts and any target texts."""
+        return all(is_english(each.text for each in texts) for texts in (self.data.train, self.data.target) if texts)
+
 
 @dataclass(frozen=True)
 class CandidateContext:
@@ -36,7 +41,7 @@ class CandidateContext:
     remedies: Remedies
     """The terms that are to be treated."""
     data: Datasets
-    """With the target texts, and with no test."""
+    """With the target texts, and with no answer and no test."""
     baseline: Run
     hints: Hints
     """As the user gave them, so `encoder` is None unless they named one."""
@@ -46,7 +51,7 @@ class CandidateContext:
     seconds: float | None
     """What is left of --minutes."""
     trials: Sequence[Trial] = ()
-    """The models that were trained before this one. The selector's choice among them comes first."""
+    """The models that were trained before this one, the baseline first."""
 
     @property
     def has_rewrites(self) -> bool:
@@ -56,24 +61,17 @@ class CandidateContext:
     def outlook(self) -> Outlook:
         return Outlook(self.data, self.hints, self.backbone_is_named, self.baseline.config["trainer"]["epochs"])
 
-    @property
-    def baseline_is_minilm(self) -> bool:
-        """Head starts were measured against it."""
-        return bool(self.baseline.config["model"]["backbone"] == shipped_backbones()["minilm"].name)
-
 
 class Candidate(Component):
-    """A way to train a model that may beat the baseline. Register a subclass, and define `propose`.
+    """A way to train a member of the blend. Register a subclass, and define `propose`.
 
-    Every candidate takes `when`, to run only with target texts or only without, and `fallback`, to be trained only
-    while no other fine-tuned model has beaten the baseline.
+    Every candidate takes `when`, to run only with target texts or only without.
     """
 
     kind = "candidate"
     builtins = "cadcon_plugin.workflows.hardening.candidates"
-    shared_settings: ClassVar[Mapping[str, Any]] = {"when": When, "fallback": bool}
+    shared_settings: ClassVar[Mapping[str, Any]] = {"when": When}
     when: When = "always"
-    fallback = False
 
     def propose(self, context: CandidateContext) -> Recipe | None:
         """How its training differs from the baseline's, and what that costs. None if it does not apply."""
@@ -81,7 +79,7 @@ class Candidate(Component):
 
     def work(self, outlook: Outlook) -> float:
         """What it is likely to cost, in epochs of the baseline, for the time that harden announces."""
-        return 0 if self.fallback else outlook.epochs
+        return outlook.epochs
 
     def applies_to(self, data: Datasets) -> bool:
         return self.when in ("always", "target" if data.target else "no_target")

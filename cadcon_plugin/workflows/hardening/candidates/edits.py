@@ -1,6 +1,5 @@
 """The candidate that learns from the editor's rewrites, for data that has none."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from cadcon_plugin.audit.findings import StyleFinding
@@ -9,7 +8,6 @@ from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.editing.judge import words_in
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console import messages
-from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
@@ -20,7 +18,6 @@ from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe
 
 _ABOUT = "Each text was also shown with the few words that carry its label changed, so that it has another label."
-_VALIDATION_SHARE = 0.15
 # After the editor is prepared: this candidate, and the evidence.
 _RUNS_TO_COME = 3
 
@@ -51,16 +48,15 @@ class Edits(Candidate):
         limit = min(self.max_texts, 1 + self.max_words * len(train) // max(1, sum(map(words_in, train))))
         edit = {"type": "edit", "shortcuts": shortcuts, "cues": cues, "audit": False, "limit": limit, **context.editor}
         augmenters = [edit, *context.remedies.deal(), *RECOMMENDED.augmenters]
-        recipe = replace(RECOMMENDED, name="edits", about=_ABOUT, augmenters=augmenters)
-        editor = Editor.from_config(edit | {"limit": max(1, round(_VALIDATION_SHARE * limit))}, "options")
-        return _prepared(recipe, editor, limit, context)
+        recipe = replace(RECOMMENDED, name="edits", about=_ABOUT, augmenters=augmenters, replaces_baseline=True)
+        return _prepared(recipe, Editor.from_config(edit, "options"), limit, context)
 
 
 def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateContext) -> Recipe:
     train, device = context.data.train, context.hints.device
     helper_trainer = CachedHelperTrainer(device)
     editor.fit(train, FitContext(labels=labels_of(train), device=pick_device(device), helper_trainer=helper_trainer))
-    if not (wanted := list(filter(editor.may_edit, train))[: round((1 + _VALIDATION_SHARE) * limit)]):
+    if not (wanted := list(filter(editor.may_edit, train))[:limit]):
         return replace(recipe, why_not="the editor can edit none of these texts")
     needed = editing_seconds(editor, wanted, device)
     if context.seconds and (needed or 0) > context.seconds - _RUNS_TO_COME * context.baseline.metrics["train_seconds"]:
@@ -70,22 +66,4 @@ def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateCont
         f"\nPreparing the editor{f', which adds {duration(needed)}' if needed else ''}. To download: "
         f"{downloads(*editor.backbones)}."
     )
-    editor.prepare()
-    validation = _with_edits(editor, context.data.validation)
-    if not count_rewrites(validation):
-        return replace(recipe, why_not="the editor could flip no validation text")
-    return replace(recipe, validation=validation, copies=min(limit, len(wanted)) / len(train))
-
-
-def _with_edits(editor: Editor, examples: Sequence[Example]) -> Sequence[Example]:
-    """People's rewrites, where there are any, are the better test."""
-    if count_rewrites(examples):
-        return examples
-    outcomes = editor.rewrite(editor.plan(list(filter(editor.wants, examples))))
-    rewrites = {id(each.job.example): each.rewrite for each in outcomes if each.rewrite}
-    return [
-        replace(each, variants=(replace(rewrites[id(each)], id=f"{each.id}/1", parent=each.id),))
-        if id(each) in rewrites
-        else each
-        for each in examples
-    ]
+    return replace(recipe, copies=len(wanted) / len(train))

@@ -8,14 +8,13 @@ from statistics import fmean
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, in_words, spaced
-from cadcon_plugin.config.types import Count, NonNegative, Positive
+from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
 from cadcon_plugin.data.labels import count_labels, has_tags
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.encoder.pretrained import load_tokenizer
-from cadcon_plugin.text.language import is_english
 from cadcon_plugin.training.head_fitting import HEAD_ROWS
 from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext, Outlook
 from cadcon_plugin.workflows.planning.backbones import download_of
@@ -56,7 +55,7 @@ class Entailment(Candidate):
     """Tunes the last layers of a model of entailment (NLI), which reads each text beside what the labels mean.
 
     It gets the remedies and any rewrites, and about `steps` steps. It is for English texts with at most `max_labels`
-    labels, unless the user names a backbone or passes --encoder none. `head_start` is added to its validation score.
+    labels, unless the user names a backbone or passes --encoder none.
     """
 
     def __init__(
@@ -66,21 +65,19 @@ class Entailment(Candidate):
         learning_rate: Positive = 1e-4,
         steps: Count = 100,
         max_labels: Count = 8,
-        head_start: NonNegative = 0.0,
     ) -> None:
         self.backbone = backbone
         self.tuned_layers = tuned_layers
         self.learning_rate = learning_rate
         self.steps = steps
         self.max_labels = max_labels
-        self.head_start = head_start
 
     def _epochs(self, outlook: Outlook) -> int:
         """0 where it does not apply."""
         train = outlook.data.train
         if outlook.backbone_is_named or outlook.hints.encoder == NO_ENCODER or has_few_rows(train) or has_tags(train):
             return 0
-        if len(count_labels(train)) > self.max_labels or not is_english(each.text for each in train):
+        if len(count_labels(train)) > self.max_labels or not outlook.is_english:
             return 0
         return min(outlook.epochs, max(2, round(self.steps / math.ceil(len(train) / BATCH_SIZE))))
 
@@ -116,6 +113,5 @@ class Entailment(Candidate):
             augmenters=remedies.deal(),
             model=model | {"max_length": min(length, MOST_TOKENS), "class_weights": weights},
             trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
-            head_start=self.head_start * context.baseline_is_minilm,
             epochs_of_work=self.work(context.outlook),
         )

@@ -8,7 +8,9 @@ from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe, cadcon
 
 
 def _on_rewrites(recipe: Recipe, context: CandidateContext) -> Recipe | None:
-    return replace(recipe, augmenters=[*context.remedies.deal(), *recipe.augmenters]) if context.has_rewrites else None
+    if not context.has_rewrites:
+        return None
+    return replace(recipe, augmenters=[*context.remedies.deal(), *recipe.augmenters], replaces_baseline=True)
 
 
 def _work(outlook: Outlook, copies: float) -> float:

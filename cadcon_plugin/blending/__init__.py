@@ -1,0 +1,1 @@
+"""The blend: one convex model over what its members say of each text. Nothing here loads torch."""

@@ -1,0 +1,228 @@
+"""What harden.json holds: the models' scores on real texts, and the advice that follows from them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cadcon_plugin.answers.evidence import accuracy
+from cadcon_plugin.answers.history import History
+from cadcon_plugin.audit.corpus import sample_by_words
+from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.audit.findings import Finding, StyleFinding
+from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors
+from cadcon_plugin.audit.reliance import measure_reliance
+from cadcon_plugin.console.errors import shorten
+from cadcon_plugin.data.example import Example, count_rewrites, gold_of
+from cadcon_plugin.data.label_space import Labels
+from cadcon_plugin.data.labels import has_tags
+from cadcon_plugin.reports.paired import gain, macro_f1, micro_f1, row_draws
+from cadcon_plugin.workflows.hardening.contender import Contender
+from cadcon_plugin.workflows.hardening.evidence import Verdict, comparison, target_figures, with_batch
+from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of
+from cadcon_plugin.workflows.hardening.study import Job, Study
+from cadcon_plugin.workflows.hardening.target import describe_shift
+from cadcon_plugin.workflows.hardening.validation_scores import VALIDATION, ValidationScores
+from cadcon_plugin.workflows.planning.plan import has_few_rows
+
+Records = list[dict[str, Any]]
+
+_RELIANCE_TERMS, _RELIANCE_ROWS = 5, 50
+_EXAMPLES = 4
+_CHECKED_ROWS, _CHECKED_WORDS, _LABEL_ERRORS, _LIKELY = 2000, 40_000, 5, 0.8
+
+
+def notes_on_data(job: Job, findings: Sequence[Finding], examples: Sequence[Example]) -> dict[str, Any]:
+    """The parts that no answer changes, and that a folder keeps with its study. `examples` is the training file."""
+    hints = job.told.hints.for_data(job.data.train)
+    shortcuts = [
+        {key: record[key] for key in ("term", "label", "verdict", "reason", "field", "strength", "target")}
+        | {"example": next((one["text"] for one in each.examples), None), "flips": None}
+        for each in findings
+        for record in [each.to_json()]
+    ]
+    is_compared = job.data.target and job.has_file
+    shift = (
+        describe_shift(job.data.target, job.data.train, hints) if is_compared else {"new_terms": [], "unfamiliar": None}
+    )
+    return {"shortcuts": shortcuts, "label_errors": likely_label_errors(examples, hints), "shift": shift}
+
+
+def summarise(
+    job: Job, study: Study, fit: Fit, verdict: Verdict, history: History, human_rewrites: bool
+) -> dict[str, Any]:
+    """All but the tests, which have no part in it."""
+    earlier, kept = job.folder.summary(), verdict.kept
+    scores = study.scorer.score(fit.chosen.model)
+    if kept.name == "previous":
+        own = {key: earlier[key] for key in ("chosen", "about", "validation")}
+    else:
+        own_scores = scores if kept is fit.chosen else study.trials[0].scores
+        own = {
+            "chosen": kept.name,
+            "about": kept.about,
+            "validation": _validation(job, study, own_scores, human_rewrites),
+        }
+    target = history.batch and target_figures(verdict, history) | study.notes["shift"]
+    rewrites = own["validation"].get("rewrites")
+    has_real_rewrites = rewrites and rewrites["by_people"] and not verdict.sample.answered
+    if verdict.rival and verdict.over_rival and verdict.rival.name != "previous":
+        is_shown = verdict.over_rival.is_shown
+    else:
+        is_shown = verdict.over_baseline.is_shown or (has_real_rewrites and not target and rewrites["gain"]["low"] > 0)
+    is_baseline = (own["chosen"] == "baseline" and kept.held_out is None) or kept is verdict.baseline
+    discounted = {term for each in study.trials for term in (each.recipe.wrap or {}).get("terms", ())}
+    return own | {
+        "goal": None,
+        "advice": "keep_baseline" if is_baseline else "use" if is_shown else "untested",
+        "target": target,
+        "against": comparison(verdict.over_rival, verdict.rival),
+        "rejected": comparison(verdict.rejected, kept),
+        "history": with_batch(earlier.get("history", ()), history, target) if target else [],
+        "by_label": _by_label(job, verdict, bool(own["validation"]) and kept.name != "previous"),
+        "candidates": _candidates(job, study, fit, scores, verdict),
+        "shortcuts": _with_flips(job, study, verdict),
+        "dealt": study.remedies.dealt,
+        "balanced": [term for term in study.remedies.balanced if term in discounted],
+        "label_errors": study.notes["label_errors"],
+        "has_training_file": job.has_file,
+        "rows": {"train": len(job.data.train), "validation": len(job.data.validation)},
+    }
+
+
+def _validation(job: Job, study: Study, scores: ValidationScores, human_rewrites: bool) -> dict[str, Any]:
+    """Nothing where no row is held out."""
+    if not job.has_file or any(each.run.config["trainer"].get("learn_validation") for each in study.trials):
+        return {}
+    before, after = (list(each.evaluations[VALIDATION].records()) for each in (study.trials[0].scores, scores))
+    validation = {"originals": compare(before, after)}
+    if count_rewrites(job.data.validation):
+        validation["rewrites"] = compare(before, after, of_rewrites=True) | {"by_people": human_rewrites}
+    return validation
+
+
+def likely_label_errors(examples: Sequence[Example], hints: Hints) -> Records:
+    """The first few of a sample, by the audit's vectors. Pairs are left out, since those vectors judge them badly."""
+    sample = sample_by_words(examples, _CHECKED_ROWS, _CHECKED_WORDS)
+    if has_tags(sample) or has_few_rows(sample) or any(each.text_pair for each in sample):
+        return []
+    if not (embed := hints.embed()):
+        return []
+    return [
+        {"id": example.id, "text": shorten(example.text, 420), "label": example.label, "suggested": suggested}
+        for example, suggested, score in rank_label_errors(sample, sentence_vectors(sample, embed))[:_LABEL_ERRORS]
+        if score > _LIKELY and suggested != example.label
+    ]
+
+
+def compare(baseline: Records, chosen: Records, of_rewrites: bool = False) -> dict[str, Any]:
+    """Macro F1 on the same rows and, of tags, the same for `micro_f1`."""
+
+    def scores(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
+        return {"baseline": float(before[0]), "chosen": float(after[0]), "gain": gain(after, before)._asdict()}
+
+    draws = row_draws(len(chosen), 0)
+    rows = sum(len(each.get("counterfactuals", ())) for each in chosen) if of_rewrites else len(chosen)
+    result = {"n": rows} | scores(macro_f1(baseline, draws, of_rewrites), macro_f1(chosen, draws, of_rewrites))
+    if "labels" in chosen[0]:
+        return result | {"micro_f1": scores(micro_f1(baseline, draws), micro_f1(chosen, draws))}
+    return result
+
+
+def compare_tests(baseline: Path, chosen: Path, names: Iterable[str]) -> dict[str, Any]:
+    """From the predictions in two run folders: each test, and its rewrites if it has any."""
+    tests = {}
+    for name in names:
+        files = (run / "predictions" / f"{name}.jsonl" for run in (baseline, chosen))
+        before, after = (list(map(json.loads, file.read_bytes().splitlines())) for file in files)
+        tests[name] = compare(before, after)
+        if any(each.get("counterfactuals") for each in after):
+            tests[f"the rewrites of {name}"] = compare(before, after, of_rewrites=True)
+    return tests
+
+
+def _by_label(job: Job, verdict: Verdict, has_validation: bool) -> dict[str, Any] | None:
+    answers = verdict.sample.answered
+    if not (answers or has_validation):
+        return None
+    texts = answers or job.data.validation
+    before, after = ([each.guess for each in model.predict(texts)] for model in (verdict.baseline, verdict.kept))
+    golds = (label for each in texts for label in each.target or ())
+    labels = job.labels.named(dict.fromkeys([*verdict.kept.model.labels, *job.labels, *sorted(golds)]))
+    return by_label(texts, before, after, labels) | {"on": "answers" if answers else "validation"}
+
+
+def by_label(
+    texts: Sequence[Example], baseline: Sequence[Any], chosen: Sequence[Any], labels: Labels
+) -> dict[str, Any]:
+    """`fixed` and `broken` are texts that only one model gets right. `confusion` has a row for each true label.
+
+    In its place, `tags` has each tag's texts, and how many of them each model found and how many it gave that tag.
+    """
+    truth = labels.marks(each.target for each in texts)
+    first, second = labels.marks(baseline), labels.marks(chosen)
+    was_right, is_right = labels.right(truth, first), labels.right(truth, second)
+    shown = {}
+    for kind, rows, mistakes in (("fixed", is_right & ~was_right, baseline), ("broken", was_right & ~is_right, chosen)):
+        examples = [_mistake(texts[row], mistakes[row], labels) for row in np.flatnonzero(rows)[:_EXAMPLES]]
+        shown[kind] = {"n": int(rows.sum()), "examples": examples}
+    if not labels.multi_label:
+        confusion = (truth.T.astype(int) @ second).tolist()
+        return {
+            "labels": list(labels),
+            "confusion": confusion,
+            "baseline_right": (truth & first).sum(0).tolist(),
+            **shown,
+        }
+    columns = {"n": truth, "found": truth & second, "given": second}
+    columns |= {"baseline_found": truth & first, "baseline_given": first}
+    tags = [
+        {"tag": tag} | {name: int(own[:, at].sum()) for name, own in columns.items()} for at, tag in enumerate(labels)
+    ]
+    return {"labels": list(labels), "tags": tags, **shown}
+
+
+def _mistake(text: Example, said: Any, labels: Labels) -> dict[str, Any]:
+    whole = " / ".join(filter(None, [text.text, text.text_pair]))
+    return {"text": shorten(whole, 420), "label": gold_of(text, labels.multi_label), "mistake": said}
+
+
+def _candidates(job: Job, study: Study, fit: Fit, blend_scores: ValidationScores, verdict: Verdict) -> Records:
+    """The trained models, those that were left out, and last the blend."""
+
+    def record(model: Contender, scores: ValidationScores) -> dict[str, Any]:
+        own: dict[str, Any] = {"name": model.name, "about": model.about, "trained": True, "accuracy": None}
+        for name in ("shortcut_free", "ordinary"):
+            draws, baseline = getattr(scores, name), getattr(study.trials[0].scores, name)
+            own[name] = {"macro_f1": float(draws[0]), "gain": gain(draws, baseline)._asdict()}
+        if verdict.sample.answered:
+            own["accuracy"] = accuracy(verdict.sample, model.guesses(verdict.sample.texts))._asdict()
+        return own
+
+    records = []
+    for trial in study.trials:
+        facts = {"path": str(trial.run.path), "train_seconds": trial.run.metrics["train_seconds"]}
+        facts["weight"] = fit.weights.get(trial.recipe.name, 0.0)
+        records.append(record(contender_of(trial, job), trial.scores) | facts)
+    records += [
+        {"name": each.name, "about": each.about, "trained": False, "why_not": each.why_not} for each in study.left_out
+    ]
+    return [*records, record(fit.chosen, blend_scores)] if fit.chosen.model is fit.blend else records
+
+
+def _with_flips(job: Job, study: Study, verdict: Verdict) -> Records:
+    """Without answers, the strongest terms are also planted in texts, to see how often that flips each model."""
+    treated = [each for each in study.findings or () if each.term in study.remedies.terms and each.label in job.labels]
+    probed = sorted((each for each in treated if not isinstance(each, StyleFinding)), key=lambda each: -each.strength)
+    if verdict.sample.answered or not probed:
+        return list(study.notes["shortcuts"])
+    flips: dict[tuple[str, str], dict[str, float | None]] = {}
+    compared = {"baseline": verdict.baseline} | ({} if verdict.kept is verdict.baseline else {"chosen": verdict.kept})
+    for name, own in compared.items():
+        for each in measure_reliance(own.model, job.data.validation, probed[:_RELIANCE_TERMS], _RELIANCE_ROWS):
+            edits = each["removed"]["n"] + each["planted"]["n"]
+            rate = (each["removed"]["flips"] + each["planted"]["flips"]) / edits if edits else None
+            flips.setdefault((each["term"], each["field"]), {})[name] = rate
+    return [each | {"flips": flips.get((each["term"], each["field"]))} for each in study.notes["shortcuts"]]
