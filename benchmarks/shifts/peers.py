@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from benchmarks.seven_shifts.tasks import ANSWERS, EPOCHS, MAX_LENGTH, read
+
 import cadcon_plugin
 from benchmarks import packages
-from benchmarks.seven_shifts.tasks import ANSWERS, EPOCHS, MAX_LENGTH, read
 
 LEARNING_RATE, BATCH_SIZE = 1e-4, 16
 # An answer counts as this many training rows.

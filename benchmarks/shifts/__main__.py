@@ -11,13 +11,13 @@ from itertools import product
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
-
 from benchmarks.seven_shifts.hardened import ROUNDS, harden
 from benchmarks.seven_shifts.kept import is_kept, keep, kept, scores_in_domain
 from benchmarks.seven_shifts.peers import PEERS, WITHOUT_ANSWERS
 from benchmarks.seven_shifts.tables import publish
 from benchmarks.seven_shifts.tasks import SEEDS, TASKS, Job, read
+from filelock import FileLock, Timeout
+
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
 

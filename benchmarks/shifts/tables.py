@@ -5,11 +5,11 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, stdev
 
+from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
+from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from matplotlib.figure import Figure
 from sklearn.metrics import accuracy_score, f1_score
 
-from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
-from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from benchmarks.tables import markdown_table, spread
 
 ROOT = Path(__file__).parents[2]

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from string import ascii_lowercase
 
+from benchmarks.seven_shifts.tasks import read
 from sklearn.metrics import accuracy_score, f1_score
 
 from benchmarks.commit import current_commit
-from benchmarks.seven_shifts.tasks import read
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.storage.files import json_line
 
