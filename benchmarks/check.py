@@ -12,8 +12,6 @@ from benchmarks.eight_tasks import kept as eight_kept
 from benchmarks.eight_tasks import tables as eight_tables
 from benchmarks.methods import comparisons, gradients
 from benchmarks.rewrites import editor
-from benchmarks.seven_shifts import kept as shifts_kept
-from benchmarks.seven_shifts import tables as shifts_tables
 from benchmarks.speed import laptop
 from benchmarks.speed import tables as speed_tables
 from benchmarks.statements import cross_validation, semeval
@@ -26,7 +24,6 @@ def writers():
         "methods.gradients": gradients.with_current_table,
         "speed.laptop": laptop.with_current_table,
         "eight_tasks": partial(eight_tables.with_current_tables, board=eight_kept.Board(eight_kept.kept())),
-        "seven_shifts": partial(shifts_tables.with_current_tables, runs=shifts_kept.kept()),
     }
 
 

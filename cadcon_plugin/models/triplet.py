@@ -63,7 +63,7 @@ class Triplet(ModelWrapper):
         if self.derives_weight and output.vectors is not None:
             # Sought here, because in several processes the vectors' graph is later joined with the head's.
             # A plain assignment would register it as one more parameter.
-            vars(self)["_last_matrix"] = last_matrix(output.vectors)
+            object.__setattr__(self, "_last_matrix", last_matrix(output.vectors))
         return output
 
     def weighted(self, inner: Tensor, term: Tensor) -> Loss:

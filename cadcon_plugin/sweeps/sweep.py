@@ -228,7 +228,7 @@ class _Sweeping:
             for method, settings in self.plan.settings.items()
         ]
         sweep = self.plan.sweep
-        manifest = {"seeds": self.seeds, "baseline": sweep.baseline, "methods": methods}
+        manifest: dict[str, object] = {"seeds": self.seeds, "baseline": sweep.baseline, "methods": methods}
         optional = {"left_out": sweep.left_out, "published": sweep.published}
         manifest |= {key: value for key, value in optional.items() if value}
         manifest = json.loads(json.dumps({"format_version": FORMAT_VERSION, **manifest}))

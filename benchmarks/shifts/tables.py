@@ -5,15 +5,15 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, stdev
 
+from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
+from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from matplotlib.figure import Figure
 from sklearn.metrics import accuracy_score, f1_score
 
-from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
-from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from benchmarks.tables import markdown_table, spread
 
 ROOT = Path(__file__).parents[2]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "seven_shifts" / "README.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
 PICTURE = ROOT / "docs" / "images" / "answers.png"
 PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
 WITHOUT_TARGET = {
