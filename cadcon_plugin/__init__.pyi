@@ -52,6 +52,7 @@ from .workflows.hardening.harden import harden as harden
 from .workflows.hardening.publish import restore as restore
 from .workflows.hardening.selectors import Selector as Selector
 from .workflows.hardening.selectors import Trial as Trial
+from .workflows.labelling.label import label as label
 from .workflows.planning.recipes import Recipe as Recipe
 
 __version__: str

@@ -1,4 +1,4 @@
-"""Headless Chromium for local files. Nothing is downloaded, and no host name is looked up."""
+"""Headless Chromium for local files, and for the address of a server on loopback. No host name is looked up."""
 
 import os
 import shutil
@@ -35,5 +35,5 @@ def open_page(path, width=1160, height=900):
             options.add_argument(flag)
         # Given the driver's path, Selenium does not start its manager, which would go online.
         with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-            browser.get(path.resolve().as_uri())
+            browser.get(path if isinstance(path, str) else path.resolve().as_uri())
             yield browser

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from cadcon_plugin.answers.evidence import Guesses, weigh
 from cadcon_plugin.answers.history import History
+from cadcon_plugin.answers.sample import Sample, sample_of
 from cadcon_plugin.console.errors import shorten
+from cadcon_plugin.data.checks import text_key
 from cadcon_plugin.evaluation.shares import share_interval
 
 UNNAMED = "unnamed"
@@ -51,6 +54,14 @@ def _of_model(history: History) -> dict[str, Any] | None:
     pairs = ((history.scheme.updated(answer), history.answer_of(key)) for key, answer in history.by_model.items())
     agreed = [own == theirs for own, theirs in pairs if theirs is not None]
     return {"name": history.model_name, "answers": len(history.by_model), **_share(agreed)}
+
+
+def against_model(history: History, guesses: Guesses) -> dict[str, Any] | None:
+    """The figures of held-out `guesses` with a language model as the baseline, on the texts that it answered."""
+    theirs = {key: history.scheme.updated(answer) for key, answer in history.by_model.items()}
+    whole = sample_of(history)
+    sample = Sample(*([each for each in part if text_key(each) in theirs] for part in (whole.answered, whole.skipped)))
+    return weigh(sample, guesses, theirs, history.scheme.labels).figures if sample.answered else None
 
 
 def _share(agreed: list[bool]) -> dict[str, Any]:

@@ -1,52 +1,34 @@
-import os
-import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-# An arrow key sends an escape code, whose letters are no answers.
-_ESCAPE_CODE = re.compile(r"\x1b(\[[\d;]*.|O.)?|[\x00\xe0].", re.DOTALL)
+from cadcon_plugin.commands import _options
+from cadcon_plugin.commands.generate import _MODEL_OPTIONS
 
-
-@contextmanager
-def _keyboard() -> Iterator[Callable[[], str]]:
-    """Gives what has been typed. `click.getchar` would drop the keys that come while an answer is being saved."""
-    if not sys.stdin.isatty():
-        yield lambda: sys.stdin.read(1)
-    elif sys.platform == "win32":
-        yield click.getchar
-    else:
-        import termios
-        import tty
-
-        settings = termios.tcgetattr(sys.stdin)
-        tty.setcbreak(sys.stdin)
-        try:
-            yield lambda: os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
-        finally:
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
-
-
-def _keys(read: Callable[[], str]) -> Iterator[str]:
-    with suppress(KeyboardInterrupt, EOFError):
-        for typed in iter(read, ""):
-            yield from _ESCAPE_CODE.sub("", typed)
+_LABELLER_OPTIONS = _MODEL_OPTIONS | {
+    "backend": {"metavar": "openai|transformers", "help": "A language model answers, on a server or in this process."},
+    "task": {"metavar": "TEXT", "help": "What the prompt calls the task.  [default: as told to harden]"},
+}
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=Path)
 @click.option("--as", "who", metavar="NAME", default="", help="Who is labelling, where several people do.")
-def command(folder: Path, who: str) -> None:
+@click.option("--web", is_flag=True, help="Label in a browser, with a model that learns from each answer.")
+@click.option("--port", type=int, help="Of the page, on 127.0.0.1.  [default: any free one]")
+@_options.settings_options("labeller", _LABELLER_OPTIONS)
+@click.option("--limit", type=int, metavar="N", help="How many texts the language model answers.  [default: 1000]")
+@click.option("--dry-run", is_flag=True, help="Show a prompt and the cost. Send and write nothing.")
+@_options.device
+@_options.include_package
+def command(folder: Path, labeller: dict[str, Any], **flags: Any) -> None:
     """Label the target texts that `cadcon harden --target` asks about.
 
-    It takes one key for each text or, with tags, a key for each tag and then Enter. Each answer is saved at once, also
-    while harden trains.
+    In the terminal it takes one key for each text or, with tags, a key for each tag and then Enter. Each answer is
+    saved at once, also while harden trains. A language model's answers teach, and never score.
     """
-    from cadcon_plugin.workflows.labelling.terminal import label_in_terminal
+    from cadcon_plugin.workflows.labelling.label import label
 
-    with _keyboard() as read:
-        click.echo(label_in_terminal(folder, who, _keys(read), partial(click.echo, err=True)))
+    if (summary := label(folder, **flags, **labeller)) is not None:
+        _options.print_json(summary)

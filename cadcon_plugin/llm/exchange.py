@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cadcon_plugin.console.errors import counted
 
+BYTES_IN_A_TOKEN = 4
+"""Roughly, for estimates."""
 _OTHER_WORDS = {
     "stop": ("eos", "eos_token", "end_turn", "stop_sequence", "complete"),
     "length": ("max_tokens", "model_length"),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from cadcon_plugin.llm.exchange import Request
+from cadcon_plugin.llm.exchange import BYTES_IN_A_TOKEN, Request
 
 BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key|API key expired")
 NO_CREDIT = re.compile(r"insufficient_quota|billing_not_active|billing_hard_limit")
@@ -28,7 +28,6 @@ CROWDED = re.compile(r"Context size has been exceeded")
 _WINDOW = re.compile(r"(?:context length (?:is|of)(?: only)? |max_model_len=(?:max_total_tokens=)?)(\d+)")
 _DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)", re.I)
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_BYTES_IN_A_TOKEN = 4
 
 
 def message_in(body: str) -> str:
@@ -45,7 +44,7 @@ def window_filled_by_reply(body: str, request: Request) -> int | None:
     """The model's context, if `max_tokens` and not this prompt is why the two do not fit in it."""
     if not (request.max_tokens and (found := _WINDOW.search(body))):
         return None
-    window, prompt_tokens = int(found[1]), len(request.prompt.encode()) / _BYTES_IN_A_TOKEN
+    window, prompt_tokens = int(found[1]), len(request.prompt.encode()) / BYTES_IN_A_TOKEN
     return window if request.max_tokens >= window or request.max_tokens > window / 2 > prompt_tokens else None
 
 

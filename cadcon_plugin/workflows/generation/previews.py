@@ -6,11 +6,11 @@ from cadcon_plugin.augmenters.counterfactual import CounterfactualAugmenter
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.augmenters.rewriter import RewriteJob
 from cadcon_plugin.console.errors import counted
+from cadcon_plugin.llm.exchange import BYTES_IN_A_TOKEN
 from cadcon_plugin.workflows.planning.editing import downloads, editing_seconds, judge_seconds
 from cadcon_plugin.workflows.planning.plan import duration
 
 PROMPTS_SHOWN = 3
-BYTES_IN_A_TOKEN = 4
 
 
 def preview_edits(editor: Editor, jobs: Sequence[RewriteJob], device: str) -> str:
