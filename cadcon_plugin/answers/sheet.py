@@ -22,6 +22,7 @@ from cadcon_plugin.tables.table import Formula, Row, Table, cell_text, is_blank
 COLUMNS = ("id", "text", "text_pair", "label")
 NEW_LABEL, INSIST = "new:", "!"
 _HEADER = b"id,text,label\n"
+_OTHER_FORMATS = (b"PK\x03\x04", b"PAR1", b'{"', b"[{", b"[\n", b"\xff\xfe\0\0")
 
 
 class SheetRow(NamedTuple):
@@ -76,6 +77,8 @@ class Sheet:
             self._read()
 
     def _read(self) -> None:
+        if self._content.startswith(_OTHER_FORMATS):
+            raise CadconError(f"{self.path} is not CSV. Save it as CSV in UTF-8, or move it and pass it as answers.")
         with open_path(self.path, Layout(), COLUMNS) as table:
             self._header = list(table.columns)
             self._columns = {name: find_column(table, name, None) for name in COLUMNS}

@@ -59,6 +59,13 @@ def test_a_row_whose_text_was_overwritten_is_refused_and_a_row_of_ones_own_teach
         go()
 
 
+def test_a_sheet_in_another_format_is_not_written_over():
+    go(numbered(2))
+    SHEET.write_text(json.dumps(rows()))
+    with pytest.raises(CadconError, match="is not CSV"):
+        press("1")
+
+
 def test_one_key_changes_one_cell_and_nothing_else():
     go(numbered(3))
     lines = ["Please label these;;;", "id;text;label;length"]

@@ -14,7 +14,7 @@ def label_keys(scheme: Scheme) -> dict[str, str]:
 
     Added labels come last and renamed ones keep their place, so that neither moves the keys that a person has learnt.
     """
-    trained = sorted(scheme.trained, key=lambda label: (as_number(label) is None, as_number(label) or 0, label))
+    trained = sorted(scheme.trained, key=_place)
     labels = [label for label in dict.fromkeys(map(scheme.current, [*trained, *scheme.added])) if label != NONE]
     width = 1 if len(labels) <= len(_KEYS) else len(str(len(labels)))
     keys = _KEYS if width == 1 else [f"{number:0{width}}" for number in range(1, len(labels) + 1)]
@@ -22,3 +22,9 @@ def label_keys(scheme: Scheme) -> dict[str, str]:
     own = {label: key for key, label in numbers.items() if len(key) == width}
     free = (key for key in keys if key not in own.values())
     return {own.get(label) or next(free): label for label in labels}
+
+
+def _place(label: str) -> tuple[bool, float, str]:
+    """Numbers by their value, and then words as a model numbers them."""
+    number = as_number(label)
+    return number is None, number or 0, label
