@@ -71,7 +71,7 @@ class Coach:
         state = (history.batch_id, history.scheme, summary.exists() and summary.stat().st_mtime_ns)
         if state != self._opened_for:
             self._learner = self._open_learner(self._log.folder, history) if history.batch else None
-            self._progress = self._learner and Progress(self._learner)
+            self._progress = Progress(self._learner) if self._learner else None
             self._opened_for = state
             self._fitted_to = self._measured_at = -1
         if self._fitted_to != history.last_change:
