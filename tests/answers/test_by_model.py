@@ -52,13 +52,15 @@ def test_flags_that_do_not_go_together_are_refused(cadcon, flags):
         ("None.", "(none)"),
         ("It is not negative.", None),
         ("Either happy or negative", None),
+        ("- negative: dislikes it\n- happy: likes it", None),
+        ("I am so happy today.", None),
         ("s", None),
         ("", None),
     ],
 )
 def test_a_reply_is_read_only_where_it_is_clear(reply, answer):
     scheme = Scheme(["negative", "positive"], label_names={"positive": "happy"})
-    assert read_reply(Reply(reply), scheme) == (answer and {answer})
+    assert read_reply(Reply(reply), scheme, "I am so happy today") == (answer and {answer})
 
 
 def test_a_reply_may_have_several_tags_or_none():

@@ -59,7 +59,7 @@ class ModelLabeller:
         messages.say(self.cost())
         replies = self._llm.complete(self._prompts)
         scheme = self._log.history.scheme
-        answers = [read_reply(reply, scheme) for reply in replies]
+        answers = [read_reply(reply, scheme, each.text) for reply, each in zip(replies, self._texts, strict=True)]
         with self._log.writing() as history:
             for text, answer in zip(self._texts, answers, strict=True):
                 if answer is not None and answer != history.by_model.get(text_key(text)):
@@ -103,19 +103,19 @@ def _prompts(texts: list[Example], history: History, folder: Path, task: str | N
     ]
 
 
-def read_reply(reply: Reply, scheme: Scheme) -> Answer | None:
-    """The answer that a reply is or begins with, or else the one label that it names. None if that is not clear."""
+def read_reply(reply: Reply, scheme: Scheme, text: str = "") -> Answer | None:
+    """The answer that a reply's lines give, or else the one label that it names. None if that is not clear.
+
+    A small model may only repeat the list of labels, or the `text` that it was asked about.
+    """
     if reply.finish_reason not in ("stop", "length"):
         return None
     said = reply.text.rpartition("</think>")[2].strip()
-    first_line = re.sub(r"(?i)^(?:- |(?:label|tags?|answer)\W*:)", "", said.partition("\n")[0].strip(_AROUND))
-    for words in (said, first_line.strip(_AROUND), first_line.partition(":")[0].strip(_AROUND)):
-        answer = scheme.understood(words) if words else None
-        if answer is not None and answer != SKIPPED:
-            return answer
-        if label_key(words) == "none":
-            return scheme.none
-    if scheme.takes_tags or reply.finish_reason != "stop" or re.search(r"(?i)\b(?:not|no|neither)\b|n't", said):
+    given = {answer for line in said.splitlines() if (answer := _answer_in(line, scheme)) is not None}
+    if given:
+        return given.pop() if len(given) == 1 else None
+    is_denial = re.search(r"(?i)\b(?:not|no|neither)\b|n't", said)
+    if scheme.takes_tags or reply.finish_reason != "stop" or is_denial or said.strip(_AROUND) in text:
         return None
     named = [
         label
@@ -123,3 +123,14 @@ def read_reply(reply: Reply, scheme: Scheme) -> Answer | None:
         if re.search(rf"(?<!\w){re.escape(label_key(scheme.names.get(label, label)))}(?!\w)", label_key(said))
     ]
     return frozenset(named) if len(named) == 1 else None
+
+
+def _answer_in(line: str, scheme: Scheme) -> Answer | None:
+    bare = re.sub(r"(?i)^(?:- |(?:label|tags?|answer)\W*:)", "", line.strip(_AROUND))
+    for words in filter(None, (line.strip(), bare.strip(_AROUND), bare.partition(":")[0].strip(_AROUND))):
+        answer = scheme.understood(words)
+        if answer is not None and answer != SKIPPED:
+            return answer
+        if label_key(words) == "none":
+            return scheme.none
+    return None
