@@ -23,15 +23,22 @@ NO, YES = frozenset(["negative"]), frozenset(["positive"])
 class Learner:
     """Says "positive" once it has `enough` answers, and doubts the texts with the highest ids most."""
 
+    is_current = True
+
     def __init__(self, folder, history, enough=10):
-        self.texts, self.enough = history.batch.texts, enough
-        self.baseline = dict.fromkeys(self.texts, NO)
+        self.enough = enough
 
-    def doubt(self, answers, model_answers):
-        return {key: int(text.id) for key, text in self.texts.items()}
+    def knows(self, text):
+        return True
 
-    def guesses(self, answers, model_answers):
-        return dict.fromkeys(self.texts, YES if len(answers) >= self.enough else NO)
+    def doubts(self, history):
+        return {key: int(text.id) for key, text in history.batch.texts.items()}
+
+    def guesses(self, history, texts, answers):
+        return dict.fromkeys(history.batch.texts, YES if len(answers) >= self.enough else NO)
+
+    def baseline_guesses(self, history, texts):
+        return dict.fromkeys(history.batch.texts, NO)
 
 
 def publish(folder):

@@ -26,7 +26,7 @@ class Coach:
         self._open_learner = open_learner
         self._learner: Learner | None = None
         self._progress: Progress | None = None
-        self._opened_for: object = None
+        self._opened_for: str | None = None
         self._doubt: Mapping[str, float] = {}
         self._fitted_to = self._measured_at = -1
         self._fitted = threading.Condition()
@@ -67,15 +67,14 @@ class Coach:
 
     def _refit(self) -> None:
         history = self._log.read()
-        summary = self._log.folder / "harden.json"
-        state = (history.batch_id, history.scheme, summary.exists() and summary.stat().st_mtime_ns)
-        if state != self._opened_for:
-            self._learner = self._open_learner(self._log.folder, history) if history.batch else None
-            self._progress = Progress(self._learner) if self._learner else None
-            self._opened_for = state
-            self._fitted_to = self._measured_at = -1
+        if not (self._learner and self._learner.is_current and self._opened_for == history.batch_id):
+            learner = self._open_learner(self._log.folder, history) if history.batch else None
+            if learner is not self._learner:
+                self._fitted_to = self._measured_at = -1
+            self._learner, self._opened_for = learner, history.batch_id
+            self._progress = Progress(learner) if learner else None
         if self._fitted_to != history.last_change:
-            doubt = self._learner.doubt(history.answers(), history.model_answers()) if self._learner else {}
+            doubt = self._learner.doubts(history) if self._learner else {}
             with self._fitted:
                 self._doubt = doubt
                 self._fitted_to = history.last_change

@@ -65,14 +65,20 @@ def _by_model(folder: Path, flags: dict[str, Any], limit: int, dry_run: bool, de
 
 
 def _on_page(folder: Path, who: str, port: int) -> None:
-    from cadcon_plugin.workflows.hardening.learning import open_learner, publish_again
+    from cadcon_plugin.workflows.hardening.learning import FolderLearner
     from cadcon_plugin.workflows.labelling.desk import Desk
     from cadcon_plugin.workflows.labelling.page_server import PageServer
 
-    server = PageServer(Desk(folder, open_learner, publish_again), who, port)
+    server = PageServer(Desk(folder, FolderLearner.open, _publish), who, port)
     click.echo(server.url)
     messages.say("Label at that address. Each answer is saved at once, and Ctrl-C stops the page.")
     # A browser of the terminal would not return.
     threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     with suppress(KeyboardInterrupt):
         server.run()
+
+
+def _publish(folder: Path) -> None:
+    from cadcon_plugin.workflows.hardening.harden import harden
+
+    harden(serialization_dir=folder, quiet=True)
