@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from cadcon_plugin.answers.history import DOUBT, RANDOM, History
 from cadcon_plugin.answers.log import AnswerLog
-from cadcon_plugin.answers.views import update_views
+from cadcon_plugin.answers.views import keep_views
 from cadcon_plugin.storage.files import seed_from
 
 RANDOM_ONE_IN = 3
@@ -30,7 +30,7 @@ def ask(log: AnswerLog, count: int, doubt: Mapping[str, float] | None = None) ->
                 break
             key, drawn = choice
             log.add(history.question_event(history.batch.texts[key], drawn))
-    update_views(log)
+    keep_views(log)
     return len(log.history.open_questions())
 
 

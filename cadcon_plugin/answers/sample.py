@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from cadcon_plugin.answers.batch import Batch
 from cadcon_plugin.answers.history import RANDOM, History
 from cadcon_plugin.console.errors import counted
+from cadcon_plugin.data.checks import text_key
 from cadcon_plugin.data.example import Example
 
 FEWEST_UNASKED = 10
@@ -60,12 +61,13 @@ def _drawn_rows(history: History, batch: Batch) -> Counter[str]:
 
 
 def rests_on(history: History) -> str:
-    """Such as "32 answers of this batch, 18 skipped, 150 others learnt"."""
+    """Such as "32 answers of this batch, 18 skipped, 150 earlier ones learnt"."""
     sample = sample_of(history)
-    others = len(history.answers()) - len(sample.answered)
+    others = set(map(text_key, history.answers())) - set(map(text_key, sample.answered))
+    are_earlier = all(reply.batch != history.batch_id for key in others for reply in history.replies[key].values())
     parts = [f"{counted(len(sample.answered), 'answer')} of this batch"]
     if sample.skipped:
         parts.append(f"{len(sample.skipped):,} skipped")
     if others:
-        parts.append(f"{counted(others, 'other')} learnt")
+        parts.append(f"{counted(len(others), 'earlier one' if are_earlier else 'other')} learnt")
     return ", ".join(parts)

@@ -29,11 +29,11 @@ def update_views(log: AnswerLog) -> None:
 
 
 def keep_views(log: AnswerLog) -> None:
-    """`update_views` for somebody who is labelling, and whom a slip in the sheet must not stop."""
+    """`update_views` for work that is under way, which a new slip in the sheet must not stop."""
     try:
         update_views(log)
     except CadconError as error:
-        messages.warn(f"{error} The answers that you give here are kept meanwhile.")
+        messages.warn(f"{error} Until then, the sheet is neither read nor written.")
 
 
 def _as_json(history: History) -> dict[str, Any]:

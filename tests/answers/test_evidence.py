@@ -28,7 +28,7 @@ def test_a_new_batch_has_no_score_and_its_own_questions():
     go(numbered(60, "comment"))
     evidence = weigh(sample_of(history()), {}, {}, LABELS)
     assert evidence.figures == {"answered": 0, "skipped": 0, "accuracy": None, "baseline_accuracy": None, "gain": None}
-    assert (evidence.is_shown, rests_on(history())) == (False, "0 answers of this batch, 4 others learnt")
+    assert (evidence.is_shown, rests_on(history())) == (False, "0 answers of this batch, 4 earlier ones learnt")
     assert [row["text"].split()[0] for row in rows() if not row["label"]] == ["comment"] * 4
     assert len(sample_of(history(), history().batches[0]).answered) == 4
 
@@ -62,7 +62,7 @@ def test_a_fully_labelled_target_scores_whole_and_rows_of_ones_own_choice_only_t
     go(None, [{"text": text, "label": "negative"} for text in (texts()[9], "mine", "mine too")], count=20)
     assert rests_on(history()) == "0 answers of this batch, 33 others learnt"
     go([row | {"label": "positive"} for row in numbered(70, "other")])
-    assert rests_on(history()) == "70 answers of this batch, 33 others learnt"
+    assert rests_on(history()) == "70 answers of this batch, 33 earlier ones learnt"
 
 
 def test_labelled_rows_that_another_folder_drew_score_with_any_seed():

@@ -9,11 +9,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cadcon_plugin import CadconError
+from cadcon_plugin.answers.asking import ask
+from cadcon_plugin.answers.log import AnswerLog
 from cadcon_plugin.answers.scheme import Scheme
 from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.tables.editing import DelimitedFile
 from cadcon_plugin.tables.reading import open_table
-from tests.answers.support import SHEET, TAGS, answers, cells, contents, fill, go, numbered, press, rows, save, texts
+from tests.answers.support import (
+    FOLDER,
+    SHEET,
+    TAGS,
+    answers,
+    cells,
+    contents,
+    fill,
+    go,
+    numbered,
+    press,
+    rows,
+    save,
+    texts,
+)
 
 ODD = ["=SUM(A1) is my café", "it was fine, really", "Naïve – but good 👍", "1/2", "two\nlines; here", "очень хорошо"]
 TARGET = [{"id": f"{number:03}", "text": text} for number, text in enumerate(ODD)]
@@ -98,6 +114,18 @@ def test_a_sheet_that_excel_holds_open_loses_no_answer(monkeypatch, capsys):
     fill({3: "positive"})
     go()
     assert cells() == ["negative", "positive", "", "positive"]
+
+
+def test_a_slip_in_the_sheet_stops_no_work_that_is_under_way(capsys):
+    go(numbered(9))
+
+    def keys():
+        fill({3: "postive"})
+        yield "1"
+
+    press(keys())
+    assert ask(AnswerLog(FOLDER), 4, {}) == 4
+    assert ('row 5: label "postive"' in capsys.readouterr().err, len(answers())) == (True, 1)
 
 
 def test_an_older_copy_gives_only_what_was_changed_in_it(capsys):

@@ -35,13 +35,13 @@ def test_every_answer_is_there_before_and_after_the_first_write(folder, labels):
 
 def test_only_the_answers_that_were_drawn_from_its_last_target_score():
     go(folder=ONE)
-    assert rests_on(history(ONE)) == "4 answers of this batch, 1 skipped, 7 others learnt"
+    assert rests_on(history(ONE)) == "4 answers of this batch, 1 skipped, 7 earlier ones learnt"
 
 
 def test_it_is_labelled_before_harden_has_seen_it():
     press("1", folder=ONE)
     go(folder=ONE)
-    assert rests_on(history(ONE)) == "5 answers of this batch, 7 others learnt"
+    assert rests_on(history(ONE)) == "5 answers of this batch, 7 earlier ones learnt"
 
 
 def test_a_new_target_scores_nothing_and_an_older_sheet_undoes_nothing():
@@ -49,5 +49,5 @@ def test_a_new_target_scores_nothing_and_an_older_sheet_undoes_nothing():
     go(numbered(9, "tweet"), folder=ONE)
     save(old, dict.fromkeys(range(8, 12), ""), ONE / "to_label.csv")
     go(folder=ONE)
-    assert rests_on(history(ONE)) == "0 answers of this batch, 11 others learnt"
+    assert rests_on(history(ONE)) == "0 answers of this batch, 11 earlier ones learnt"
     assert {row["text"].split()[0] for row in rows(ONE / "to_label.csv") if not row["label"]} == {"tweet"}
