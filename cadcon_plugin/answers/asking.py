@@ -31,7 +31,7 @@ def ask(log: AnswerLog, count: int, doubt: Mapping[str, float] | None = None) ->
             key, drawn = choice
             log.add(history.question_event(history.batch.texts[key], drawn))
     keep_views(log)
-    return len(log.history.open_questions())
+    return len(log.read().open_questions())
 
 
 def next_question(

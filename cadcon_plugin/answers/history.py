@@ -198,11 +198,15 @@ class History:
     def answer_event(self, text: Example, answer: Answer | None, who: str, via: str, **fields: Any) -> Event:
         """The event by which `who` gives an answer or, with None, takes theirs back.
 
-        With `overrules=True` it takes the place of everybody's. `drawn` is by default how the text was asked about.
+        With `overrules=True` it takes the place of everybody's. It belongs to the last batch that asked about the text,
+        since a sheet may be read only when the next batch comes.
         """
-        question = self.questions[self.batch_id].get(text_key(text))
+        key = text_key(text)
+        batches = [self.batch_id, *reversed(self._batches), None]
+        batch = next((each for each in batches if key in self.questions[each]), self.batch_id)
+        question = self.questions[batch].get(key)
         event = {"kind": "answer", **text_fields(text), "label": None if answer is None else sorted(answer)}
-        event |= {"who": who, "via": via, "batch": self.batch_id, "overrules": False}
+        event |= {"who": who, "via": via, "batch": batch, "overrules": False}
         return event | {"drawn": question.drawn if question else OWN} | fields
 
     def question_event(self, text: Example, drawn: str) -> Event:

@@ -24,7 +24,8 @@ def always(answer, sample):
 
 def test_a_new_batch_has_no_score_and_its_own_questions():
     go(numbered(30, "film"))
-    press("1212")
+    press("12")
+    fill({2: "negative", 3: "positive"})
     go(numbered(60, "comment"))
     evidence = weigh(sample_of(history()), {}, {}, LABELS)
     assert evidence.figures == {"answered": 0, "skipped": 0, "accuracy": None, "baseline_accuracy": None, "gain": None}

@@ -1,7 +1,7 @@
 """The blend of a harden folder, to be fitted again after each answer. No encoder is run, and torch is not loaded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -56,7 +56,8 @@ class FolderLearner:
     record: dict[str, Any]
     stamp: int
     _stores: list[StoredOpinions]
-    _learner: Learner | None = None
+    _learners: dict[tuple[str, ...], Learner] = field(default_factory=dict)
+    """By their labels. A fit to the first few answers may still lack "(none)"."""
 
     @classmethod
     def open(cls, folder: Path, history: History) -> Self | None:
@@ -115,14 +116,14 @@ class FolderLearner:
         current = set(map(history.scheme.current, trained))
         added = [label for label in history.scheme.labels if label not in current]
         labels = lessons.labels(trained, added)
-        if self._learner is None or self._learner.labels != labels:
+        if tuple(labels) not in self._learners:
             facts = zip(self._stores[1:], self.record["members"], strict=True)
             members = [Member(store, each["weight"], np.array(each["learnt_shares"])) for store, each in facts]
             priors = Priors.from_config(self.record["priors"])
-            self._learner = Learner(
-                labels, np.array(self.record["shares"]), members, lessons_of(history).target, priors
-            )
-        return self._learner
+            shares, target = np.array(self.record["shares"]), lessons_of(history).target
+            self._learners = dict(list(self._learners.items())[-1:])
+            self._learners[tuple(labels)] = Learner(labels, shares, members, target, priors)
+        return self._learners[tuple(labels)]
 
 
 def _unread(texts: Sequence[Text]) -> Opinion:
