@@ -68,7 +68,7 @@ def upgraded_decision(record: Mapping[str, Any]) -> dict[str, Any]:
     """A decision.json, or an ensemble's copy of one. Before goals were kept, only a temperature shows its goal."""
     temperature = record.get("temperature", 1.0)
     missing = {"temperature": temperature, "label": None, "threshold": None, "goals": {"calibration": temperature != 1}}
-    decision = missing | dict(record)
+    decision: dict[str, Any] = missing | dict(record)
     if decision.get("declining"):
         decision["declining"] = {"declined_share": 0, "rows": 0} | decision["declining"]
     return decision
