@@ -8,7 +8,7 @@ import cadcon_plugin
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
-from cadcon_plugin.evaluation.tags import memberships, tag_thresholds
+from cadcon_plugin.evaluation.tags import tag_thresholds
 from cadcon_plugin.readers.sources import read_source
 from cadcon_plugin.workflows.hardening.budget import validation_fraction
 from cadcon_plugin.workflows.planning.data import rows
@@ -23,7 +23,7 @@ def sample(split, size):
 
 
 def gold(examples, tags):
-    return memberships((each.target for each in examples), tags)
+    return Labels.of(tags).marks(each.target for each in examples)
 
 
 def _texts(examples):
@@ -37,8 +37,8 @@ def harden(given, test, seed, folder):
     chosen, plain = (each.predict(_texts(test)) for each in (run, cadcon_plugin.load(folder / "baseline")))
     return {
         "plain at 0.5": Labels.of(tags).chances(plain) >= 0.5,
-        "plain, tuned thresholds": memberships((each.labels for each in plain), tags),
-        "harden": memberships((each.labels for each in chosen), tags),
+        "plain, tuned thresholds": Labels.of(tags).marks(each.labels for each in plain),
+        "harden": Labels.of(tags).marks(each.labels for each in chosen),
     }
 
 

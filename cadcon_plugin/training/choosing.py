@@ -54,7 +54,7 @@ class FairRows:
         self,
         validation: Rows | None,
         tests: Mapping[str, list[Example]],
-        find_region: Callable[[], Region | None] = lambda: None,
+        find_region: Callable[[], Region | None] | None = None,
     ) -> tuple[Readings, dict[str, Readings]]:
         """What a choice is made on, and what it is shown on. Both default to the run's own.
 
@@ -67,6 +67,8 @@ class FairRows:
                 f"Chosen on your {counted(self.answers.count(), 'answer')}{skips} of the current batch, each as "
                 "predicted by a fit that had not learnt it."
             )
+            if find_region is not None and own.region is None:
+                self._warn_of_no_region("its answers were kept without their distances from other texts")
             return own, self._shown(tests or own_tests(self.path), own.region)
         shown: Mapping[str, list[Example]] = {}
         if validation is None:
@@ -79,7 +81,7 @@ class FairRows:
         self._tell_of_held_out(examples, source)
         if tests:
             shown = {name: held_apart(test, name, examples) for name, test in tests.items()}
-        region = find_region()
+        region = find_region() if find_region else None
         return read(self.model, self.labels, examples, "validation", region), self._shown(shown, region)
 
     @property
@@ -94,8 +96,11 @@ class FairRows:
         except CadconError as error:
             region, why_not = None, str(error)
         if region is None:
-            messages.warn(f"{self.path} will decline what it is unsure of, but not what is unlike its data: {why_not}.")
+            self._warn_of_no_region(why_not)
         return region
+
+    def _warn_of_no_region(self, why_not: str) -> None:
+        messages.warn(f"{self.path} will decline what it is unsure of, but not what is unlike its data: {why_not}.")
 
     @cached_property
     def _trained(self) -> set[str]:
