@@ -20,7 +20,7 @@ from cadcon_plugin.readers.sources import Source, read_source
 from cadcon_plugin.readers.storing import store_table
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.storage.run_files import is_run, read_record
-from cadcon_plugin.tables.memory import Data, Named
+from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.run_folder import RunChanged
 from cadcon_plugin.workflows.generation.generation import generate
 from cadcon_plugin.workflows.hardening.budget import validation_fraction
@@ -143,7 +143,7 @@ def _described(arguments: "Arguments", intake: Intake, last: Mapping[str, Any]) 
             f"more labels means with {setting_name('describe')}."
         )
     texts = (": ".join(filter(None, [spaced(label), scheme.descriptions.get(label)])) for label in scheme.labels)
-    table = Named({"text": list(texts), "label": list(scheme.labels)}, "the descriptions")
+    table = {"text": list(texts), "label": list(scheme.labels)}
     with messages.muted():
         data = read_data(table, {"exact_labels": True}, True, None, arguments.tests, ())
     data.validation = data.train

@@ -92,7 +92,8 @@ def publish(
         summary |= {"tests": tests | compare_tests(folder.baseline, stage, request.data.tests)}
         summary |= {"has_threshold": has_threshold, "declines": own.declining is not None}
         summary |= {"summary": advice_in_words(summary, folder.path), "seconds": request.clock.elapsed}
-        write_text(stage / PAGE, as_html(summary, request.inputs.data.given.path, folder.path), errors="replace")
+        source = request.inputs.data.given.path if request.inputs.has_file else "your descriptions"
+        write_text(stage / PAGE, as_html(summary, source, folder.path), errors="replace")
         write_json(stage / SUMMARY, {"format_version": FORMAT_VERSION} | summary)
         if findings is not None:
             write_verdicts(stage / VERDICTS, findings, earlier.get("shortcuts", ()), folder.path / VERDICTS)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.audit.findings import Finding
@@ -59,6 +61,11 @@ class Job:
     def member(self, run: Run) -> BlendMember:
         return BlendMember.at(run.path, self.labels, self.folder.opinions, pick_device(self.told.hints.device))
 
+    def train(self, config: Mapping[str, Any], folder: Path) -> Run:
+        """Descriptions would get every warning about too few rows, which the user can do nothing about."""
+        with nullcontext() if self.has_file else messages.muted():
+            return self.folder.train(config, folder)
+
     def key(self) -> str:
         """A hash of all that a study depends on. Data is known by what it holds, and not by where it is."""
         experiment = Experiment.from_config(self.config).to_config()
@@ -100,7 +107,7 @@ def run_study(job: Job) -> Study:
     remedies = Remedies.of(findings, own, job.settings.worth_treating, job.labels.multi_label)
     messages.say(f"To be treated: {listing(remedies.terms, 12) or 'nothing'}.")
     messages.say("\nThe baseline.")
-    baseline = job.folder.train({"use_counterfactuals": False} | job.config, job.folder.baseline)
+    baseline = job.train({"use_counterfactuals": False} | job.config, job.folder.baseline)
     scorer = ValidationScorer(job.data, remedies, job.told.seed)
     first = _trial(BASELINE if job.has_file else DESCRIBED, baseline, job, scorer)
     context = CandidateContext(
@@ -140,7 +147,7 @@ def _train_candidates(
             left_out.append(recipe)
             continue
         messages.say(f"\nThe candidate {recipe.name}.")
-        run = job.folder.train(config, job.folder.candidates / recipe.name)
+        run = job.train(config, job.folder.candidates / recipe.name)
         trials.append(_trial(recipe, run, job, scorer))
     return trials, left_out
 
