@@ -20,7 +20,7 @@ from cadcon_plugin.models.adjusted import Predicting
 from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.declining import Region
 from cadcon_plugin.storage.files import read_versioned, write_json
-from cadcon_plugin.storage.run_files import HELD_OUT as HELD_OUT
+from cadcon_plugin.storage.run_files import HELD_OUT
 from cadcon_plugin.training.readings import Readings
 
 FORMAT_VERSION = 1
