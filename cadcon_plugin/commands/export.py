@@ -19,10 +19,11 @@ from cadcon_plugin.commands import _options
 @click.option("--texts", metavar="FILE", help="Texts to check the export on.  [default: the run's own data]")
 @_options.include_package
 def command(run: Path, output: Path, precision: Any, texts: str | None) -> None:
-    """Export a run's classifier to ONNX, for faster prediction on a CPU and for other runtimes.
+    """Export a classifier or a blend to ONNX, for faster prediction on a CPU and for other runtimes.
 
     Nothing is written unless the export gives the run's probabilities, in int8 to within 0.05.
-    DIR works as a RUN for predict and evaluate, and DIR/model opens in ONNX Runtime and Optimum. Needs the onnx extra.
+    DIR works as a RUN for predict and evaluate, and a classifier's DIR/model opens in ONNX Runtime and Optimum.
+    Needs the onnx extra.
     """
     from cadcon_plugin.console import messages
     from cadcon_plugin.training.export import export

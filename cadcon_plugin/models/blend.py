@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
@@ -21,12 +20,13 @@ from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import TAG_METRICS
 from cadcon_plugin.evaluation.tags import tag_thresholds
-from cadcon_plugin.models.answers import CHUNK, WithVectors
+from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
-from cadcon_plugin.models.blend_member import MEMBERS, BlendMember, label_shares
+from cadcon_plugin.models.blend_member import BlendMember, label_shares
 from cadcon_plugin.models.decision import ClassWeights, Decision, LabelModel, Threshold
-from cadcon_plugin.models.settings_file import read_settings, write_settings
+from cadcon_plugin.models.saved_blend import MEMBERS, blend_predictions, read_blend
+from cadcon_plugin.models.settings_file import write_settings
 
 
 @Model.register("blend")
@@ -141,14 +141,8 @@ class Blend(LabelModel):
 
     def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
         """The members' vectors, side by side."""
-        predictions: list[Prediction] = []
-        vectors = []
-        for start in range(0, len(texts), CHUNK):
-            chunk = texts[start : start + CHUNK]
-            opinions = [each.read(chunk) if self._loaded else each.opinion(chunk) for each in self.members]
-            predictions += self.layer.predictions(chunk, opinions, self.thresholds)
-            vectors.append(np.hstack([each.vectors for each in opinions]))
-        return predictions, np.concatenate(vectors) if vectors and vectors[0].size else None
+        members = [each.read if self._loaded else each.opinion for each in self.members]
+        return blend_predictions(self.layer, members, texts, self.thresholds)
 
     def metric_names(self) -> Sequence[str]:
         return (*TAG_METRICS, *super().metric_names())
@@ -176,8 +170,7 @@ class Blend(LabelModel):
 
     def open(self, folder: Path, store: Path | None = None, device: str = "cpu") -> None:
         """As `load`, but a member is loaded only when it meets a text that has no opinion in `store`."""
-        keys = ("labels", "multi_label", "member_labels", "members", "threshold", "tag_thresholds")
-        saved: dict[str, Any] = dict(zip(keys, read_settings(folder / MEMBERS, *keys), strict=True))
+        saved = read_blend(folder)
         self._labels = Labels.from_json(saved)
         known = self._labels.named(saved["member_labels"])
         self.members = [BlendMember.from_json(each, folder, known, store, device) for each in saved["members"]]

@@ -15,6 +15,7 @@ from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import classification_metrics
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.decision import label_weights
+from cadcon_plugin.models.saved_blend import MEMBERS
 from cadcon_plugin.models.settings_file import read_settings
 from cadcon_plugin.storage.files import digest
 from cadcon_plugin.storage.links import link_or_copy
@@ -29,8 +30,6 @@ from cadcon_plugin.storage.run_files import (
 )
 from cadcon_plugin.storage.upgrades.run import upgraded_config
 from cadcon_plugin.storage.written import file_hash
-
-MEMBERS = "blend.json"
 
 
 @dataclass

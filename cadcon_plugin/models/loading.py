@@ -12,6 +12,7 @@ from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import Adjusted
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.models.quick_start import is_export
 from cadcon_plugin.models.settings_file import CLASSIFIER_RULES, read_rules
 from cadcon_plugin.storage.run_files import (
     CONFIG,
@@ -34,7 +35,7 @@ def load_run(run: Path, device: Device) -> Model:
     except CadconError as error:
         plugins = read_record(run)["plugins"]
         raise CadconError(f"{error}\nThe run used the plugin {listing(plugins)}." if plugins else error) from None
-    require_whole_model(run, is_export=model.registered_name() == "onnx_classifier")
+    require_whole_model(run, is_export(run, config["model"]))
     model.load(run / "model")
     return _ready(model, run / "model", device)
 

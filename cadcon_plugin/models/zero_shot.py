@@ -3,21 +3,23 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.label_space import Labels
-from cadcon_plugin.data.labels import label_key, labels_of
+from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.heads import AUTO_CLASS
+from cadcon_plugin.encoder.onnx_graph import GRAPH
 from cadcon_plugin.encoder.pretrained import check_max_length, load_network, load_tokenizer
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Output
 from cadcon_plugin.models.classifier import Classifier
 from cadcon_plugin.models.decision import Decision, LabelModel
+from cadcon_plugin.models.hypotheses import entailment_column, zero_shot_predictions
+from cadcon_plugin.models.onnx_classifier import OnnxClassifier
 
 
 @Model.register("zero_shot")
@@ -56,31 +58,11 @@ class ZeroShot(LabelModel):
 
     @torch.no_grad()
     def predict(self, texts: Sequence[Text]) -> list[Prediction]:
-        chances = self.reader.probabilities(self.reader.encode(beside_hypotheses(texts, self.hypotheses))).numpy()
-        return zero_shot_predictions(
-            texts, self.labels, chances[:, entailment_column(self.reader.labels, self.backbone)]
-        )
+        return zero_shot_predictions(self.reader, self.backbone, self.hypotheses, texts)
 
     def save(self, folder: Path) -> None:
         self.reader.save(folder)
 
     def load(self, folder: Path) -> None:
+        self.reader = (OnnxClassifier if (folder / GRAPH).exists() else Classifier)(self.backbone)
         self.reader.load(folder)
-
-
-def entailment_column(labels: Sequence[str], name: str) -> int:
-    for column, label in enumerate(labels):
-        if label_key(label).startswith("entail"):
-            return column
-    raise CadconError(f'"{name}" has the labels {listing(labels)}, and none is entailment. Use an NLI model.')
-
-
-def beside_hypotheses(texts: Sequence[Text], hypotheses: Mapping[str, str]) -> list[Example]:
-    wholes = (" ".join(filter(None, [each.text, each.text_pair])) for each in texts)
-    return [Example(whole, text_pair=hypothesis) for whole in wholes for hypothesis in hypotheses.values()]
-
-
-def zero_shot_predictions(texts: Sequence[Text], labels: Labels, entailed: np.ndarray) -> list[Prediction]:
-    """`entailed` has the probability of entailment for each pair of `beside_hypotheses`."""
-    log_odds = Labels(labels, multi_label=True).logits(entailed.reshape(len(texts), len(labels)))
-    return labels.predictions(texts, labels.probabilities(log_odds))

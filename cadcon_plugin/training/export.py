@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,23 @@ from cadcon_plugin.console.errors import CadconError, import_extra, not_one_of, 
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.encoder.onnx_graph import GRAPH
+from cadcon_plugin.encoder.tokens import Tokens
 from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.base import Model
+from cadcon_plugin.models.blend import Blend
 from cadcon_plugin.models.classifier import Classifier
+from cadcon_plugin.models.hypotheses import beside_hypotheses
 from cadcon_plugin.models.linear_probe import LinearProbe
+from cadcon_plugin.models.saved_blend import MEMBERS, read_blend
+from cadcon_plugin.models.settings_file import write_settings
+from cadcon_plugin.models.zero_shot import ZeroShot
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import write_json, write_text, writing
 from cadcon_plugin.storage.run_files import ADJUSTMENT, CARD, CONFIG, METRICS, RECORD, read_record
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.export_check import TOLERANCES, ExportCheck, NumberFormat, compare, texts_to_check
-from cadcon_plugin.training.model_card import export_card
+from cadcon_plugin.training.model_card import export_card, without_paths
 from cadcon_plugin.training.onnx_writing import write_classifier
 from cadcon_plugin.training.quantizing import Quantizer
 from cadcon_plugin.training.run import Run
@@ -31,6 +37,9 @@ from cadcon_plugin.training.run import Run
 _TRAINING_READER_SETTINGS = ("where", "label_file", "checks")
 _FLOAT_SHARES = (0, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 _RANKING_TEXTS = 8
+
+Graphs = dict[Path, Callable[[Sequence[Example]], list[Tokens]]]
+"""The path of each graph that was written, with what turns texts into its input."""
 
 
 def export(
@@ -50,7 +59,7 @@ def export(
     _check_request(source, target, precision)
     run = Run(source, "cpu")
     model = run.model.unwrapped()
-    _require_exportable(model, source)
+    _require_exportable(model, str(source))
     examples = texts_to_check(run, texts, precision)
     adjustment = Adjustment.of(source / "model", model)
     with writing(target):
@@ -68,7 +77,7 @@ def export(
         if target.exists():
             target.rmdir()
         folder.rename(target)
-    _tell_of_thresholds(adjustment, target, precision)
+    _tell_of_thresholds(model, adjustment, target, precision)
     return check
 
 
@@ -83,27 +92,62 @@ def _check_request(source: Path, target: Path, precision: str) -> None:
         raise CadconError(f"{target} lies in the model that is exported. Give another folder.")
 
 
-def _require_exportable(model: Model, source: Path) -> None:
-    if type(model) not in (Classifier, LinearProbe):
-        raise CadconError(f'Only a "classifier" or a "linear_probe" can be exported, and {source} has {model.title()}.')
+def _require_exportable(model: Model, holder: str) -> None:
+    if isinstance(model, Blend):
+        for member in model.members:
+            _require_exportable(member.load().unwrapped(), f"the member {member.folder}")
+    elif type(model.reader if isinstance(model, ZeroShot) else model) not in (Classifier, LinearProbe):
+        raise CadconError(
+            f'Only a "classifier", a "linear_probe", a "zero_shot" or a "blend" of those can be exported, and only '
+            f"once. In {holder} is {model.title()}."
+        )
 
 
-def _write_run(run: Run, adjustment: Adjustment, folder: Path) -> dict[Path, Classifier]:
-    """A run that predicts, in fp32. Gives the path of each graph in it, with the model that it was made from."""
+def _write_run(run: Run, adjustment: Adjustment, folder: Path) -> Graphs:
+    """A run that predicts, in fp32. A classifier's graph holds its temperature, for other runtimes."""
     model = run.model.unwrapped()
-    assert isinstance(model, Classifier)
-    with_vectors = bool(adjustment.declining and adjustment.declining.region)
-    settings = write_classifier(
-        model, run.path / "model", folder / "model", adjustment.temperature, with_vectors, adjustment.tag_thresholds
-    )
+    source = run.path / "model"
+    target = folder / "model"
+    if isinstance(model, Classifier):
+        with_vectors = bool(adjustment.declining and adjustment.declining.region)
+        temperature = adjustment.temperature
+        settings = write_classifier(model, source, target, temperature, with_vectors, adjustment.tag_thresholds)
+        graphs: Graphs = {target / GRAPH: model.encode}
+        adjustment = adjustment.folded()
+    else:
+        settings, graphs = _write_part(model, source, target)
     if (run.path / ADJUSTMENT).exists():
-        write_json(folder / ADJUSTMENT, adjustment.folded().to_json())
+        write_json(folder / ADJUSTMENT, adjustment.to_json())
     write_json(folder / CONFIG, _config(run.config, settings))
     write_json(folder / METRICS, run.metrics)
     record = {key: value for key, value in read_record(run.path).items() if key in ("format_version", "versions")}
     write_json(folder / RECORD, record | {"plugins": []})
     _seal(folder)
-    return {folder / "model" / GRAPH: model}
+    return graphs
+
+
+def _write_part(model: Model, source: Path, target: Path) -> tuple[dict[str, Any], Graphs]:
+    """A blend, or a member of one with its vectors. Gives the config that opens it."""
+    if isinstance(model, Classifier):
+        return write_classifier(model, source, target, with_vectors=True), {target / GRAPH: model.encode}
+    if isinstance(model, ZeroShot):
+        reader = model.reader
+        write_classifier(reader, source, target)
+        hypotheses = model.hypotheses
+        settings = without_paths(model.to_config()) | {"hypotheses": hypotheses}
+        return settings, {target / GRAPH: lambda texts: reader.encode(beside_hypotheses(texts, hypotheses))}
+    assert isinstance(model, Blend)
+    records = []
+    graphs: Graphs = {}
+    for member in model.members:
+        name = member.folder.name
+        settings, own = _write_part(member.load().unwrapped(), member.folder, target / name)
+        records.append(member.to_json(name) | {"model": settings, "key": f"{member.key}-onnx"})
+        graphs |= own
+    model.layer.save(target)
+    write_settings(target / MEMBERS, **read_blend(source) | {"members": records})
+    rule = {name: model.to_config()[name] for name in ("type", "positive_label", "threshold", "tag_threshold")}
+    return rule | {"runs": [record["folder"] for record in records]}, graphs
 
 
 def _seal(folder: Path) -> None:
@@ -123,7 +167,7 @@ def _config(config: dict[str, Any], model: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checked(
-    run: Run, folder: Path, graphs: dict[Path, Classifier], examples: Sequence[Example], precision: NumberFormat
+    run: Run, folder: Path, graphs: Graphs, examples: Sequence[Example], precision: NumberFormat
 ) -> ExportCheck:
     """For int8, the graphs are quantized with ever more layers left in fp32, until they pass."""
     expected = run.model.predict(examples)
@@ -140,8 +184,8 @@ def _checked(
             "was written. Use the run as it is."
         )
     quantizers = [
-        Quantizer(path, folder.parent / f"graph-{number}", model.encode(examples[:_RANKING_TEXTS]))
-        for number, (path, model) in enumerate(graphs.items())
+        Quantizer(path, folder.parent / f"graph-{number}", encode(examples[:_RANKING_TEXTS])[:_RANKING_TEXTS])
+        for number, (path, encode) in enumerate(graphs.items())
     ]
     layers = sum(len(each.layers) for each in quantizers)
     for share in _FLOAT_SHARES:
@@ -156,8 +200,8 @@ def _checked(
     )
 
 
-def _tell_of_thresholds(adjustment: Adjustment, target: Path, precision: NumberFormat) -> None:
-    if adjustment.threshold is not None:
+def _tell_of_thresholds(model: Model, adjustment: Adjustment, target: Path, precision: NumberFormat) -> None:
+    if adjustment.threshold is not None and isinstance(model, Classifier):
         messages.note(
             f'The graph gives logits. As the model card says, answer "{adjustment.label}" when its share of the '
             f"softmax is at least {adjustment.threshold!r}. cadcon does so itself."

@@ -1,11 +1,14 @@
 """Comparing an export with its run, on texts like the user's."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, setting_name
 from cadcon_plugin.data.example import Example
@@ -13,6 +16,7 @@ from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.readers.unlabelled import as_examples, filled_texts
+from cadcon_plugin.storage.run_files import read_record
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.datasets import read_again
 from cadcon_plugin.training.run import Run
@@ -74,5 +78,14 @@ def texts_to_check(run: Run, given: Data, precision: NumberFormat) -> list[Examp
         messages.note(f"The data of {run.path} cannot be read again, so the export is checked on a few other texts.")
         return as_examples([(text, text) if run.columns["text_pair"] else text for text in _STAND_INS])
     # A model is sure of what it trained on, and there rounding moves it least.
-    texts = [each for part in (data.target, data.validation, data.train) for each in fixed_sample(part, most)]
+    parts = (_blended_target(run), data.target, data.validation, data.train)
+    texts = [each for part in parts for each in fixed_sample(part, most)]
     return [replace(each, variants=()) for each in texts[:most]]
+
+
+def _blended_target(run: Run) -> Sequence[Example]:
+    """harden gives a blend its target texts in a file of lessons."""
+    if lessons := run.config["model"].get("lessons"):
+        with suppress(CadconError):
+            return Lessons.read(Path(read_record(run.path)["working_dir"], lessons)).target
+    return ()

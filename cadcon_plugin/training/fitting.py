@@ -65,6 +65,8 @@ class Fitting:
         self._noise_seconds = time.perf_counter() - started
         check_roles(self.model, self._first_epoch)
         self._trained_on = count_examples(self.model, self._first_epoch)
+        if self.model.unwrapped().solves and data.answers:
+            self._trained_on["answers"] = len(data.answers)
 
     def _solve(self, examples: Sequence[Example]) -> None:
         inner = self.model.unwrapped().to(self.cluster.accelerator.device)

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from cadcon_plugin.encoder.model_terms import Terms, read_card, terms_of
+from cadcon_plugin.models.saved_blend import MEMBERS
 from cadcon_plugin.storage.run_files import is_run
 
 CARD_KEY = "cadcon_lineage"
 """In the header of our cards, so that a model that starts from one of ours inherits the list."""
 _STARTS = ("backbone", "runs")
 _TEACHERS = (
-    *("guides", "model", "masked_lm", "encoder", "forward_model", "backward_model"),
+    *("model", "masked_lm", "encoder", "forward_model", "backward_model"),
     *("judge", "second_judge", "filler", "flip_classifier", "flip_nli"),
 )
 
@@ -30,22 +31,27 @@ class Lineage:
         """`loaded` names the models that training used, among them defaults that the config leaves open."""
         parts = [config["model"], config.get("augmenters", [])]
         starts = [cls.of_model(name) for _, name in _named(parts, _STARTS)]
-        named = [name for _, name in _named(parts, _STARTS)]
+        started_from = _distinct(terms for start in starts for terms in start.started_from)
+        inherited = [terms for start in starts for terms in start.learnt_from]
+        known = {name for _, name in _named(parts, _STARTS)} | {terms.name for terms in (*started_from, *inherited)}
         teachers = []
         for holder, name in [*_named(parts, _TEACHERS), *(({}, name) for name in sorted(loaded))]:
             if holder.get("type") == "openai":
                 teachers.append(Terms(name, "the terms of the service that ran it"))
-            elif name not in named:
+            elif name not in known:
                 teachers += cls.of_model(name).everything
-            named.append(name)
-        started_from = _distinct(terms for start in starts for terms in start.started_from)
-        inherited = [terms for start in starts for terms in start.learnt_from]
+            known.add(name)
         return cls(started_from, _distinct([*inherited, *teachers], without=started_from))
 
     @classmethod
     def of_model(cls, name: str) -> Self:
         """Of one of our runs or models, what its card lists. Of any other model, that model."""
-        name = str(Path(name, "model")) if is_run(Path(name)) else name
+        path = Path(name)
+        if is_run(path):
+            name = str(path / "model")
+        elif (path.parent / MEMBERS).exists():
+            # A blend's members have no cards of their own.
+            name = str(path.parent)
         return cls.in_card(name) or cls((terms_of(name),))
 
     @classmethod

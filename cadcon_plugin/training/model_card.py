@@ -25,27 +25,37 @@ Or, with no cadcon:
     session = onnxruntime.InferenceSession("path/to/the/run/model/model.onnx")
     [logits] = session.run(["logits"], dict(tokenizer(texts, padding=True, truncation=True, return_tensors="np")))
 """
+_TAGS_ELSEWHERE = (
+    " `pipeline(..., top_k=None)` gives the sigmoids, and `tag_thresholds` in `config.json` has the thresholds."
+)
+_CADCON_ONLY = """
+The graphs give only a part of the answer, so this model needs cadcon, which runs it without PyTorch.
+"""
 _LATER_CHOICES = """
 cadcon also applies what `cadcon threshold` and `cadcon calibrate` chose, from `decision.json`. A plain
 `transformers.pipeline` does not, and never declines to answer.
 """
 
 
-def model_card(experiment: Experiment, metrics: dict[str, Any]) -> str:
-    """Inside `pinned_revisions`, the card also lists the models that were loaded there."""
+def model_card(experiment: Experiment, metrics: dict[str, Any], run: Path | None = None) -> str:
+    """Inside `pinned_revisions`, the card also lists the models that were loaded there.
+
+    A card that replaces the one in `run` keeps that one's list of models.
+    """
     config = experiment.to_config()
     model = experiment.model.unwrapped()
     recipe = without_paths({key: config[key] for key in ("seed", "augmenters", "model", "trainer")})
     indented = "\n".join(f"    {line}" for line in json.dumps(recipe, indent=2, ensure_ascii=False).splitlines())
-    use = _LATER_CHOICES * bool(model.labels) + _tag_use(getattr(model, "tag_thresholds", None))
+    use = _LATER_CHOICES * isinstance(model, Classifier) + _tag_use(model, getattr(model, "tag_thresholds", None))
     library = "transformers" if isinstance(model, Classifier) else "cadcon"
-    card = _card(model, Lineage.of_config(config, loaded_models()), library, metrics, use)
+    lineage = (run and Lineage.in_card(str(run / "model"))) or Lineage.of_config(config, loaded_models())
+    card = _card(model, lineage, library, metrics, use)
     return f"{card}\n## Recipe\n\n{indented}\n"
 
 
 def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Adjustment, check: str) -> str:
     """`check` says in words how the export compares with `run`."""
-    use = _ONNX_USE if isinstance(model, Classifier) else ""
+    use = _ONNX_USE if isinstance(model, Classifier) else _CADCON_ONLY
     use += f"\n{check} The scores below are of the model before its export.\n"
     if adjustment.threshold is not None:
         use += (
@@ -57,19 +67,19 @@ def export_card(run: Path, model: Model, metrics: dict[str, Any], adjustment: Ad
             f"cadcon declines some texts, for an accuracy of {100 * adjustment.declining.accuracy:g}% on the rest. "
             "Other runtimes, and a plain `pipeline`, answer every text, and that accuracy does not hold in them.\n"
         )
-    use += _tag_use(adjustment.tag_thresholds)
+    use += _tag_use(model, adjustment.tag_thresholds)
     with pinned_revisions(read_record(run)["revisions"]) as loaded:
         lineage = Lineage.in_card(str(run / "model")) or Lineage.of_config(read_config(run), list(loaded))
     return _card(model, lineage, "onnx" if isinstance(model, Classifier) else "cadcon", metrics, use)
 
 
-def _tag_use(thresholds: Mapping[str, float] | None) -> str:
+def _tag_use(model: Model, thresholds: Mapping[str, float] | None) -> str:
     if not thresholds:
         return ""
+    elsewhere = _TAGS_ELSEWHERE * isinstance(model, Classifier)
     rows = "".join(f"| {_escape(tag)} | {threshold:.4g} |\n" for tag, threshold in thresholds.items())
     return (
-        "\nA text has any number of tags: each whose sigmoid reaches its threshold. `pipeline(..., top_k=None)` gives "
-        "the sigmoids, and `tag_thresholds` in `config.json` has the thresholds.\n\n"
+        f"\nA text has any number of tags: each whose sigmoid reaches its threshold.{elsewhere}\n\n"
         f"| Tag | Threshold |\n| --- | --- |\n{rows}"
     )
 
@@ -82,7 +92,7 @@ def without_paths(value: Any, key: str = "") -> Any:
         return [without_paths(item, key) for item in value]
     is_path = isinstance(value, str) and (
         os.path.exists(value)
-        or (key in ("backbone", "runs", "guides") and not is_on_hub(value))
+        or (key in ("backbone", "runs", "lessons", "opinions") and not is_on_hub(value))
         or value.startswith(("/", "~/"))
     )
     return Path(value).name or value if is_path else value
@@ -96,13 +106,14 @@ def _header(model: Model, lineage: Lineage, library: str) -> str:
     for terms in lineage.started_from:
         bases += terms.made_from if terms.is_folder else [terms.name]
     licences = {terms.licence for terms in lineage.started_from}
+    own: dict[str, Any] = {CARD_KEY: lineage.for_card()}
     header: str = ModelCardData(
         base_model=bases[0] if len(bases) == 1 else bases or None,
         license=next(iter(licences), None) if len(licences) <= 1 else "other",
         library_name=library,
         pipeline_tag="text-classification" if model.labels else "token-classification",
         tags=["cadcon"],
-        **{CARD_KEY: lineage.for_card()},
+        **own,
     ).to_yaml()
     return header
 
@@ -134,6 +145,8 @@ def _card(model: Model, lineage: Lineage, library: str, metrics: dict[str, Any],
     labels = f"Labels: {', '.join(map(_escape, model.labels))}.\n" if model.labels else ""
     answers = counts.get("answers") or len(metrics.get("held_out_answers", ()))
     answered = f" It also learnt from {counted(answers, 'answer')} about target texts." if answers else ""
+    epoch = metrics["best_epoch"]
+    chosen = f" Epoch {epoch} was chosen by `{metrics['validation_metric']}` on validation data." if epoch else ""
     return f"""---
 {_header(model, lineage, library)}
 ---
@@ -141,8 +154,7 @@ def _card(model: Model, lineage: Lineage, library: str, metrics: dict[str, Any],
 # A `{model.registered_name()}` model trained with cadcon {cadcon_plugin.__version__}
 
 {labels}Trained on {counts["originals"]:,} originals, {counts["counterfactuals"]:,} counterfactuals and \
-{counts["other_variants"]:,} other variants.{answered} Epoch {metrics["best_epoch"]} was chosen by \
-`{metrics["validation_metric"]}` on validation data.
+{counts["other_variants"]:,} other variants.{answered}{chosen}
 
 ## What it is made from
 

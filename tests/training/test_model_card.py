@@ -32,10 +32,11 @@ def test_limits_that_an_author_states_elsewhere_are_known_with_no_network(name, 
 
 def test_the_card_lists_every_model_and_a_later_run_inherits_them(config, tiny):
     start = with_card(tiny, "start", "---\nlicense: mit\nbase_model: [some/base]\ndatasets: [a-set]\n---\n")
-    guide = with_card(tiny, "guide", "---\nlicense: apache-2.0\n---\nIts data is for non-commercial use.")
+    writer = with_card(tiny, "writer", "---\nlicense: apache-2.0\n---\nIts data is for non-commercial use.")
     rows = [[f"oh {text}", label if at < 5 else ""] for at, (text, label, _) in enumerate(review_rows(12)[1:])]
     probe = {
-        "model": {"type": "linear_probe", "backbone": start, "guides": [guide]},
+        "model": {"type": "linear_probe", "backbone": start},
+        "augmenters": [{"type": "ssmba", "masked_lm": writer}],
         "target_data_path": write_csv("target.csv", [["text", "label"], *rows]),
     }
     cadcon_plugin.train(config | probe, "first", "trainer.epochs=0")
@@ -45,7 +46,7 @@ def test_the_card_lists_every_model_and_a_later_run_inherits_them(config, tiny):
     for path in ("first/model/README.md", "second/model/README.md"):
         card, header = Path(path).read_text(), metadata_load(path)
         assert "| start (made from some/base) | started from it | mit | None stated |" in card
-        assert '| guide | learnt from it | apache-2.0 | Its card says "non-commercial".' in card
+        assert '| writer | learnt from it | apache-2.0 | Its card says "non-commercial".' in card
         assert "training sets: a-set." in card
         assert (header["base_model"], header["license"], header["library_name"]) == ("some/base", "mit", "transformers")
 
