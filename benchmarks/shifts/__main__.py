@@ -1,8 +1,11 @@
-"""`harden` with 0 to 200 answers beside its peers, on seven natural shifts. It goes on where it stopped.
+"""`harden` with 0 to 200 answers beside its peers, on twelve natural shifts. It goes on where it stopped.
 
 pip install -r benchmarks/peers.txt
-python -m benchmarks.seven_shifts runs/seven    # run what the results lack, on one thread; start one for each core
-python -m benchmarks.seven_shifts               # write the tables and the picture
+python -m benchmarks.shifts runs/shifts    # train the members that the folder lacks, and score the blend on them
+python -m benchmarks.shifts                # write the tables and the picture
+
+Members are stored, so after a change to the blend the same command runs no encoder. It uses one thread: start one for
+each core. With --small it takes about two hours of one core for a seed.
 """
 
 import argparse
@@ -11,45 +14,39 @@ from itertools import product
 from pathlib import Path
 
 import torch
-from benchmarks.seven_shifts.hardened import ROUNDS, harden
-from benchmarks.seven_shifts.kept import is_kept, keep, kept, scores_in_domain
-from benchmarks.seven_shifts.peers import PEERS, WITHOUT_ANSWERS
-from benchmarks.seven_shifts.tables import publish
-from benchmarks.seven_shifts.tasks import SEEDS, TASKS, Job, read
 from filelock import FileLock, Timeout
 
+from benchmarks.jobs import Job
+from benchmarks.shifts.measures import KEPT, keep, kept, measure
+from benchmarks.shifts.members import STARTS, path_of, store
+from benchmarks.shifts.tables import publish
+from benchmarks.shifts.tasks import ABOUT, SEEDS
 from cadcon_plugin.hardware.allocator import keep_freed_memory
-
-
-def _peer(name, job):
-    if not is_kept(job, name):
-        predict = PEERS[name](job)
-        test = read(job.task, "test") if name in WITHOUT_ANSWERS else ()
-        keep(job, name, predict, **({"in_domain": scores_in_domain(test, predict(test))} if test else {}))
-
-
-METHODS = [*PEERS, "harden"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--tasks", nargs="+", choices=ABOUT, default=ABOUT)
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
-    parser.add_argument("--rounds", nargs="*", type=int, default=ROUNDS, help="the numbers of answers for harden")
+    parser.add_argument("--starts", nargs="+", choices=STARTS, default=STARTS)
+    parser.add_argument("--small", action="store_true", help="600 target texts, 600 to test, and two epochs")
     arguments = parser.parse_args()
     if arguments.folder is None:
         return publish(kept())
     keep_freed_memory()
     torch.set_num_threads(1)
-    for task, method, seed in product(arguments.tasks, arguments.methods, arguments.seeds):
+    for seed, task in product(arguments.seeds, arguments.tasks):
         job = Job(arguments.folder, task, seed)
         job.folder.mkdir(parents=True, exist_ok=True)
         # Another process has it.
-        with suppress(Timeout), FileLock(job.folder / f"{method}.lock", blocking=False):
-            harden(job, arguments.rounds) if method == "harden" else _peer(method, job)
-            print(f"{task}, {method}, seed {seed}", flush=True)
+        with suppress(Timeout), FileLock(job.folder / "lock", blocking=False):
+            for start in (start for start in arguments.starts if not path_of(job, start).exists()):
+                store(job, start, arguments.small)
+            facts, results = measure(job)
+            with FileLock(arguments.folder / f"{KEPT.name}.lock"):
+                keep(job, facts, results)
+            print(f"{task}, seed {seed}", flush=True)
 
 
 if __name__ == "__main__":

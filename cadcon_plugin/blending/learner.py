@@ -20,6 +20,8 @@ FOLDS = 10
 _NEW_LABEL_FREEDOM = 4.0
 # The estimate of the target's label shares starts from so many texts with the training shares.
 _PRIOR_TEXTS = 10
+# A member is idle if fewer than this share of the answers would change without it.
+_LEAST_INFLUENCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,11 @@ class Learner:
         fit = self._problem(answers, model_answers).fit(np.arange(len(answers)))
         return self._guesses(fit, self._texts(texts), thresholds)
 
-    def influence(self, answers: Sequence[Example], model_answers: Sequence[Example] = ()) -> np.ndarray:
-        """For each member, the share of the target texts whose answer would change without its logits and vectors."""
+    def idle_member(self, answers: Sequence[Example], model_answers: Sequence[Example] = ()) -> int | None:
+        """The number of the member that matters least, if the target texts get nearly the same answers without it."""
+        # A few texts cannot show that.
+        if len(self.members) == 1 or len(self.target) * _LEAST_INFLUENCE < 1:
+            return None
         fit = self._problem(answers, model_answers).fit(np.arange(len(answers)))
         marks = self._guesses(fit, self._target, None).marks
         shares = []
@@ -139,7 +144,7 @@ class Learner:
             weights[columns] = 0
             without = _Fit(others * fit.member_weights.sum() / others.sum(), weights)
             shares.append(1 - self.labels.right(marks, self._guesses(without, self._target, None).marks).mean())
-        return np.array(shares)
+        return int(np.argmin(shares)) if min(shares) < _LEAST_INFLUENCE else None
 
     def held_out(
         self,

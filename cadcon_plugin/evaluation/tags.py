@@ -1,18 +1,11 @@
 """Thresholds where a text has any number of labels."""
 
-from collections.abc import Collection, Iterable, Sequence
-
 import numpy as np
 
 from cadcon_plugin.evaluation.operating_points import threshold_for
 
 # With this many validation texts of a tag, its own best threshold counts as much as the shared one.
 _TEXTS_FOR_HALF = 20
-
-
-def memberships(sets: Iterable[Collection[str] | None], tags: Sequence[str]) -> np.ndarray:
-    """(texts, tags): whether each text has each tag."""
-    return np.array([[tag in (own or ()) for tag in tags] for own in sets], dtype=bool).reshape(-1, len(tags))
 
 
 def tag_thresholds(gold: np.ndarray, chances: np.ndarray) -> np.ndarray:

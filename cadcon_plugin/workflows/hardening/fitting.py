@@ -34,8 +34,6 @@ from cadcon_plugin.workflows.hardening.study import Job, Study
 
 BLEND = "blend"
 _SHARED_SETTINGS = ("class_weights", "positive_label", "threshold", "tag_threshold")
-# A member is dropped if the blend would answer fewer than this share of the target texts otherwise without it.
-_LEAST_INFLUENCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,9 @@ def fit_model(job: Job, study: Study, lessons: Lessons, added_labels: Sequence[s
     for trial in members if lessons.target else ():
         job.member(trial.run).opinion([*lessons.target, *lessons.answers, *lessons.model_answers])
     contender = _blend(job, members, lessons, added_labels)
-    if (needed := _needed(members, contender.model, lessons)) != members:
-        members, contender = needed, _blend(job, needed, lessons, added_labels)
+    if (idle := contender.model.learner.idle_member(lessons.answers, lessons.model_answers)) is not None:
+        members = members[:idle] + members[idle + 1 :]
+        contender = _blend(job, members, lessons, added_labels)
     blend = contender.model
     if single or job.settings.selector:
         trial = _choose(job, study, blend, lessons)
@@ -97,16 +96,6 @@ def _about(members: Sequence[Trial], lessons: Lessons) -> str:
     sources += [f"your {counted(len(lessons.answers), 'answer')}"] * bool(lessons.answers)
     sources += [f"{counted(len(lessons.model_answers), 'model-labelled text')}"] * bool(lessons.model_answers)
     return f"It is a blend of {names}" + (f", fitted to {' and '.join(sources)}." if sources else ".")
-
-
-def _needed(members: list[Trial], blend: Blend, lessons: Lessons) -> list[Trial]:
-    """Less the one that matters least, if it adds nothing. A few texts cannot show that."""
-    if len(members) == 1 or len(lessons.target) * _LEAST_INFLUENCE < 1:
-        return members
-    influence = blend.learner.influence(lessons.answers, lessons.model_answers)
-    if influence.min() >= _LEAST_INFLUENCE:
-        return members
-    return [each for number, each in enumerate(members) if number != influence.argmin()]
 
 
 def _choose(job: Job, study: Study, blend: Blend, lessons: Lessons) -> Trial:

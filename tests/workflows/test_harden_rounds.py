@@ -1,0 +1,196 @@
+"""A folder from round to round: new batches, new labels, the model in use, and commands that are refused."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import transformers
+
+from cadcon_plugin import Candidate, Example, Hints, Recipe, Selector, harden
+from cadcon_plugin.models.blend_member import BlendMember
+from cadcon_plugin.training.datasets import Datasets
+from cadcon_plugin.workflows.hardening import budget
+from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
+from cadcon_plugin.workflows.planning import plan as planning
+from cadcon_plugin.workflows.planning.hardware import Hardware, Speed
+from cadcon_plugin.workflows.planning.plan import Schedule
+from cadcon_plugin.workflows.planning.remedies import Remedies
+from tests.planted import reviews, tagged
+from tests.workflows.hardened import sheet, summary, table, weights
+
+TRAIN = reviews(120, tagged, agreement=1)
+
+
+def batch(word, size=60):
+    return reviews(size, lambda text, side, rng: tagged(f"{text} {word} {rng.randrange(10_000)}", side, rng), 0, seed=1)
+
+
+def rows(examples, labelled=True):
+    return [{"text": each.text} | ({"label": each.label} if labelled else {}) for each in examples]
+
+
+def contents(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def first(quick):
+    """A folder with a first batch, all of which is answered."""
+    harden(table("a.csv", TRAIN), "out", target=table("one.csv", batch("one")), epochs=2, quiet=True, **quick)
+    assert (summary()["advice"], summary()["target"]["answered"]) == ("use", 60)
+
+
+def test_a_new_batch_has_no_score_until_it_is_answered_and_those_answers_run_no_encoder(first, cadcon, monkeypatch):
+    texts = batch("two")
+    run = harden(serialization_dir="out", target=rows(texts, labelled=False), ask=20)
+    target = run.evidence["target"]
+    assert (run.advice, target["answered"], target["learnt_from"], target["accuracy"]) == ("untested", 0, 60, None)
+    assert ["two" in row["text"] for row in sheet() if not row["label"]] == [True] * 20
+
+    gold = {each.text: each.label for each in texts}
+    keys = "".join("12"[gold[row["text"]] == "positive"] for row in sheet() if not row["label"])
+    assert cadcon("label", "out", stdin=f"ss{keys[2:]}".encode()).status == 0
+    monkeypatch.setattr(BlendMember, "load", lambda _: pytest.fail("An encoder was loaded."))
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    result = cadcon("harden", "-s", "../out")
+    assert "rest on 18 answers of this batch, 2 skipped, 60 earlier ones learnt" in " ".join(result.out.split()), (
+        result.err
+    )
+    history = summary("../out")["history"]
+    assert [(each["answered"], each["accuracy"] is None) for each in history] == [(60, False), (18, False)]
+    assert "How has it done over time?" in Path("../out/report.html").read_text()
+
+
+def test_a_refused_command_changes_nothing_and_a_changed_file_goes_on_from_the_answers(first, cadcon):
+    wrong = table("wrong.csv", [replace(each, label=each.label[:3]) for each in TRAIN])
+    other, new = table("b.csv", TRAIN[4:]), table("two.csv", batch("two"), ["text"])
+    before = contents()
+    for arguments, message in [
+        ([wrong, "--target", new], "Is it the right file?"),
+        ([other, "--recover"], "data changed"),
+        (["a.csv", "--target", new, "--recover", "--epochs", 3], "trainer.epochs was 2 and is now 3"),
+        (["a.csv", "--target", new, "--against", "missing/"], "missing"),
+        (["a.csv", "--target", new, "--backbone", "out/candidates"], "could not be loaded"),
+        (["a.csv", "--target", new, "--test", "one.csv"], "also a labelled target text"),
+    ]:
+        result = cadcon("harden", *arguments, "-s", "out")
+        assert (result.status, message in result.err, contents() == before) == (2, True, True), result.err
+    assert (cadcon("harden", other, "-s", "out").status, summary()["target"]["answered"]) == (0, 60)
+    assert sum(summary()["rows"].values()) == 116
+
+
+def test_the_model_in_use_is_compared_and_a_worse_model_does_not_replace_it(first, cadcon):
+    shutil.copytree("out", "served")
+    good = weights("out")
+    run = harden(serialization_dir="out", against="served")
+    assert (run.evidence["against"]["gain"]["value"], run.advice) == (0, "untested"), "it is level with its own copy"
+    assert harden(serialization_dir="out", against="out/baseline/model").advice == "use"
+
+    # The baseline alone, and not free to learn from the answers, follows the shortcut.
+    hobbled = {"candidates": [], "priors": {"members": 0, "correction": 1e-6, "self_training": 0}}
+    run = harden(serialization_dir="out", config=hobbled)
+    assert (weights("out"), run.evidence["rejected"]["gain"]["high"] < 0) == (good, True)
+    assert "The previous model stays" in run.evidence["summary"][0]
+    assert run.evidence["target"]["accuracy"] == summary("served")["target"]["accuracy"]
+
+    assert "no previous model" in cadcon("restore", "out").err
+    harden(serialization_dir="out", config={"priors": {"correction": 1}})
+    newer = weights("out")
+    assert (cadcon("restore", "out").status, weights("out"), weights("out/previous")) == (0, good, newer)
+    assert "The previous model stays" in Path("out/report.html").read_text()
+    assert (cadcon("restore", "out").status, weights("out"), good != newer) == (0, newer, True)
+
+
+def test_it_learns_none_and_an_added_label_and_old_answers_follow_a_rename(first):
+    odd = [Example(f"zq {number} xj !?", label="(none)") for number in range(20)]
+    odd += [Example(f"please refund order {number}", label="refund") for number in range(20)]
+    texts = [
+        *(replace(each, label={"positive": "good"}.get(each.label, each.label)) for each in batch("two", 30)),
+        *odd,
+    ]
+    run = harden(
+        serialization_dir="out", target=rows(texts), add_label=["refund=asks for money"], rename={"positive": "good"}
+    )
+    assert (run.labels, run.evidence["target"]["learnt_from"]) == (["good", "negative", "refund", "(none)"], 130)
+    assert run.evidence["target"]["none"]["value"] == pytest.approx(20 / 70)
+    assert [each.label for each in run.predict(["zq 99 xj !?", "please refund order 99"])] == [None, "refund"]
+    assert run.evaluate(rows(texts))["accuracy"] == pytest.approx(run.evidence["target"]["accuracy"]["value"])
+
+
+def test_single_is_a_stock_model_that_learns_the_answers_and_a_plugin_s_parts_still_work(first, cadcon):
+    run = harden(serialization_dir="out", single=True)
+    texts = [each.text for each in batch("two", 4)]
+    piped = transformers.pipeline("text-classification", "out/model", device="cpu")(texts)
+    assert [each["score"] for each in piped] == pytest.approx(
+        [max(each.probabilities.values()) for each in run.predict(texts)], abs=1e-4
+    )
+    assert (run.advice, "fitted to your 60 answers" in run.evidence["about"]) == ("use", True)
+    assert (cadcon("train", "out/config.json", "-s", "again").status, weights("again")) == (0, weights("out"))
+
+    @Candidate.register("test_frozen", override=True)
+    class Frozen(Candidate):
+        def propose(self, context):
+            return Recipe("frozen", "Only its head was trained.", model={"freeze_encoder": True})
+
+    @Selector.register("test_last", override=True)
+    class Last(Selector):
+        def choose(self, trials, answers):
+            assert [len(each.guesses) for each in trials] == [len(answers)] * 2
+            return trials[-1]
+
+    options = {"serialization_dir": "out", "single": False, "force": True, "backbone": run.config["model"]["backbone"]}
+    options |= {
+        "encoder": "none",
+        "epochs": 1,
+        "backbone": json.loads(Path("out/settings.json").read_text())["backbone"],
+    }
+    run = harden(config={"candidates": ["test_frozen"]}, **options)
+    assert [Path(each).name for each in run.config["model"]["runs"]] == ["baseline", "frozen"]
+    harden(config={"candidates": ["test_frozen"], "selector": "test_last"}, **options)
+    assert summary()["chosen"] in ("frozen", "baseline")
+    assert weights("out") == weights(
+        Path("out/candidates/frozen" if summary()["chosen"] == "frozen" else "out/baseline")
+    )
+
+
+def test_descriptions_and_target_texts_are_enough(cadcon, tiny):
+    texts, flags = batch("one"), ["-s", "out", "--backbone", tiny("bert"), "--encoder", "none"]
+    assert "Give a training file" in cadcon("harden", *flags, "--describe", "positive=good").err
+    described = ["--describe", "positive=a good film", "--describe", "negative=an awful film"]
+    result = cadcon("harden", *flags, "--target", table("new.csv", texts, ["text"]), *described)
+    assert (result.status, "warning" in result.err, summary()["validation"], len(sheet())) == (0, False, {}, 50), (
+        result.err
+    )
+    result = cadcon("harden", "-s", "out", "--answers", table("mine.csv", texts))
+    assert (summary()["target"]["answered"], summary()["target"]["accuracy"]["value"] > 0.8) == (60, True), result.err
+
+
+def proposal(name, train, target):
+    data = Datasets(list(map(Example, train)), [], {}, target=list(map(Example, target)))
+    data = replace(data, train=[replace(each, label="ab"[row % 2]) for row, each in enumerate(data.train)])
+    baseline = type("Baseline", (), {"config": {"model": {"backbone": "minilm"}, "trainer": {"epochs": 2}}})
+    context = CandidateContext([], Remedies([], [], []), data, baseline, Hints(), None, False, None)
+    return Candidate.from_config(name), context
+
+
+def test_english_rows_and_turkish_target_texts_get_multilingual_members():
+    english = [f"what is the weather going to be like in town number {number}" for number in range(40)]
+    turkish = ["Bugün yağmur yağacak mı?", "tüm hatırlatıcıları göster", "yarın için çalar saati kur"]
+    remedy, context = proposal("remedy", english, turkish)
+    assert ("multilingual" in remedy.propose(context).model["backbone"], remedy.propose(context).replaces_baseline) == (
+        True,
+        True,
+    )
+    assert "multilingual" in Candidate.from_config("linear_probe").usual_backbone(context.outlook.is_english)
+    assert Candidate.from_config("entailment").propose(context) is None
+    assert remedy.propose(proposal("remedy", english, english)[1]) is None
+
+
+def test_a_gpu_gets_the_backbone_that_a_laptop_gets(monkeypatch):
+    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-6, 0))
+    monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cuda", "a large GPU", 80))
+    plan, _ = budget.choose_settings(TRAIN, 20, 0, float, None, None, "auto", None, Schedule())
+    assert plan["model"]["backbone"] == "sentence-transformers/all-MiniLM-L6-v2"
