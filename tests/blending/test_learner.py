@@ -114,7 +114,8 @@ def test_a_language_model_helps_if_it_is_right_and_costs_little_if_it_is_wrong(r
         learner = world.learner([world.member(0.2, 0.3)])
         is_right = world.rng.random(400) < right
         hearsay = [
-            each if own else replace(each, target={"a", "b"} - each.target) for each, own in zip(world.texts, is_right)
+            each if own else replace(each, target={"a", "b"} - each.target)
+            for each, own in zip(world.texts, is_right, strict=False)
         ]
         gains.append(world.accuracy(learner, world.texts[:50], hearsay) - world.accuracy(learner, world.texts[:50]))
     assert np.mean(gains) > least_gain

@@ -13,7 +13,6 @@ from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.encoder.hub_files import pinned_revisions
 from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import Adjusted, as_trained
@@ -199,6 +198,5 @@ def add_test_scores(folder: Path, load: Callable[[], Any], config: Mapping[str, 
     write_json(folder / RECORD, read_record(folder) | {"data": record["data"] | rows})
     if CARD in names:
         experiment.model = model if isinstance(model, Model) else Run(folder, "cpu").model
-        with pinned_revisions(record.get("revisions", {})):
-            write_text(folder / CARD, model_card(experiment, metrics))
+        write_text(folder / CARD, model_card(experiment, metrics, folder))
     ownership.seal(folder, *names)
