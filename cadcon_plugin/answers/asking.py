@@ -1,6 +1,6 @@
 """Which target texts to ask about."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 from cadcon_plugin.answers.history import DOUBT, RANDOM, History
 from cadcon_plugin.answers.log import AnswerLog
@@ -38,26 +38,31 @@ def next_question(
     history: History, doubt: Mapping[str, float] | None, taken: Collection[str]
 ) -> tuple[str, str] | None:
     """The key of a text that has no reply and is not `taken`, and how it was drawn. None if there is none to ask."""
-    batch = history.batch
-    assert batch is not None
-
-    def is_free(key: str) -> bool:
-        return key not in taken and key not in history.in_training and not history.has_reply(key, batch.id)
-
-    def in_order() -> Iterator[tuple[int, str]]:
-        return enumerate(key for key in batch.ranks if key not in history.in_training)
-
-    first = next(((place, key) for place, key in in_order() if is_free(key)), None)
-    if first is None:
+    place, by_lot = _next_by_lot(history, taken)
+    if by_lot is None or (doubt is None and place >= history.first_random):
         return None
-    place, by_lot = first
-    if place < history.first_random:
-        return by_lot, RANDOM
-    if doubt is None:
-        return None
-    if seed_from(batch.seed, "mix", len(taken), len(history.replies)) % RANDOM_ONE_IN:
+    if doubt and history.batch and is_turn_of_doubt(history, taken):
         # Of equal doubts the first wins, so the order of `doubt` must not matter.
-        by_doubt = sorted(filter(doubt.__contains__, batch.ranks), key=doubt.__getitem__, reverse=True)
-        if (key := next(filter(is_free, by_doubt), by_lot)) != by_lot:
+        by_doubt = sorted(filter(doubt.__contains__, history.batch.ranks), key=doubt.__getitem__, reverse=True)
+        key = next((key for key in by_doubt if _is_free(history, key, taken)), by_lot)
+        if key != by_lot:
             return key, DOUBT
     return by_lot, RANDOM
+
+
+def is_turn_of_doubt(history: History, taken: Collection[str]) -> bool:
+    """Whether `next_question` will go by doubt, if it is given any."""
+    assert history.batch is not None
+    lot = seed_from(history.batch.seed, "mix", len(taken), len(history.replies))
+    return lot % RANDOM_ONE_IN != 0 and _next_by_lot(history, taken)[0] >= history.first_random
+
+
+def _next_by_lot(history: History, taken: Collection[str]) -> tuple[int, str | None]:
+    """The first free text of the batch's order, after how many others."""
+    assert history.batch is not None
+    keys = (key for key in history.batch.ranks if key not in history.in_training)
+    return next(((place, key) for place, key in enumerate(keys) if _is_free(history, key, taken)), (0, None))
+
+
+def _is_free(history: History, key: str, taken: Collection[str]) -> bool:
+    return key not in taken and key not in history.in_training and not history.has_reply(key, history.batch_id)

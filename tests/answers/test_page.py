@@ -93,9 +93,9 @@ def test_it_asks_at_random_while_harden_trains_and_then_mostly_by_doubt():
     with Desk(FOLDER, lambda *own: Learner(*own) if Path("out/harden.json").exists() else None, publish) as desk:
         assert answer(8) == []
         Path("out/harden.json").write_text("{}")
-        while not desk.overview(Action())["has_model"]:
-            desk.act(Action())
-            time.sleep(0.2)
+        deadline = time.monotonic() + 30
+        while not desk.overview(Action())["has_model"] and time.monotonic() < deadline:
+            time.sleep(0.05)
         by_doubt = answer(15)
     assert len(by_doubt) > 6
     assert min(int(each.id) for each in by_doubt) > 280

@@ -1,6 +1,7 @@
 """The work that follows each answer on the page, in a thread of its own so that nobody waits for it."""
 
 import threading
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,7 +16,8 @@ from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.workflows.labelling.progress import Learner, Progress
 
 OpenLearner = Callable[[Path, History], Learner | None]
-_REFIT_WAIT_SECONDS, _LOOK_EVERY_SECONDS, _PAUSE_SECONDS = 0.04, 2.0, 0.15
+_REFIT_WAIT_SECONDS, _LOOK_EVERY_SECONDS, _PAUSE_SECONDS = 0.03, 2.0, 0.25
+_LONGEST_LAG_SECONDS = 5.0
 
 
 class Coach:
@@ -44,6 +46,9 @@ class Coach:
         self._woken.set()
         self._thread.join(5)
 
+    def wake(self) -> None:
+        self._woken.set()
+
     def doubt(self, history: History) -> Mapping[str, float]:
         """That of a fit to these answers or, if that takes too long, of the last fit. Empty while harden trains."""
         self._woken.set()
@@ -52,6 +57,7 @@ class Coach:
             return self._doubt
 
     def _work(self) -> None:
+        due = 0.0
         with messages.quiet(), messages.once_each():
             while not self._is_stopping:
                 self._woken.wait(_LOOK_EVERY_SECONDS)
@@ -59,8 +65,9 @@ class Coach:
                 try:
                     self._refit()
                     # The rest would slow down the request that is waiting for the fit, and somebody who types fast.
-                    if not self._woken.wait(_PAUSE_SECONDS):
+                    if not self._woken.wait(_PAUSE_SECONDS) or time.monotonic() > due:
                         self._measure()
+                        due = time.monotonic() + _LONGEST_LAG_SECONDS
                 except Exception as error:
                     messages.warn(str(error) if isinstance(error, CadconError) else traceback.format_exc())
                     self.panel = self.panel | {"figures": None, "error": f"The model cannot be refitted: {error}"}

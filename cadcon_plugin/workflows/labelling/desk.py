@@ -75,7 +75,9 @@ class Desk:
                 case "leave":
                     session.close()
                     return {}
-            text, scheme = session.next_text(), session.scheme
+            text = session.next_text()
+            scheme = session.scheme
+            self._coach.wake()
             labels = [
                 {"key": key, "label": label, "name": scheme.names.get(label, label)}
                 | {"description": scheme.descriptions.get(label, "")}

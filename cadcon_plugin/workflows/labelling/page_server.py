@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import sys
 from typing import Any
 
 from cadcon_plugin.console.errors import CadconError, import_extra, setting_name
@@ -31,8 +32,14 @@ class PageServer:
 
     def run(self) -> None:
         """Until Ctrl-C, or `stop`."""
-        with self._listener, self._desk:
-            self._http.run([self._listener])
+        usual = sys.getswitchinterval()
+        # A request gives up the interpreter dozens of times, and each time would wait 5 ms for the thread that refits.
+        sys.setswitchinterval(0.0005)
+        try:
+            with self._listener, self._desk:
+                self._http.run([self._listener])
+        finally:
+            sys.setswitchinterval(usual)
 
     def stop(self) -> None:
         self._http.should_exit = True

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cadcon_plugin.answers.asking import next_question
+from cadcon_plugin.answers.asking import is_turn_of_doubt, next_question
 from cadcon_plugin.answers.history import RANDOM, History
 from cadcon_plugin.answers.log import AnswerLog
 from cadcon_plugin.answers.scheme import SKIPPED, Answer, Scheme
@@ -58,9 +58,8 @@ class LabellingSession:
 
     def next_text(self) -> Example | None:
         """The text to answer now, which nobody else is given for a while. None when there is no more."""
-        doubt = self._doubt(self.log.read()) if self._doubt else None
         with self.log.writing() as history:
-            text = self._undone or self._held(history) or self._second_opinion(history) or self._draw(history, doubt)
+            text = self._undone or self._held(history) or self._second_opinion(history) or self._draw(history)
             self._hold(text)
         return text
 
@@ -154,10 +153,12 @@ class LabellingSession:
                 return question.text
         return None
 
-    def _draw(self, history: History, doubt: Mapping[str, float] | None) -> Example | None:
-        if doubt is None or history.batch is None:
+    def _draw(self, history: History) -> Example | None:
+        if self._doubt is None or history.batch is None:
             return next((history.texts[key] for key in self.waiting()), None)
-        if (choice := next_question(history, doubt, self._held_by_others(history))) is None:
+        taken = self._held_by_others(history)
+        doubt = self._doubt(history) if is_turn_of_doubt(history, taken) else {}
+        if (choice := next_question(history, doubt, taken)) is None:
             return None
         key, drawn = choice
         asked = history.questions[history.batch.id].get(key)
