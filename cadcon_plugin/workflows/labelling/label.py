@@ -69,7 +69,7 @@ def _on_page(folder: Path, who: str, port: int) -> None:
     from cadcon_plugin.workflows.labelling.desk import Desk
     from cadcon_plugin.workflows.labelling.page_server import PageServer
 
-    server = PageServer(Desk(folder, FolderLearner.open, _publish), who, port)
+    server = PageServer(Desk(folder, FolderLearner.open, publish), who, port)
     click.echo(server.url)
     messages.say("Label at that address. Each answer is saved at once, and Ctrl-C stops the page.")
     # A browser of the terminal would not return.
@@ -78,7 +78,8 @@ def _on_page(folder: Path, who: str, port: int) -> None:
         server.run()
 
 
-def _publish(folder: Path) -> None:
+def publish(folder: Path) -> None:
+    """Repeat the folder's last harden command, which takes the new answers."""
     from cadcon_plugin.workflows.hardening.harden import harden
 
     harden(serialization_dir=folder, quiet=True)
