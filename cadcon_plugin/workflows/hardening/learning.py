@@ -106,8 +106,10 @@ class FolderLearner:
         former = {history.scheme.current(label): label for label in reversed(self.record["labels"])}
 
         def usable(texts: Sequence[Example]) -> list[Example]:
-            known = filter(self.knows, texts)
-            return [replace(each, target={former.get(label, label) for label in each.target or ()}) for each in known]
+            return [
+                replace(each, target=frozenset(former.get(label, label) for label in each.target or ()))
+                for each in filter(self.knows, texts)
+            ]
 
         return Lessons((), usable(answers), usable(history.model_answers()))
 

@@ -31,6 +31,7 @@ class Coach:
         self._opened_for: str | None = None
         self._doubt: Mapping[str, float] = {}
         self._fitted_to = self._measured_at = -1
+        self._fit_seconds = 0.0
         self._fitted = threading.Condition()
         self._woken = threading.Event()
         self._is_stopping = False
@@ -51,6 +52,8 @@ class Coach:
 
     def doubt(self, history: History) -> Mapping[str, float]:
         """That of a fit to these answers or, if that takes too long, of the last fit. Empty while harden trains."""
+        if self._fit_seconds > _REFIT_WAIT_SECONDS:
+            return self._doubt
         self._woken.set()
         with self._fitted:
             self._fitted.wait_for(lambda: self._fitted_to >= history.last_change, _REFIT_WAIT_SECONDS)
@@ -81,7 +84,9 @@ class Coach:
             self._learner, self._opened_for = learner, history.batch_id
             self._progress = Progress(learner) if learner else None
         if self._fitted_to != history.last_change:
+            began = time.monotonic()
             doubt = self._learner.doubts(history) if self._learner else {}
+            self._fit_seconds = time.monotonic() - began
             with self._fitted:
                 self._doubt = doubt
                 self._fitted_to = history.last_change
