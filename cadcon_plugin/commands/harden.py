@@ -96,6 +96,6 @@ def command(
     settings["rename"] = dict(settings["rename"])
     settings["answers"] = list(settings["answers"]) or None
     run = harden(file, rewriting=rewriting | check_settings, **hints, **settings, **reader_settings)
-    for paragraph in run.evidence["summary"]:
+    for paragraph in (run.evidence or {})["summary"]:
         click.echo("\n" + textwrap.fill(one_line(paragraph), 100, break_long_words=False, break_on_hyphens=False))
     click.echo(f"\nThe report is {run.path / PAGE}")

@@ -152,7 +152,7 @@ def label_shares(labels: Labels, examples: Sequence[Example], class_weights: Any
     """Each label's share of the cross-entropy."""
     if labels.multi_label or class_weights == "balanced":
         return np.full(len(labels), 1 / len(labels))
-    texts = [(each, each.weight) for each in examples]
+    texts: list[tuple[Text, float]] = [(each, each.weight) for each in examples]
     if with_rewrites:
         texts += [(rewrite, each.weight) for each in examples for rewrite in each.counterfactuals]
     counts = np.array([weight for _, weight in texts]) @ labels.encode(text.target for text, _ in texts)

@@ -338,7 +338,7 @@ class Run(Shown):
     @property
     def advice(self) -> str | None:
         """harden's: "use", "untested" or "keep_baseline"."""
-        return self.evidence and self.evidence["advice"]
+        return (self.evidence or {}).get("advice")
 
     def records(self) -> list[dict[str, Any]]:
         sets = [("validation", self.metrics["validation"]), *self.metrics["test"].items()]

@@ -167,7 +167,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             chosen.write(folder.path / "chosen")
             run = Run(folder.path / "chosen", self.device)
             self.model_, self.metrics_ = run.model, run.metrics
-            self.config_ = run.config | dict.fromkeys(("train_data_path", "validation_data_path"), _IN_MEMORY)
+            self.config_: dict[str, Any] = run.config | dict.fromkeys(
+                ("train_data_path", "validation_data_path"), _IN_MEMORY
+            )
         if self.config_["model"]["type"] == BLEND:
             self.config_["model"] |= {
                 "runs": [Path(each).name for each in self.config_["model"]["runs"]],

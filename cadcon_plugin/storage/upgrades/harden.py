@@ -11,16 +11,22 @@ def settings_file(folder: Path) -> Path | None:
 
 
 def upgrade_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """d108833 kept a hash of the config and not the config, and only whether the backbone was named."""
+    """Less the keys that are no longer read."""
     return {key: value for key, value in settings.items() if key not in ("plans", "parts")}
 
 
 def upgrade_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
     """harden.json, with the keys that were added since it was written."""
-    upgraded = {"target": None, "by_label": None, "label_errors": [], "has_threshold": False, "declines": False}
-    upgraded |= {"against": None, "rejected": None, "goal": None, "history": [], "has_training_file": True}
+    upgraded: dict[str, Any] = dict.fromkeys(("target", "by_label", "against", "rejected", "goal"))
+    upgraded |= {
+        "label_errors": [],
+        "history": [],
+        "has_threshold": False,
+        "declines": False,
+        "has_training_file": True,
+    }
     upgraded |= summary
-    chosen = next((each for each in summary["candidates"] if each["name"] == summary["chosen"]), {})
+    chosen: Mapping[str, Any] = next((each for each in summary["candidates"] if each["name"] == summary["chosen"]), {})
     upgraded.setdefault("about", chosen.get("about", ""))
     upgraded.setdefault("advice", "keep_baseline" if summary["chosen"] == "baseline" else "untested")
     if "validation" not in summary:

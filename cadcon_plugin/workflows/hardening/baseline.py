@@ -18,6 +18,7 @@ from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.given_data import GivenData
 from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.workflows.hardening.arguments import Choices
 from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
 from cadcon_plugin.workflows.hardening.candidates.base import Outlook
 from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
@@ -49,23 +50,23 @@ def plan_baseline(
     begun: Mapping[str, Any],
     clock: Clock,
     hints: Hints,
-    choices: Mapping[str, Any],
+    choices: Choices,
 ) -> dict[str, Any]:
     """The model, trainer and sample. A baseline that has `begun` keeps its own, which a new plan could undo."""
     data = replace(data, target=list(target))
     if not has_file:
-        return config.laid_over(_from_descriptions(data, config, hints, choices["backbone"]))
+        return config.laid_over(_from_descriptions(data, config, hints, choices.backbone))
     if begun:
-        return config.laid_over(_continued(begun, clock, hints, choices["backbone"], choices["epochs"]))
+        return config.laid_over(_continued(begun, clock, hints, choices.backbone, choices.epochs))
     if len({each.label or each.target for each in data.validation}) < 2 and not count_rewrites(data.validation):
         raise CadconError("The validation data has one label, so no model can be chosen on it. Add rows of the others.")
 
     def work(planned: int) -> float:
-        outlook = Outlook(data, hints, choices["backbone_is_named"], planned)
+        outlook = Outlook(data, hints, choices.backbone_is_named, planned)
         return sum(each.work(outlook) for each in config.candidates if each.applies_to(data))
 
     read = _READINGS * (len(target) + sum(map(len, data.tests.values())))
-    backbone, epochs = choices["backbone"], choices["epochs"]
+    backbone, epochs = choices.backbone, choices.epochs
     plan, seconds = choose_settings(
         data.train, len(data.validation), read, work, backbone, epochs, hints.device, clock.left, config.schedule
     )

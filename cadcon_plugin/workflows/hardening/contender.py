@@ -29,6 +29,8 @@ from cadcon_plugin.training.held_out import HeldOut
 from cadcon_plugin.training.trained_texts import learnt_answers
 from cadcon_plugin.workflows.hardening.folder import HardenFolder, copy_run, is_whole
 
+PREVIOUS = "previous"
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -52,7 +54,9 @@ class Contender:
         """A run, an export or a transformers classifier."""
         if history.batch is None:
             raise CadconError(f"{setting_name('against')} compares on target texts. Give {setting_name('target')}.")
-        return cls._of(name, load_classifier(name, device), run_of(Path(name)), history.scheme)
+        # A folder that happens to have that name is still one that the user named.
+        title = f"./{name}" if name == PREVIOUS else name
+        return cls._of(title, load_classifier(name, device), run_of(Path(name)), history.scheme)
 
     @classmethod
     def published(cls, folder: HardenFolder, scheme: Scheme, device: Device) -> Self | None:
@@ -66,7 +70,7 @@ class Contender:
                 model.open(folder.path / "model", folder.opinions, pick_device(device))
             else:
                 model = as_trained(load_run(folder.path, device))
-            own = cls._of("previous", model, folder.path, scheme)
+            own = cls._of(PREVIOUS, model, folder.path, scheme)
         except CadconError as error:
             messages.warn(f"The new model is not compared with the previous one: {error}")
             return None

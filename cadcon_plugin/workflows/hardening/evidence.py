@@ -16,7 +16,7 @@ from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.evaluation.shares import share_interval
 from cadcon_plugin.training.held_out import HeldOut
-from cadcon_plugin.workflows.hardening.contender import Contender
+from cadcon_plugin.workflows.hardening.contender import PREVIOUS, Contender
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,16 @@ class Verdict:
     rejected: Evidence | None
     """Of the new model against `kept`, if the answers show the new one to be worse."""
 
+    @property
+    def previous_stays(self) -> bool:
+        return self.kept.name == PREVIOUS
+
+    @property
+    def decisive(self) -> Evidence:
+        """The one that the advice rests on."""
+        is_named = self.rival is not None and self.rival.name != PREVIOUS
+        return self.over_rival if self.over_rival and is_named else self.over_baseline
+
 
 def judge(
     new: Contender, baseline: Contender, previous: Contender | None, named: Contender | None, history: History
@@ -39,12 +49,13 @@ def judge(
     sample, labels = sample_of(history), history.scheme.labels
     kept, rejected = new, None
     for other in filter(None, (previous, baseline)):
-        can_stay = set(other.model.labels) - {NONE} == set(labels)
-        if can_stay and other is not kept and _is_worse(evidence := kept.against(other, sample, labels)):
+        has_every_label = set(other.model.labels) - {NONE} == set(labels)
+        evidence = new.against(other, sample, labels)
+        if has_every_label and _is_worse(evidence):
             kept, rejected = other, evidence
             break
     rival = named or (None if kept is previous else previous)
-    over_rival = rival and kept.against(rival, sample, labels)
+    over_rival = kept.against(rival, sample, labels) if rival else None
     return Verdict(kept, baseline, sample, kept.against(baseline, sample, labels), rival, over_rival, rejected)
 
 
@@ -56,7 +67,11 @@ def _is_worse(evidence: Evidence) -> bool:
 def target_figures(verdict: Verdict, history: History) -> dict[str, Any]:
     """`target` in harden.json."""
     assert history.batch is not None
-    figures = {"n": history.batch.n, "open": len(history.open_questions()), "learnt_from": len(history.answers())}
+    figures: dict[str, Any] = {
+        "n": history.batch.n,
+        "open": len(history.open_questions()),
+        "learnt_from": len(history.answers()),
+    }
     figures |= verdict.over_baseline.figures
     figures |= {"rests_on": rests_on(history), "none": _none_share(verdict.sample), "people": agreement(history)}
     return figures | {"llm_match": against_model(history, verdict.kept.guesses(verdict.sample.texts))}
@@ -75,7 +90,7 @@ def comparison(evidence: Evidence | None, other: Contender | None) -> dict[str, 
 
 def _share(part: float, whole: float) -> dict[str, float] | None:
     interval = share_interval(round(part), round(whole))
-    return interval and {"value": part / whole, "low": interval[0], "high": interval[1]}
+    return {"value": part / whole, "low": interval[0], "high": interval[1]} if interval else None
 
 
 def _none_share(sample: Sample) -> dict[str, float] | None:

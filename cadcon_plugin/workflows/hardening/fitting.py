@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -70,7 +70,11 @@ def contender_of(trial: Trial, job: Job) -> Contender:
 
 def _blend(job: Job, members: Sequence[Trial], lessons: Lessons, added_labels: Sequence[str]) -> Contender:
     plain = job.config["model"]
-    model = {"type": BLEND, "runs": [str(each.run.path) for each in members], "opinions": str(job.folder.opinions)}
+    model: dict[str, Any] = {
+        "type": BLEND,
+        "runs": [str(each.run.path) for each in members],
+        "opinions": str(job.folder.opinions),
+    }
     model |= {key: plain[key] for key in _SHARED_SETTINGS if plain.get(key) is not None}
     model |= {"added_labels": list(added_labels), "priors": job.settings.priors.to_config()}
     if lessons.target:

@@ -1,6 +1,7 @@
 """The folder of a hardened model: an ordinary run, with the runs that it was chosen from."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -114,7 +115,9 @@ class HardenFolder:
         if self.previous.exists() and not is_run(self.previous):
             raise CadconError(f"harden keeps the last model in {self.previous}. Move what is there to another place.")
 
-    def check_free(self, goes_on: bool, force: bool, verdicts: str | Path | None, inputs: Iterable[str | None]) -> None:
+    def check_free(
+        self, goes_on: bool, force: bool, verdicts: str | os.PathLike[str] | None, inputs: Iterable[str | None]
+    ) -> None:
         if is_run(self.baseline) and not goes_on:
             raise CadconError(
                 f"{self.path} already holds a hardened model, or the start of one. Pass --recover to go on with it or "

@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any
 
 from cadcon_plugin.answers.asking import ask as ask_about
+from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.log import TO_LABEL, AnswerLog
+from cadcon_plugin.answers.sample import sample_of
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
@@ -18,15 +20,16 @@ from cadcon_plugin.storage import ownership
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.workflows.hardening.arguments import ASK, Arguments, PathLike
 from cadcon_plugin.workflows.hardening.baseline import read_datasets
-from cadcon_plugin.workflows.hardening.contender import Contender
-from cadcon_plugin.workflows.hardening.evidence import held_out_of, judge
-from cadcon_plugin.workflows.hardening.fitting import contender_of, fit_model
+from cadcon_plugin.workflows.hardening.contender import PREVIOUS, Contender
+from cadcon_plugin.workflows.hardening.evidence import Verdict, held_out_of, judge
+from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of, fit_model
 from cadcon_plugin.workflows.hardening.folder import PAGE, SUMMARY, copy_run
 from cadcon_plugin.workflows.hardening.inputs import with_files, with_rewrites
 from cadcon_plugin.workflows.hardening.learning import doubts, remember_learner
 from cadcon_plugin.workflows.hardening.publish import publish, unscored_tests
-from cadcon_plugin.workflows.hardening.request import ASK, Arguments, PathLike, Request, remembered, resolve
+from cadcon_plugin.workflows.hardening.request import Request, resolve
 from cadcon_plugin.workflows.hardening.study import Job, Study, recall_study, remember_study, run_study
 from cadcon_plugin.workflows.hardening.summary import notes_on_data, summarise
 from cadcon_plugin.workflows.hardening.target import drawn_texts, lessons_of
@@ -89,35 +92,47 @@ def _run_round(request: Request) -> Run:
     folder = request.folder
     folder.remember(unfinished=True)
     log = request.intake.commit()
-    _ask_first(log, request.ask)
+    _ask_first(log, request.arguments.ask)
     request = _with_files(request)
-    history = request.intake.history
-    data = replace(request.data, target=drawn_texts(history), tests={}, tests_as_read={})
-    is_named, has_file = request.choices["backbone_is_named"], request.inputs.has_file
-    config = request.config | {"test_sets": {}}
-    job = Job(folder, config, data, request.settings, request.told, request.clock, request.editor, is_named, has_file)
+    job = _job(request)
     with messages.one_bar(request.clock.expected_left):
-        study = (None if request.force else recall_study(job)) or _new_study(job, request)
+        study = _study(job, request)
         # People may have answered while the models trained.
-        history = log.read() if history.batch else history
+        history = log.read() if job.data.target else request.intake.history
         lessons = lessons_of(history)
-        fit = fit_model(job, study, lessons, request.inputs.added_labels, bool(request.choices["single"]))
-        baseline = contender_of(study.trials[0], job)
-        is_compared = lessons.answers and not request.force
-        previous = Contender.published(folder, history.scheme, job.told.hints.device) if is_compared else None
-        verdict = judge(fit.chosen, baseline, previous, request.against, history)
-        held_out = held_out_of(verdict, history, lessons.target)
-        summary = summarise(job, study, fit, verdict, history, request.choices["human_rewrites"])
+        fit = fit_model(job, study, lessons, request.inputs.added_labels, request.choices.single)
+        verdict = _judge(request, job, study, fit, history)
+        summary = summarise(job, study, fit, verdict, history, request.choices.human_rewrites)
     if history.batch:
-        remember_learner(folder, fit.blend, baseline.model, history.batch)
-        summary["target"]["open"] = ask_about(log, request.ask, doubts(fit.blend.learner, lessons))
-    assert verdict.kept.write is not None
+        remember_learner(folder, fit.blend, verdict.baseline.model, history.batch)
+        summary["target"]["open"] = ask_about(log, request.arguments.ask, doubts(fit.blend.learner, lessons))
     request = replace(request, data=request.data.with_target(list(lessons.answers)))
-    folder.check_replaceable()
-    run = publish(request, verdict.kept.write, verdict.kept.model, summary, study.findings, held_out)
+    held_out = held_out_of(verdict, history, lessons.target)
+    run = publish(request, verdict.kept, summary, study.findings, held_out)
     folder.remember(unfinished=False)
-    folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.force)
+    folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.arguments.force)
     return run
+
+
+def _job(request: Request) -> Job:
+    return Job(
+        request.folder,
+        config={**request.config, "test_sets": {}},
+        data=replace(request.data, target=drawn_texts(request.intake.history), tests={}, tests_as_read={}),
+        settings=request.settings,
+        told=request.told,
+        clock=request.clock,
+        editor=request.editor,
+        backbone_is_named=request.choices.backbone_is_named,
+        has_file=request.inputs.has_file,
+    )
+
+
+def _judge(request: Request, job: Job, study: Study, fit: Fit, history: History) -> Verdict:
+    """A start afresh is not compared with the model that it replaces."""
+    is_compared = sample_of(history).answered and not request.arguments.force
+    previous = Contender.published(job.folder, history.scheme, job.told.hints.device) if is_compared else None
+    return judge(fit.chosen, contender_of(study.trials[0], job), previous, request.against, history)
 
 
 def _ask_first(log: AnswerLog, count: int) -> None:
@@ -131,9 +146,9 @@ def _with_files(request: Request) -> Request:
     """With a file for each table from memory, and with any rewrites of a language model."""
     stored = with_files(request.inputs.data, request.folder)
     if not request.is_done:
-        request.folder.remember(**request.inputs.to_settings(stored, request.folder), **remembered(request.choices))
+        request.folder.remember(**request.inputs.to_settings(stored, request.folder), **request.choices.to_settings())
     if request.writes_rewrites:
-        flags = request.told.rewriting_flags(request.choices["rewriting"])
+        flags = request.told.rewriting_flags(request.choices.rewriting)
         stored = with_rewrites(stored, request.folder, flags, request.told.hints.device)
     paths = stored.config()
     config = request.config | paths | {"test_sets": request.config["test_sets"] | paths.get("test_sets", {})}
@@ -141,7 +156,9 @@ def _with_files(request: Request) -> Request:
     return replace(request, config=config, data=data)
 
 
-def _new_study(job: Job, request: Request) -> Study:
+def _study(job: Job, request: Request) -> Study:
+    if not request.arguments.force and (recalled := recall_study(job)):
+        return recalled
     study = run_study(job)
     findings = study.findings or ()
     job.folder.remember(**job.told.to_settings(findings))
@@ -158,5 +175,5 @@ def _score_new_tests(request: Request) -> Run:
     if not unscored_tests(run.path, request.data):
         return run
     ownership.require_ours(run.path, [SUMMARY, PAGE])
-    write = partial(copy_run, folder.path)
-    return publish(_with_files(request), write, as_trained(run.model), folder.summary(), None, None)
+    kept = Contender(PREVIOUS, "", as_trained(run.model), partial(copy_run, folder.path))
+    return publish(_with_files(request), kept, folder.summary(), None, None)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cadcon_plugin.answers.intake import Intake, read_intake
 from cadcon_plugin.answers.log import AnswerLog
@@ -23,13 +23,11 @@ from cadcon_plugin.storage.run_files import is_run, read_record
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.run_folder import RunChanged
 from cadcon_plugin.workflows.generation.generation import generate
+from cadcon_plugin.workflows.hardening.arguments import Arguments
 from cadcon_plugin.workflows.hardening.budget import validation_fraction
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.instructions import Instructions
 from cadcon_plugin.workflows.planning.data import StartingData, read_data
-
-if TYPE_CHECKING:
-    from cadcon_plugin.workflows.hardening.request import Arguments
 
 _OF_THE_FILE = ("columns", "delimiter", "quoting", "encoding", "encoding_errors", "sheet", "label_file")
 
@@ -54,9 +52,7 @@ class Inputs:
         trained = labels_of(self.data.train.examples)
         return [label for label in self.intake.history.scheme.labels if label not in trained]
 
-    def config(
-        self, folder: HardenFolder, begun: Mapping[str, Any], seed: int, arguments: "Arguments"
-    ) -> dict[str, Any]:
+    def config(self, folder: HardenFolder, begun: Mapping[str, Any], seed: int, arguments: Arguments) -> dict[str, Any]:
         """The keys that name the data. A table from memory stands for its own path."""
         config = self.data.config()
         holders = [(config, "train_data_path"), (config, "validation_data_path")]
@@ -82,7 +78,7 @@ class Inputs:
         return {"training": training}
 
 
-def read_inputs(arguments: "Arguments", folder: HardenFolder, told: Instructions) -> Inputs:
+def read_inputs(arguments: Arguments, folder: HardenFolder, told: Instructions) -> Inputs:
     """The training data that was given, or else the folder's last, or else the descriptions of the labels."""
     last = folder.settings().get("training", {})
     table, validation, reader = arguments.data, arguments.validation, dict(arguments.reader)
@@ -95,7 +91,7 @@ def read_inputs(arguments: "Arguments", folder: HardenFolder, told: Instructions
     data = None if table is None else read_data(table, reader, arguments.keep_labels, None, (), ())
     if data:
         messages.say(data.given.describe())
-    intake = _intake(arguments, folder, told, data and data.given)
+    intake = _intake(arguments, folder, told, data.given if data else None)
     scheme = intake.history.scheme
     if data is None:
         return _described(arguments, intake, last)
@@ -110,7 +106,7 @@ def read_inputs(arguments: "Arguments", folder: HardenFolder, told: Instructions
     return inputs
 
 
-def _intake(arguments: "Arguments", folder: HardenFolder, told: Instructions, train: Source | None) -> Intake:
+def _intake(arguments: Arguments, folder: HardenFolder, told: Instructions, train: Source | None) -> Intake:
     given = [arguments.add_label] if isinstance(arguments.add_label, str) else arguments.add_label
     pairs = given.items() if isinstance(given, Mapping) else (str(each).partition("=")[::2] for each in given)
     added = {str(name).strip(): (words or "").strip() for name, words in pairs}
@@ -135,7 +131,7 @@ def _tables(answers: Data) -> list[Data]:
     return [answers] if any(is_row) else list(answers)
 
 
-def _described(arguments: "Arguments", intake: Intake, last: Mapping[str, Any]) -> Inputs:
+def _described(arguments: Arguments, intake: Intake, last: Mapping[str, Any]) -> Inputs:
     scheme = intake.history.scheme
     if len(scheme.labels) < 2 or intake.history.batch is None:
         raise CadconError(
@@ -167,7 +163,7 @@ def _has_changed(data: StartingData, last: Mapping[str, Any], folder: HardenFold
     return rows != len(data.train.examples) and not config.get("train_sample")
 
 
-def _check_change(inputs: Inputs, folder: HardenFolder, arguments: "Arguments") -> None:
+def _check_change(inputs: Inputs, folder: HardenFolder, arguments: Arguments) -> None:
     """Other rows go on from the same answers, but a file that lacks a label is likely to be the wrong one."""
     scheme = inputs.intake.history.scheme
     if (arguments.recover or inputs.intake.history.batch is None) and not arguments.rename:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from cadcon_plugin.answers.scheme import Scheme
 from cadcon_plugin.audit.corrections import read_corrections
@@ -11,10 +11,8 @@ from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.audit.reasons import Verdict
 from cadcon_plugin.data.example import Example
+from cadcon_plugin.workflows.hardening.arguments import Arguments
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
-
-if TYPE_CHECKING:
-    from cadcon_plugin.workflows.hardening.request import Arguments
 
 SEED = 13
 
@@ -29,7 +27,7 @@ class Instructions:
     has_new_verdicts: bool = False
 
     @classmethod
-    def gather(cls, arguments: "Arguments", folder: HardenFolder, memory: Mapping[str, Any]) -> Self:
+    def gather(cls, arguments: Arguments, folder: HardenFolder, memory: Mapping[str, Any]) -> Self:
         """The folder's `memory` fills the gaps in the arguments."""
         flagged = read_corrections(arguments.shortcuts, arguments.cues)
         file = os.fspath(arguments.verdicts) if arguments.verdicts else None

@@ -41,6 +41,7 @@ from cadcon_plugin.training.held_out import ENOUGH_ANSWERS, HeldOut
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.workflows.hardening.contender import Contender
 from cadcon_plugin.workflows.hardening.folder import (
     FORMAT_VERSION,
     PAGE,
@@ -59,20 +60,25 @@ _PLACES = ("train_data_path", "validation_data_path")
 
 def publish(
     request: Request,
-    write: Callable[[Path], None],
-    model: Any,
+    kept: Contender,
     summary: Mapping[str, Any],
     findings: Sequence[Finding] | None,
     held_out: HeldOut | None,
 ) -> Run:
-    """`write` puts the run of `model` into a folder. Only now, with the choice made, does it meet the tests.
+    """Only now, with the choice made, does the `kept` model meet the tests.
 
-    With no `findings`, the verdicts stay as they are.
+    With no `findings`, the verdicts stay as they are. With no `held_out`, the round only adds tests.
     """
-    folder, earlier = request.folder, request.folder.summary()
+    assert kept.write is not None
+    folder = request.folder
+    earlier = folder.summary()
+    model = kept.model
+    if held_out is not None:
+        # The user may have changed a file while the models trained.
+        folder.check_replaceable()
     device = request.told.hints.device
     add_test_scores(folder.baseline, lambda: Run(folder.baseline, device).model, request.config, request.data)
-    with _replacing(folder, write) as (stage, is_same):
+    with _replacing(folder, kept.write) as (stage, is_same):
         summary = {**summary, "goal": earlier.get("goal") if is_same else None}
         if held_out is not None and held_out.hashes:
             held_out.write(stage)

@@ -1,7 +1,7 @@
 """What harden.json holds: the models' scores on real texts, and the advice that follows from them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from cadcon_plugin.reports.paired import gain, macro_f1, micro_f1, row_draws
 from cadcon_plugin.workflows.hardening.contender import Contender
 from cadcon_plugin.workflows.hardening.evidence import Verdict, comparison, target_figures, with_batch
 from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of
-from cadcon_plugin.workflows.hardening.study import Job, Study
+from cadcon_plugin.workflows.hardening.study import BASELINE, Job, Study
 from cadcon_plugin.workflows.hardening.target import describe_shift
 from cadcon_plugin.workflows.hardening.validation_scores import VALIDATION, ValidationScores
 from cadcon_plugin.workflows.planning.plan import has_few_rows
@@ -54,34 +54,24 @@ def summarise(
     job: Job, study: Study, fit: Fit, verdict: Verdict, history: History, human_rewrites: bool
 ) -> dict[str, Any]:
     """All but the tests, which have no part in it."""
-    earlier, kept = job.folder.summary(), verdict.kept
+    earlier = job.folder.summary()
     scores = study.scorer.score(fit.chosen.model)
-    if kept.name == "previous":
+    if verdict.previous_stays:
         own = {key: earlier[key] for key in ("chosen", "about", "validation")}
     else:
-        own_scores = scores if kept is fit.chosen else study.trials[0].scores
-        own = {
-            "chosen": kept.name,
-            "about": kept.about,
-            "validation": _validation(job, study, own_scores, human_rewrites),
-        }
-    target = history.batch and target_figures(verdict, history) | study.notes["shift"]
-    rewrites = own["validation"].get("rewrites")
-    has_real_rewrites = rewrites and rewrites["by_people"] and not verdict.sample.answered
-    if verdict.rival and verdict.over_rival and verdict.rival.name != "previous":
-        is_shown = verdict.over_rival.is_shown
-    else:
-        is_shown = verdict.over_baseline.is_shown or (has_real_rewrites and not target and rewrites["gain"]["low"] > 0)
-    is_baseline = (own["chosen"] == "baseline" and kept.held_out is None) or kept is verdict.baseline
+        own_scores = study.trials[0].scores if verdict.rejected else scores
+        own = {"chosen": verdict.kept.name, "about": verdict.kept.about}
+        own["validation"] = _validation(job, study, own_scores, human_rewrites)
+    target = target_figures(verdict, history) | study.notes["shift"] if history.batch else None
     discounted = {term for each in study.trials for term in (each.recipe.wrap or {}).get("terms", ())}
     return own | {
         "goal": None,
-        "advice": "keep_baseline" if is_baseline else "use" if is_shown else "untested",
+        "advice": _advice(verdict, earlier, None if target else own["validation"].get("rewrites")),
         "target": target,
         "against": comparison(verdict.over_rival, verdict.rival),
-        "rejected": comparison(verdict.rejected, kept),
+        "rejected": comparison(verdict.rejected, verdict.kept),
         "history": with_batch(earlier.get("history", ()), history, target) if target else [],
-        "by_label": _by_label(job, verdict, bool(own["validation"]) and kept.name != "previous"),
+        "by_label": _by_label(job, verdict, bool(own["validation"]) and not verdict.previous_stays),
         "candidates": _candidates(job, study, fit, scores, verdict),
         "shortcuts": _with_flips(job, study, verdict),
         "dealt": study.remedies.dealt,
@@ -90,6 +80,17 @@ def summarise(
         "has_training_file": job.has_file,
         "rows": {"train": len(job.data.train), "validation": len(job.data.validation)},
     }
+
+
+def _advice(verdict: Verdict, earlier: Mapping[str, Any], rewrites: Mapping[str, Any] | None) -> str:
+    """`rewrites` has the scores on the validation rows' rewrites, where there are no target texts to go by."""
+    # A baseline whose last layer has learnt the answers is a new model.
+    is_baseline = verdict.kept.name == BASELINE.name and verdict.kept.held_out is None
+    if is_baseline or (verdict.previous_stays and earlier["advice"] == "keep_baseline"):
+        return "keep_baseline"
+    if rewrites and rewrites["by_people"] and rewrites["gain"]["low"] > 0:
+        return "use"
+    return "use" if verdict.decisive.is_shown else "untested"
 
 
 def _validation(job: Job, study: Study, scores: ValidationScores, human_rewrites: bool) -> dict[str, Any]:

@@ -28,7 +28,7 @@ _SHARED_SETTINGS = ("positive_label", "threshold", "clean")
 
 def probe_recipe(name: str, backbone: str, plain: Mapping[str, Any], remedies: Remedies, hints: Hints) -> Recipe:
     """A last layer on `backbone`, with the remedies. `plain` has the settings of the baseline's model."""
-    model = {"type": "linear_probe", "backbone": backbone, "descriptions": dict(hints.descriptions)}
+    model: dict[str, Any] = {"type": "linear_probe", "backbone": backbone, "descriptions": dict(hints.descriptions)}
     model |= {key: plain[key] for key in _SHARED_SETTINGS if plain.get(key) not in (None, [], ())}
     if (plain.get("max_length") or 0) > DEFAULT_MAX_LENGTH:
         model["max_length"] = min(plain["max_length"], MOST_TOKENS)
