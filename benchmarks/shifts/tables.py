@@ -1,148 +1,146 @@
 """The tables and the picture, from the kept runs."""
 
 import re
-from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.seven_shifts.hardened import NO_TARGET, REFERENCE, ROUNDS, after
-from benchmarks.seven_shifts.tasks import ANSWERS, SEEDS, TASKS
 from matplotlib.figure import Figure
-from sklearn.metrics import accuracy_score, f1_score
 
-from benchmarks.tables import markdown_table, spread
+from benchmarks.commit import ROOT
+from benchmarks.shifts.measures import COUNTS, LABELLERS, TRAFFIC_ANSWERS
+from benchmarks.shifts.replay import ASK
+from benchmarks.shifts.tasks import APART, SEEDS, TASKS, TRAFFIC
+from benchmarks.tables import markdown_table
 
-ROOT = Path(__file__).parents[2]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", Path(__file__).with_name("README.md"))
 PICTURE = ROOT / "docs" / "images" / "answers.png"
-PEERS = {"plain": "Plain fine-tuning", "SetFit": "SetFit", "frozen": "Frozen e5-small, logistic regression"}
-WITHOUT_TARGET = {
-    REFERENCE: "Plain fine-tuning (the reference)",
-    "SetFit, no answers": "SetFit",
-    "SetFit e5, no answers": "SetFit on e5-small",
-    "frozen, no answers": PEERS["frozen"],
-    "frozen NLI, no answers": "Frozen entailment model, logistic regression",
-    NO_TARGET: "`harden`, no target texts",
-}
-ROWS = {
-    **{name: (title, "none") for name, title in WITHOUT_TARGET.items()},
-    after(0): ("`harden --target`", "none"),
-    **{name: (title, ANSWERS) for name, title in PEERS.items()},
-    **{after(count): ("`harden --target --answers`", count) for count in ROUNDS[1:]},
-}
-HARDENED, PLAIN, PEER = "#0077bb", "#4a5463", "#ee7733"
+MEANT = [task for task in TASKS if task != APART]
+PLAIN = ("plain", 0)
+TITLES = {
+    "plain": "Plain fine-tuning",
+    "frozen": "Frozen encoder",
+    "small-text": "small-text",
+    "mean": "`harden`, members' mean alone",
+    "harden": "`harden --target`",
+    "unrestricted": "`harden --unrestricted`",
+    "no file": "`harden`, no training file",
+    "answers alone": "Frozen encoder, answers alone",
+} | {name: f"`harden` and a {name}" for name in LABELLERS}
+HEADLINE = [("frozen", ASK), ("small-text", ASK), ("harden", 0), *(("harden", count) for count in COUNTS)]
+VARIANTS = [("mean", 0), ("frozen", 0), ("unrestricted", 0), ("unrestricted", ASK), ("frozen", COUNTS[-1])]
+MEASURES = ("macro_f1", "accuracy")
+BLUE, GREY, ORANGE = "#0077bb", "#4a5463", "#ee7733"
 
 
-def macro_f1(run):
-    return 100 * f1_score(list(run["gold"]), list(run["guessed"]), average="macro")
+def by_seed(runs, task, row):
+    return [runs[task, seed, *row] for seed in SEEDS if (task, seed, *row) in runs]
 
 
-def accuracy(run):
-    return accuracy_score(list(run["gold"]), list(run["guessed"]))
+def score(runs, task, row, measure="macro_f1", draws=None):
+    """In %, over the seeds and the first `draws` draws of answers."""
+    return 100 * fmean(fmean(run[measure][:draws]) for run in by_seed(runs, task, row))
 
 
-def seeds(runs, method, task):
-    return [seed for seed in SEEDS if (task, method, seed) in runs]
+def having(runs, row, tasks=MEANT):
+    return [task for task in tasks if by_seed(runs, task, row)]
 
 
-def scores(runs, method, task):
-    return [macro_f1(runs[task, method, seed]) for seed in seeds(runs, method, task)]
+def gains(runs, row, other=PLAIN, measure="macro_f1", draws=None):
+    return [
+        score(runs, task, row, measure, draws) - score(runs, task, other, measure, draws) for task in having(runs, row)
+    ]
 
 
-def shared(runs, methods):
-    """The runs of the seeds that all of these methods have, so that means are over the same draws."""
-    return {key: run for key, run in runs.items() if all((key[0], each, key[2]) in runs for each in methods)}
+def _over_plain(runs, rows):
+    def cells(row):
+        both = [gains(runs, row, measure=measure) for measure in MEASURES]
+        below = sum(min(own) < -1 for own in zip(*both, strict=True))
+        return [TITLES[row[0]], row[1], *(f"{fmean(own):+.1f}" for own in both), below]
 
-
-def mean(runs, method, tasks=TASKS, of=fmean):
-    return fmean(of(scores(runs, method, task)) for task in tasks)
-
-
-def against_reference(runs, method):
-    """Two cells: the mean gain, and the number of tasks that are over a point below."""
-    gains = [mean(runs, method, [task]) - mean(runs, REFERENCE, [task]) for task in TASKS]
-    return ["", ""] if method == REFERENCE else [f"{fmean(gains):+.1f}", sum(each < -1 for each in gains)]
-
-
-def headline(runs):
-    header = ["Macro F1 on the new domain, in %", "Answers", "Mean", "Over the reference", "Tasks over a point below"]
-    methods = [REFERENCE, NO_TARGET, after(0), *PEERS, after(ANSWERS)]
-    runs = shared(runs, methods)
-    rows = [[*ROWS[method], f"{mean(runs, method):.1f}", *against_reference(runs, method)] for method in methods]
-    return markdown_table(header, rows, right=header[1:])
-
-
-def without_target(runs):
-    """Each row is set against the reference's runs of the same seeds."""
-
-    def row(method):
-        own = shared(runs, [method, REFERENCE])
-        at_home = fmean(at_home_f1(own, method, task) - at_home_f1(own, REFERENCE, task) for task in TASKS)
-        count = min(len(seeds(own, method, task)) for task in TASKS)
-        deviation = f"{max(stdev(scores(own, method, task)) for task in TASKS):.1f}" if count > 1 else ""
-        cells = [*against_reference(own, method), "" if method == REFERENCE else f"{at_home:+.1f}"]
-        return [WITHOUT_TARGET[method], count, f"{mean(own, method):.1f}", *cells, deviation]
-
-    def at_home_f1(own, method, task):
-        return 100 * fmean(own[task, method, seed]["in_domain"]["macro_f1"] for seed in seeds(own, method, task))
-
-    header = ["Macro F1 in %, with no target texts", "Seeds", "New domain", "Over the reference"]
-    header += ["Tasks over a point below", "In domain, over the reference", "Largest deviation"]
-    return markdown_table(header, map(row, WITHOUT_TARGET), right=header[1:])
+    header = ["Over plain fine-tuning", "Answers", "Macro F1", "Accuracy", "Tasks worse"]
+    return markdown_table(header, map(cells, rows), right=header[1:])
 
 
 def by_task(runs):
-    def cell(values):
-        return spread(values) + f" ({len(values)})" * (len(values) > 1)
+    def cell(task, row):
+        if not by_seed(runs, task, row):
+            return ""
+        draws = [100 * each for run in by_seed(runs, task, row) for each in run["macro_f1"]]
+        spread = f" ± {stdev(draws):.1f}" if len(draws) > 1 else ""
+        return f"{fmean(draws):.1f}{spread} / {score(runs, task, row, 'accuracy'):.1f}"
 
-    header = ["Method", "Answers", *(name for name, _ in TASKS.values())]
-    rows = [[*names, *(cell(scores(runs, method, task)) for task in TASKS)] for method, names in ROWS.items()]
-    return markdown_table(header, rows, right=header[1:])
+    rows = [PLAIN, *VARIANTS[:2], *HEADLINE, *VARIANTS[2:], ("no file", 0), ("no file", ASK), ("answers alone", ASK)]
+    tasks = having(runs, PLAIN, TASKS)
+    header = ["Macro F1 / accuracy", "Answers", *(TASKS[task].name for task in tasks)]
+    cells = [[TITLES[row[0]], row[1], *(cell(task, row) for task in tasks)] for row in rows]
+    return markdown_table(header, cells, right=header[1:])
 
 
-def in_domain(runs):
-    def row(title, method, value, style):
-        own = ([runs[task, method, seed]["in_domain"] for seed in seeds(runs, method, task)] for task in TASKS)
-        means = [100 * fmean(map(value, each)) for each in own]
-        return [title, *(format(each, style) for each in (*means, fmean(means)))]
+def other_starts(runs):
+    """Each row is set against the one that it would replace."""
+    harden = ("harden", ASK)
+    pairs = [(("no file", ASK), ("answers alone", ASK)), (("unrestricted", ASK), harden)]
+    pairs += [((name, ASK), harden) for name in LABELLERS]
 
-    header = ["In domain, no target texts", *(name for name, _ in TASKS.values()), "Mean"]
-    rows = [
-        row("Macro F1, the reference", REFERENCE, itemgetter("macro_f1"), ".1f"),
-        row("Macro F1, `harden`", NO_TARGET, itemgetter("macro_f1"), ".1f"),
-        row("Its confidence less its accuracy", NO_TARGET, lambda own: own["confidence"] - own["accuracy"], "+.1f"),
-    ]
-    return markdown_table(header, rows, right=header[1:])
+    def cells(row, other):
+        draws = len(by_seed(runs, having(runs, row)[0], row)[0]["macro_f1"])
+        both = (fmean(gains(runs, row, other, measure, draws)) for measure in MEASURES)
+        return [TITLES[row[0]], TITLES[other[0]], len(having(runs, row)), *(f"{each:+.1f}" for each in both)]
+
+    header = [f"With {ASK} answers", "Against", "Tasks", "Macro F1", "Accuracy"]
+    return markdown_table(header, [cells(*pair) for pair in pairs if having(runs, pair[0])], right=header[2:])
 
 
 def reports(runs):
     """What the report said, against the test half."""
-    header = ["Answers", "Interval holds: model", "Interval holds: baseline", "`use`", "`untested`", "`keep_baseline`"]
-    header += ["Over a point less accurate than the baseline"]
-    rows = []
-    for count in ROUNDS[1:]:
-        pairs = [
-            (runs[task, after(count), seed], runs[task, REFERENCE, seed])
+
+    def cells(count):
+        said = [
+            (
+                low <= accuracy <= high,
+                use,
+                accuracy < runs[task, run["seed"], *PLAIN]["accuracy"][0],
+                abs(sure - accuracy),
+            )
             for task in TASKS
-            for seed in seeds(runs, after(count), task)
+            for run in by_seed(runs, task, ("harden", count))
+            for low, high, use, accuracy, sure in zip(
+                *map(run.get, ("low", "high", "use", "accuracy", "confidence")), strict=True
+            )
         ]
-        holds = [
-            sum(run[key]["low"] <= accuracy(pair[side]) <= run[key]["high"] for pair in pairs for run in pair[:1])
-            for side, key in enumerate(("accuracy", "baseline_accuracy"))
-        ]
-        advice = [sum(run["advice"] == name for run, _ in pairs) for name in ("use", "untested", "keep_baseline")]
-        worse = [run["advice"] for run, plain in pairs if accuracy(run) < accuracy(plain) - 0.01]
-        cell = f"{len(worse)}, of which {worse.count('use')} `use`"
-        rows.append([count, *(f"{each} of {len(pairs)}" for each in holds), *advice, cell])
-    return markdown_table(header, rows, right=header)
+        holds, use, _, gap = (fmean(column) for column in zip(*said, strict=True))
+        wrong = sum(bool(use and is_worse) for _, use, is_worse, _ in said)
+        return [count, len(said), f"{holds:.0%}", f"{use:.0%}", wrong, f"{100 * gap:.1f}"]
+
+    header = ["Answers", "Runs", "The interval held", "`use`", "`use`, but worse", "Confidence against accuracy"]
+    return markdown_table(header, map(cells, COUNTS), right=header)
+
+
+def in_domain(runs):
+    tasks = having(runs, PLAIN, TASKS)
+    header = ["Macro F1 in the training domain", *(TASKS[task].name for task in tasks), "Mean"]
+    rows = []
+    for method in ("plain", "mean"):
+        own = [score(runs, task, (f"{method}, in domain", 0)) for task in tasks]
+        rows.append([TITLES[method], *(f"{each:.1f}" for each in (*own, fmean(own)))])
+    return markdown_table(header, rows, right=header[1:])
+
+
+def traffic(runs):
+    rows = [PLAIN, ("frozen", TRAFFIC_ANSWERS), ("harden", TRAFFIC_ANSWERS)]
+    cells = [[TITLES[row[0]], row[1], *(f"{score(runs, TRAFFIC, row, each):.1f}" for each in MEASURES)] for row in rows]
+    header = ["HINT3 with `(none)`", "Answers", "Macro F1", "Accuracy"]
+    return markdown_table(header, cells, right=header[1:])
 
 
 TABLES = {
-    "shifts headline": headline,
-    "shifts without target": without_target,
+    "shifts headline": lambda runs: _over_plain(runs, HEADLINE),
+    "shifts variants": lambda runs: _over_plain(runs, VARIANTS),
     "shifts by task": by_task,
+    "shifts other starts": other_starts,
     "shifts reports": reports,
     "shifts in domain": in_domain,
+    "shifts traffic": traffic,
 }
 
 
@@ -152,34 +150,25 @@ def with_current_tables(page, runs):
 
 
 def draw(runs):
-    runs = shared(runs, list(map(after, ROUNDS)))
-    figure = Figure(figsize=(9.6, 5), layout="constrained")
-    panels = [("Mean of the seven", TASKS), *((name, [task]) for task, (name, _) in TASKS.items())]
-    places = range(len(ROUNDS))
-    for axes, (title, tasks) in zip(figure.subplots(2, 4, sharex=True).flat, panels, strict=True):
-        low, own, high = ([mean(runs, after(count), tasks, of) for count in ROUNDS] for of in (min, fmean, max))
-        axes.plot(places, own, "o-", color=HARDENED, markersize=4, label="cadcon harden")
-        axes.fill_between(places, low, high, color=HARDENED, alpha=0.15, linewidth=0)
-        reference = mean(runs, REFERENCE, tasks)
-        axes.axhline(reference, color=PLAIN, linestyle="--", linewidth=1, label="Plain, no answers")
-        for (method, label), marker in zip(PEERS.items(), "s^D", strict=True):
-            axes.plot(
-                ROUNDS.index(ANSWERS),
-                mean(runs, method, tasks),
-                marker,
-                color=PEER,
-                markerfacecolor="none",
-                label=label,
-            )
-        axes.set_title(title, loc="left", fontsize=11, fontweight="bold" if len(tasks) > 1 else "normal")
-        axes.set_xticks(places, ROUNDS)
+    figure = Figure(figsize=(9.6, 6.4), layout="constrained")
+    counts = (0, *COUNTS)
+    for axes, task in zip(figure.subplots(3, 4, sharex=True).flat, having(runs, PLAIN, TASKS), strict=False):
+        for method, colour in (("harden", BLUE), ("frozen", ORANGE)):
+            own = [score(runs, task, (method, count)) for count in counts]
+            axes.plot(counts, own, "o-", color=colour, markersize=4, label=TITLES[method].strip("`"))
+        axes.plot(
+            ASK, score(runs, task, ("small-text", ASK)), "s", color=GREY, markerfacecolor="none", label="small-text"
+        )
+        axes.axhline(score(runs, task, PLAIN), color=GREY, linestyle="--", linewidth=1, label=TITLES["plain"])
+        axes.set_title(TASKS[task].name, loc="left", fontsize=11)
+        axes.set_xticks(counts)
         axes.grid(color="#eceff3")
         axes.set_axisbelow(True)
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
     figure.supxlabel("Answers", fontsize=10)
     figure.supylabel("Macro F1 on the new domain, in %", fontsize=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False, fontsize=9)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(PICTURE, dpi=110)
 
 

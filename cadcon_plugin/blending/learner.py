@@ -142,8 +142,10 @@ class Learner:
             others = np.where(np.arange(len(self.members)) == number, 0, fit.member_weights)
             weights = fit.weights.copy()
             weights[columns] = 0
-            without = _Fit(others * fit.member_weights.sum() / others.sum(), weights)
-            shares.append(1 - self.labels.right(marks, self._guesses(without, self._target, None).marks).mean())
+            # It may say nothing, or only what the others say, who would then take over its weight.
+            fits = (_Fit(others, weights), _Fit(others * fit.member_weights.sum() / others.sum(), weights))
+            agreed = (self.labels.right(marks, self._guesses(each, self._target, None).marks).mean() for each in fits)
+            shares.append(1 - max(agreed))
         return int(np.argmin(shares)) if min(shares) < _LEAST_INFLUENCE else None
 
     def held_out(

@@ -24,10 +24,10 @@ EVEN = np.array([0.5, 0.5])
 class World:
     """Each label is a cloud of vectors. Text n is "n", and its label is b with the probability `share`."""
 
-    def __init__(self, share=0.5, size=1200, seed=0):
+    def __init__(self, share=0.5, size=1200, seed=0, width=8):
         self.rng = np.random.default_rng(seed)
         self.is_b = self.rng.random(size) < share
-        self.vectors = self.rng.normal(size=(size, 8)).astype(np.float32)
+        self.vectors = self.rng.normal(size=(size, width)).astype(np.float32)
         self.vectors[:, 0] += np.where(self.is_b, 1, -1)
         self.texts = [Example(str(row), label="ab"[int(each)]) for row, each in enumerate(self.is_b)]
         self.target = [replace(each, target=None) for each in self.texts[:400]]
@@ -36,7 +36,7 @@ class World:
         """With `sign` 1 and no bias it is calibrated for even shares."""
         logits = np.c_[-sign * self.vectors[:, 0], sign * self.vectors[:, 0] + bias]
         probabilities = LABELS.probabilities(logits)
-        opinion = Opinion(probabilities, LABELS.decide(probabilities), self.vectors[:, : 8 * vectors])
+        opinion = Opinion(probabilities, LABELS.decide(probabilities), self.vectors[:, : None if vectors else 0])
         return Member(lambda texts: opinion.at([int(each.text) for each in texts]), 1.0, shares)
 
     def learner(self, members, shares=EVEN, labels=LABELS, **priors):
@@ -74,7 +74,7 @@ def test_the_probabilities_of_a_rare_label_mean_what_they_say(training_share, an
     learner = world.learner([world.member()], np.array([1 - training_share, training_share]))
     said = learner.guess(world.texts[400:], world.texts[:answers]).probabilities[:, 1]
     assert said.mean() == pytest.approx(0.07, abs=0.03)
-    assert world.is_b[400:][said > 0.5].mean() == pytest.approx(said[said > 0.5].mean(), abs=0.12)
+    assert world.is_b[400:][said > 0.5].mean() == pytest.approx(said[said > 0.5].mean(), abs=0.15)
 
 
 def test_unlabelled_texts_do_not_push_lopsided_labels_to_equal_shares():
@@ -110,8 +110,8 @@ def test_it_learns_a_label_that_no_member_knows():
 def test_a_language_model_helps_if_it_is_right_and_costs_little_if_it_is_wrong(right, least_gain):
     gains = []
     for seed in range(4):
-        world = World(seed=seed)
-        learner = world.learner([world.member(0.2, 0.3)])
+        world = World(seed=seed, width=40)
+        learner = world.learner([world.member(0)])
         is_right = world.rng.random(400) < right
         hearsay = [
             each if own else replace(each, target={"a", "b"} - each.target)

@@ -86,7 +86,7 @@ def test_the_estimator_keeps_its_threshold_and_weights_in_every_member(defaults,
 def test_the_entailment_model_is_an_ordinary_run_that_others_build_on(cadcon, defaults, tiny):
     train, target = table("a.csv", reviews(120, tagged)), table("new.csv", reviews(40, tagged, seed=1), ["text"])
     cadcon_plugin.harden(train, "out", target=target, describe={"positive": "a good film"}, **defaults)
-    assert [each["name"] for each in summary()["candidates"]] == ["baseline", "entailment", "deal", "probe", "blend"]
+    assert [each["name"] for each in summary()["candidates"]] == ["baseline", "entailment", "probe", "blend"]
     run = cadcon_plugin.load("out/candidates/entailment")
     before = transformers.AutoModel.from_pretrained(tiny("deberta-v2")).state_dict()
     after = run.model.unwrapped().network.base_model.state_dict()
