@@ -1,9 +1,9 @@
 """A folder from round to round: new batches, new labels, the model in use, and commands that are refused."""
 
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import pytest
 import transformers
@@ -141,19 +141,14 @@ def test_single_is_a_stock_model_that_learns_the_answers_and_a_plugin_s_parts_st
             assert [len(each.guesses) for each in trials] == [len(answers)] * 2
             return trials[-1]
 
-    options = {"serialization_dir": "out", "single": False, "force": True, "backbone": run.config["model"]["backbone"]}
-    options |= {
-        "encoder": "none",
-        "epochs": 1,
-        "backbone": json.loads(Path("out/settings.json").read_text())["backbone"],
-    }
-    run = harden(config={"candidates": ["test_frozen"]}, **options)
-    assert [Path(each).name for each in run.config["model"]["runs"]] == ["baseline", "frozen"]
-    harden(config={"candidates": ["test_frozen"], "selector": "test_last"}, **options)
-    assert summary()["chosen"] in ("frozen", "baseline")
-    assert weights("out") == weights(
-        Path("out/candidates/frozen" if summary()["chosen"] == "frozen" else "out/baseline")
+    run = harden(serialization_dir="out", single=False, config={"candidates": ["test_frozen"]})
+    assert [each["name"] for each in run.evidence["candidates"] if each.get("weight")] == ["baseline", "frozen"]
+    run = harden(
+        serialization_dir="out",
+        target=rows(batch("two"), labelled=False),
+        overrides=["candidates=['test_frozen']", "selector=test_last"],
     )
+    assert (run.evidence["chosen"], weights("out")) == ("frozen", weights("out/candidates/frozen"))
 
 
 def test_descriptions_and_target_texts_are_enough(cadcon, tiny):
@@ -194,3 +189,32 @@ def test_a_gpu_gets_the_backbone_that_a_laptop_gets(monkeypatch):
     monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cuda", "a large GPU", 80))
     plan, _ = budget.choose_settings(TRAIN, 20, 0, float, None, None, "auto", None, Schedule())
     assert plan["model"]["backbone"] == "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def week(seed, is_shifted, size):
+    """A quarter of the texts have no cue, and a label by chance. The shift brings new words and turns the shortcut."""
+    rng = Random(seed)
+    texts = []
+    for each in reviews(size, tagged, agreement=0.3 if is_shifted else 1, seed=seed):
+        text = "the film was on" if rng.random() < 0.25 else each.text
+        setting = "streaming on my phone " * is_shifted
+        texts.append(replace(each, text=f"{setting}{text} {rng.randrange(100)} {rng.randrange(100)}"))
+    return texts
+
+
+def test_three_weeks_of_traffic(quick, cadcon):
+    one, two, three, hidden = week(1, False, 200), week(2, False, 200), week(3, True, 300), week(4, True, 600)
+    harden(table("a.csv", week(0, False, 160)), "out", target=table("one.csv", one), epochs=2, quiet=True, **quick)
+    assert cadcon("threshold", "out", "--accuracy", 0.9).status == 0
+    shutil.copytree("out", "served")
+
+    assert cadcon("drift", "served", table("two.csv", two, ["text"]), "--fail").status == 0
+    assert cadcon("drift", "served", table("three.csv", three, ["text"]), "--fail").status == 1
+
+    run = harden(serialization_dir="out", target="three.csv", against="served", ask=300)
+    assert (run.advice, run.evidence["goal"]["met"], run.evidence["declines"]) == ("untested", False, True)
+    run = harden(serialization_dir="out", answers=rows(three), against="served")
+    assert (run.evidence["against"]["run"], run.evidence["against"]["answered"] > 290) == ("served", True)
+    scores = run.evaluate(rows(hidden))
+    assert (run.evidence["goal"]["met"], scores["accuracy"] > 0.88, 0.4 < scores["coverage"] < 0.95) == (True,) * 3
+    assert cadcon("drift", "out", table("four.csv", hidden, ["text"]), "--fail").status == 0

@@ -88,7 +88,8 @@ class HardenFolder:
         write_json(self.path / SETTINGS, self.settings() | {"format_version": FORMAT_VERSION} | settings)
 
     def is_finished(self) -> bool:
-        return bool(self.summary()) and is_whole(self.path) and not self.settings().get("unfinished")
+        is_published = bool(self.summary()) and is_whole(self.path) and is_whole(self.baseline)
+        return is_published and not self.settings().get("unfinished")
 
     def keep_texts(self, texts: Sequence[Example], as_tags: bool = False) -> str:
         """The path of a file for `target_data_path`."""
@@ -137,7 +138,9 @@ class HardenFolder:
     def _has_corrections(self) -> bool:
         if not (self.summary() and (self.path / VERDICTS).exists()):
             return False
-        applied = {(each["term"], each["verdict"]) for each in self.summary()["shortcuts"]}
+        # After a restore, the verdicts are those of the model that it replaced.
+        findings = [*self.summary()["shortcuts"], *HardenFolder(self.previous).summary().get("shortcuts", ())]
+        applied = {(each["term"], each["verdict"]) for each in findings}
         applied |= set(self.settings().get("verdicts", {}).items())
         return not applied.issuperset(read_corrections(path=str(self.path / VERDICTS)).verdicts.items())
 

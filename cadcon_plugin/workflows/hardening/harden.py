@@ -109,6 +109,8 @@ def _run_round(request: Request) -> Run:
     request = replace(request, data=request.data.with_target(list(lessons.answers)))
     held_out = held_out_of(verdict, history, lessons.target)
     run = publish(request, verdict.kept, summary, study.findings, held_out)
+    # Only now, since a study that is taken as it is writes no verdicts.
+    remember_study(job, study)
     folder.remember(unfinished=False)
     folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.arguments.force)
     return run
@@ -162,9 +164,7 @@ def _study(job: Job, request: Request) -> Study:
     study = run_study(job)
     findings = study.findings or ()
     job.folder.remember(**job.told.to_settings(findings))
-    study = replace(study, notes=notes_on_data(job, findings, request.inputs.data.train.examples))
-    remember_study(job, study)
-    return study
+    return replace(study, notes=notes_on_data(job, findings, request.inputs.data.train.examples))
 
 
 def _score_new_tests(request: Request) -> Run:

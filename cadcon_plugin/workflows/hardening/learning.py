@@ -38,7 +38,7 @@ def doubts(learner: Learner, lessons: Lessons) -> dict[str, float]:
 
 def remember_learner(folder: "HardenFolder", blend: "Blend", baseline: "BlendMember", batch: Batch) -> None:
     learner = blend.learner
-    baseline.opinion(learner.target)
+    baseline.opinion([text for part in blend.taught for text in part])
     members = [
         {"key": own.key, "weight": member.weight, "learnt_shares": member.learnt_shares.tolist()}
         for own, member in zip(blend.members, learner.members, strict=True)

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -164,6 +164,9 @@ def _replacing(folder: HardenFolder, write: Callable[[Path], None]) -> Iterator[
             stale = ownership.run_files(folder.previous) if is_run(folder.previous) else []
             old += [f"{folder.previous.name}/{name}" for name in stale]
         stage.removed.extend(name for name in old if not (stage.path / name).exists())
+    for parent in {Path(name).parent for name in stage.removed}:
+        with suppress(OSError):
+            (folder.path / parent).rmdir()
 
 
 def unscored_tests(folder: Path, data: Datasets) -> dict[str, list[Example]]:
