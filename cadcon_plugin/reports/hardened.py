@@ -8,8 +8,7 @@ from typing import Any
 import cadcon_plugin
 from cadcon_plugin.console.errors import counted, shorten
 from cadcon_plugin.console.templates import load_template
-from cadcon_plugin.reports.page import split_at_terms
-from cadcon_plugin.text.terms import OR, Style, TermClass, parse_term
+from cadcon_plugin.text.terms import OR, Style, TermClass, parse_term, split_at_terms
 
 Summary = Mapping[str, Any]
 _MOST_LABELS_IN_A_MATRIX = 20

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from math import ceil
 from statistics import fmean
 from typing import Any
@@ -18,8 +17,7 @@ from cadcon_plugin.reports.reliance import Reliance, read_reliance
 from cadcon_plugin.reports.results import MethodResult
 from cadcon_plugin.reports.tables import Cell, ReportTable, all_tables, describe_setting, difference_cell, score_cell
 from cadcon_plugin.storage.files import digest
-from cadcon_plugin.text.terms import TermFinder
-from cadcon_plugin.text.words import find_words
+from cadcon_plugin.text.terms import split_at_terms
 
 _EXCERPT = 420
 _MAX_NUMBERS_IN_A_ROW = 9
@@ -99,13 +97,3 @@ def _tag_reports(comparison: Comparison) -> list[dict[str, Any]]:
     """What TNI measured, once for each probe: most runs of a sweep share theirs."""
     reports = (report for run in comparison.runs for report in run.optional("augmenters.json") or ())
     return list({digest(each["falls"]): each for each in reports if each["type"] == "tni" and "falls" in each}.values())
-
-
-def split_at_terms(text: str, terms: Sequence[str]) -> list[str]:
-    """Every second piece is one of the terms."""
-    edges = [0]
-    words = find_words(text)
-    for place in TermFinder(terms).places(words):
-        if words[place.first].start >= edges[-1]:
-            edges += [words[place.first].start, words[place.stop - 1].end]
-    return [text[start:end] for start, end in pairwise([*edges, len(text)])]

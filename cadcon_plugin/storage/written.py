@@ -7,8 +7,22 @@ from pathlib import Path
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import cache_dir, digest, write_text
 
+# Writing so much takes longer than a tick of any disk's clock, so a change shows in the time.
+_WORTH_REMEMBERING = 32 << 20
+_hashes_of_weights: dict[tuple[int, ...], str] = {}
+
 
 def file_hash(path: Path) -> str:
+    """A process reads a file of weights once, however often it checks it."""
+    if path.suffix != ".safetensors" or (status := path.stat()).st_size < _WORTH_REMEMBERING:
+        return _read_hash(path)
+    state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if state not in _hashes_of_weights:
+        _hashes_of_weights[state] = _read_hash(path)
+    return _hashes_of_weights[state]
+
+
+def _read_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
+from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 import pydantic
@@ -198,3 +199,13 @@ def occurrences(text: str, term: str) -> list[list[Word]]:
         return []
     words = find_words(text)
     return [words[place.first : place.stop] for place in _finder(term).places(words)]
+
+
+def split_at_terms(text: str, terms: Sequence[str]) -> list[str]:
+    """Every second piece is one of the terms."""
+    edges = [0]
+    words = find_words(text)
+    for place in TermFinder(terms).places(words):
+        if words[place.first].start >= edges[-1]:
+            edges += [words[place.first].start, words[place.stop - 1].end]
+    return [text[start:end] for start, end in pairwise([*edges, len(text)])]

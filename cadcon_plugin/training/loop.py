@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from random import Random
 from threading import Event
 from typing import Any
@@ -56,20 +56,23 @@ class TrainingLoop:
         for module in model.modules():
             if isinstance(module, Triplet):
                 module.combine_gradients = None if alone else self.accelerator.reduce
-        self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone)
+        # Preparing imports much, and a blend has no weights to prepare.
+        self._has_weights = next(model.parameters(), None) is not None
+        self.prepared = self.accelerator.prepare_model(model, evaluation_mode=alone) if self._has_weights else model
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self.optimizer = self.accelerator.prepare_optimizer(self._adamw())
         self.average = WeightAverage(self.parameters, settings.weight_averaging)
         self._recover()
         self._saved_at = time.perf_counter()
 
-    def _adamw(self) -> torch.optim.AdamW:
+    @cached_property
+    def optimizer(self) -> Any:
         # Biases and norms are not decayed.
         groups = [
             {"params": [each for each in self.parameters if each.ndim > 1], "weight_decay": self.settings.weight_decay},
             {"params": [each for each in self.parameters if each.ndim <= 1], "weight_decay": 0.0},
         ]
-        return torch.optim.AdamW(groups, lr=self.settings.learning_rate, fused=True)
+        adamw = torch.optim.AdamW(groups, lr=self.settings.learning_rate, fused=True)
+        return self.accelerator.prepare_optimizer(adamw)
 
     def fit(
         self,
@@ -100,14 +103,16 @@ class TrainingLoop:
                 is_last = epoch == settings.epochs or progress.out_of_patience(settings.patience)
                 is_due = is_last or epoch % settings.checkpoint_epochs == 0
                 self._save_if_due(interrupt, anyway=is_due and self._is_worth_saving())
-        self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
-        self.accelerator.free_memory()
+        if self._has_weights:
+            self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
+            self.accelerator.free_memory()
         self.model.load_state_dict(self.best_weights)
         self.model.eval()
         for table in self._fixed:
             table.requires_grad_()
         # Scoring the test sets needs the room.
-        self.optimizer.state.clear()
+        if "optimizer" in vars(self):
+            self.optimizer.state.clear()
         self.best_weights = {}
         return progress
 
