@@ -18,9 +18,10 @@ from cadcon_plugin.training.datasets import read_again
 POOL, TEST, IN_DOMAIN, TRAIN = "target_labelled", "target_test", "test", "train"
 # Each way to run harden, with the splits that its models read. The first two share a folder, as a user would go on.
 STARTS = {"no target": (TEST, IN_DOMAIN), "target": (POOL, TEST, IN_DOMAIN, TRAIN), "no file": (POOL, TEST)}
-# What a CPU can do in two hours: fewer texts of each split, two epochs, and at most 128 tokens.
+# What two cores can do in an hour: fewer texts of each split, two epochs, and the beginning of each long text.
 _SMALL = {POOL: 600, TEST: 600, IN_DOMAIN: 150}
-_SMALL_EPOCHS, _SMALL_TOKENS = 2, 128
+_SMALL_EPOCHS = 2
+_SMALL_TOKENS = {"arabic_reviews": 64, "amazon_reviews": 64}
 
 
 def path_of(job, start):
@@ -41,11 +42,10 @@ def _harden(job, start, small):
     if start == "no file":
         told["describe"] = dict.fromkeys(labels_of(read(job.task, TRAIN)), "") | task.descriptions
         return cadcon_plugin.harden(None, job.folder / "described", **told)
-    train = read(job.task, TRAIN)
-    if small:
-        is_long = np.quantile([len(each.text.split()) for each in train], 0.95) > _SMALL_TOKENS * 0.7
-        short = ["model.max_length=128", "candidates.5.model={max_length: 128}"]
-        told |= {"epochs": _SMALL_EPOCHS if len(train) > 500 else None, "overrides": short if is_long else None}
+    if small and len(read(job.task, TRAIN)) > 500:
+        told["epochs"] = _SMALL_EPOCHS
+    if small and (tokens := _SMALL_TOKENS.get(job.task)):
+        told["overrides"] = [f"model.max_length={tokens}", f"candidates.5.model={{max_length: {tokens}}}"]
     return cadcon_plugin.harden(f"catalogue:{job.task}/train", job.folder / "harden", **told)
 
 

@@ -10,6 +10,7 @@ from cadcon_plugin.blending.features import Features
 from cadcon_plugin.blending.layer import Layer, member_logits
 from cadcon_plugin.blending.opinions import Opinion
 from cadcon_plugin.blending.regression import Rows, RowSpace, solve
+from cadcon_plugin.blending.students import self_taught, student
 from cadcon_plugin.config.configurable import Configurable
 from cadcon_plugin.config.types import Fraction, NonNegative, Positive
 from cadcon_plugin.data.example import Example, Text
@@ -22,6 +23,8 @@ _NEW_LABEL_FREEDOM = 4.0
 _PRIOR_TEXTS = 10
 # A member is idle if fewer than this share of the answers would change without it.
 _LEAST_INFLUENCE = 0.005
+# Fewer target texts can show neither that nor their own clusters.
+_ENOUGH_TEXTS = 200
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Priors(Configurable):
     members: NonNegative = 0.5
     correction: Positive = 3.0
     spelling: Fraction = 0.4
-    self_training: NonNegative = 1.0
+    self_training: NonNegative = 2.0
     model_answers: NonNegative = 2.0
     balance: Fraction = 0.5
 
@@ -104,7 +107,8 @@ class Learner:
         self._read: dict[tuple[str, str | None], _Texts] = {}
         self._students: list[tuple[float, np.ndarray]] = []
         if priors.self_training and not labels.multi_label:
-            self._students.append((priors.self_training, self._self_trained()))
+            trust = min(1, len(target) / _ENOUGH_TEXTS)
+            self._students.append((trust * priors.self_training, self._self_taught()))
 
     def fit(self, answers: Sequence[Example], model_answers: Sequence[Example] = ()) -> Layer:
         problem = self._problem(answers, model_answers)
@@ -132,8 +136,7 @@ class Learner:
 
     def idle_member(self, answers: Sequence[Example], model_answers: Sequence[Example] = ()) -> int | None:
         """The number of the member that matters least, if the target texts get nearly the same answers without it."""
-        # A few texts cannot show that.
-        if len(self.members) == 1 or len(self.target) * _LEAST_INFLUENCE < 1:
+        if len(self.members) == 1 or len(self.target) < _ENOUGH_TEXTS:
             return None
         fit = self._problem(answers, model_answers).fit(np.arange(len(answers)))
         marks = self._guesses(fit, self._target, None).marks
@@ -205,22 +208,13 @@ class Learner:
         weights[-1, self._known :] = -2.0 if self.labels.multi_label else 0.0
         return _Fit(self._member_weights, weights)
 
-    def _self_trained(self) -> np.ndarray:
-        """The weights of a regression on the target texts, each labelled by the members' mean."""
-        known = self.labels.named(self.labels[: self._known])
-        guessed = known.probabilities(2 * self._start().logits(self._target)[:, : self._known])
-        weights = self._student(known, self._target.features, guessed)
+    def _self_taught(self) -> np.ndarray:
+        """It knows only the members' labels."""
+        known = slice(self._known)
+        logits = (self._target.logits @ self._member_weights)[:, known]
+        log_shares = self._log_shares(self.shares)[known]
+        weights = self_taught(self.labels.named(self.labels[known]), self._target.features, logits, log_shares)
         return np.pad(weights, [(0, 0), (0, len(self.labels) - self._known)])
-
-    def _student(self, labels: Labels, features: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """The weights of a regression that counts every label alike, as a member does."""
-        space = RowSpace(features) if len(features) < 500 else None
-        counts = np.ones((len(wanted), 1))
-        weights = solve(labels, Rows.plain(space.coordinates if space else features, wanted, counts)).weights
-        weights = space.weights(weights) if space else weights
-        if not labels.multi_label:
-            weights[-1] -= labels.logits(wanted.sum(0) + 1)
-        return weights
 
     def _problem(self, answers: Sequence[Example], model_answers: Sequence[Example]) -> "_Problem":
         students = list(self._students)
@@ -229,7 +223,7 @@ class Learner:
         hearsay = [each for each in model_answers if (each.text, each.text_pair) not in answered]
         if hearsay and self.priors.model_answers:
             wanted = self.labels.encode(each.target for each in hearsay)
-            weights = self._student(self.labels, self._texts(hearsay).features, wanted)
+            weights = student(self.labels, self._texts(hearsay).features, wanted, np.ones((len(hearsay), 1)))
             students.append((self.priors.model_answers, weights))
         wanted = self.labels.encode(each.target for each in answers)
         return _Problem(self.labels, self._known, self.priors, self._start(), students, self._texts(answers), wanted)
@@ -255,11 +249,11 @@ class _Problem:
         self.texts = texts
         members = len(start.member_weights)
         total = members + sum(weight for weight, _ in students)
-        weights = start.weights + sum(weight / total * student for weight, student in students)
+        weights = start.weights + sum(weight / total * own for weight, own in students)
         self._start = _Fit(start.member_weights * members / total, weights)
         freedom = priors.members / np.sqrt(members + len(students))
         self._steps = [_Fit(freedom * one, 0 * weights) for one in np.eye(members)]
-        self._steps += [_Fit(np.zeros(members), freedom * student) for _, student in students]
+        self._steps += [_Fit(np.zeros(members), freedom * own) for _, own in students]
         for column in range(known, len(labels)):
             bias = np.zeros_like(weights)
             bias[-1, column] = _NEW_LABEL_FREEDOM
