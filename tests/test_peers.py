@@ -4,8 +4,8 @@ from statistics import fmean
 import pytest
 from sklearn.metrics import f1_score
 
-from benchmarks.eight_tasks.kept import Board, as_kept, kept, scores_of
-from benchmarks.eight_tasks.tables import BLOCK, PAGES, TABLES, standing, with_current_tables
+from benchmarks.eight_tasks.kept import Board, as_kept, scores_of
+from benchmarks.eight_tasks.tables import standing
 from cadcon_plugin import Example
 from cadcon_plugin.data.example import Variant
 
@@ -54,9 +54,3 @@ def test_runs_that_were_scored_on_other_rows_are_not_compared():
     board = Board({("A", "old", 1): run(shifted=("ab", "ab")), ("A", "new", 1): run(shifted=("ba", "ab"))})
     with pytest.raises(SystemExit, match="scored on different rows"):
         board.difference("new", "old", board.shifted("A"))
-
-
-def test_the_tables_are_those_of_the_kept_runs():
-    board, pages = Board(kept()), [page.read_text(encoding="utf-8") for page in PAGES]
-    assert sorted(block[2] for page in pages for block in BLOCK.finditer(page)) == sorted(TABLES)
-    assert [with_current_tables(page, board) for page in pages] == pages

@@ -1,5 +1,6 @@
 """A folder from round to round: new batches, new labels, the model in use, and commands that are refused."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +75,7 @@ def test_a_refused_command_changes_nothing_and_a_changed_file_goes_on_from_the_a
         (["a.csv", "--target", new, "--recover", "--epochs", 3], "trainer.epochs was 2 and is now 3"),
         (["a.csv", "--target", new, "--against", "missing/"], "missing"),
         (["a.csv", "--target", new, "--backbone", "out/candidates"], "could not be loaded"),
+        (["--target", new, "-o", "model.positive_label=postive"], 'Did you mean "positive"'),
         (["a.csv", "--target", new, "--test", "one.csv"], "also a labelled target text"),
     ]:
         result = cadcon("harden", *arguments, "-s", "out")
@@ -102,9 +104,33 @@ def test_the_model_in_use_is_compared_and_a_worse_model_does_not_replace_it(firs
     assert (cadcon("restore", "out").status, weights("out"), weights("out/previous")) == (0, good, newer)
     assert "The previous model stays" in Path("out/report.html").read_text()
     assert (cadcon("restore", "out").status, weights("out"), good != newer) == (0, newer, True)
+    assert harden(serialization_dir="out", config=hobbled, unrestricted=True).evidence["chosen"] == "baseline"
+
+
+def test_no_model_is_scored_on_what_it_learnt_and_a_stop_or_a_move_forgets_nothing(quick, cadcon, monkeypatch):
+    rng = Random(0)
+    noise = [replace(each, label=rng.choice(["positive", "negative"])) for each in batch("one", 80)]
+    said = {"target": rows(noise), "validation": rows(noise[:20]), "tests": [rows(batch("two", 10))], "seed": 5}
+    said |= {"describe": {"positive": "likes it"}, "epochs": 1, "overrides": "candidates=[]"}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(BlendMember, "load", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        harden(rows(TRAIN), "before", **said, **quick)
+    Path("before").rename("out")
+    run = harden(serialization_dir="out", recover=True, describe={"negative": "hates it"})
+    assert (list(run.evidence["tests"]), run.config["seed"], run.evidence["target"]["learnt_from"]) == (["test"], 5, 60)
+    assert len(json.loads(Path("out/settings.json").read_text())["descriptions"]) == 2
+
+    shutil.copytree("out", "export", ignore=shutil.ignore_patterns("held_out.json", "trained_on.txt"))
+    Path("export/metrics.json").write_text(json.dumps(run.metrics | {"measured_before_export": True}))
+    run = harden(serialization_dir="out", against="export")
+    assert (run.evidence["against"]["answered"], run.advice) == (0, "untested")
+    assert "No answer can compare it with export" in run.evidence["summary"][0]
+    shutil.rmtree("out/candidates/learnt")
+    assert "the run that it was exported from" in cadcon("harden", "-s", "out", "--against", "export").err
 
 
 def test_it_learns_none_and_an_added_label_and_old_answers_follow_a_rename(first):
+    harden(serialization_dir="out", recover=True, tests=[table("own.csv", batch("three", 10), ("words", "answer"))])
     odd = [Example(f"zq {number} xj !?", label="(none)") for number in range(20)]
     odd += [Example(f"please refund order {number}", label="refund") for number in range(20)]
     texts = [
@@ -115,6 +141,7 @@ def test_it_learns_none_and_an_added_label_and_old_answers_follow_a_rename(first
         serialization_dir="out", target=rows(texts), add_label=["refund=asks for money"], rename={"positive": "good"}
     )
     assert (run.labels, run.evidence["target"]["learnt_from"]) == (["good", "negative", "refund", "(none)"], 130)
+    assert run.evidence["tests"]["own"]["n"] == 10
     assert run.evidence["target"]["none"]["value"] == pytest.approx(20 / 70)
     assert [each.label for each in run.predict(["zq 99 xj !?", "please refund order 99"])] == [None, "refund"]
     assert run.evaluate(rows(texts))["accuracy"] == pytest.approx(run.evidence["target"]["accuracy"]["value"])
@@ -213,7 +240,7 @@ def test_three_weeks_of_traffic(quick, cadcon):
 
     run = harden(serialization_dir="out", target="three.csv", against="served", ask=300)
     assert (run.advice, run.evidence["goal"]["met"], run.evidence["declines"]) == ("untested", False, True)
-    run = harden(serialization_dir="out", answers=rows(three), against="served")
+    run = harden(serialization_dir="out", answers=rows(three))
     assert (run.evidence["against"]["run"], run.evidence["against"]["answered"] > 290) == ("served", True)
     scores = run.evaluate(rows(hidden))
     assert (run.evidence["goal"]["met"], scores["accuracy"] > 0.88, 0.4 < scores["coverage"] < 0.95) == (True,) * 3

@@ -10,9 +10,22 @@ def settings_file(folder: Path) -> Path | None:
     return next(filter(Path.exists, (folder / "settings.json", folder / "candidates" / "plan.json")), None)
 
 
-def upgrade_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Less the keys that are no longer read."""
-    return {key: value for key, value in settings.items() if key not in ("plans", "parts")}
+def upgrade_settings(settings: Mapping[str, Any], baseline: Mapping[str, Any]) -> dict[str, Any]:
+    """Earlier releases kept the tests and a named backbone only in the `baseline`'s config."""
+    upgraded = {key: value for key, value in settings.items() if key not in ("plans", "parts")}
+    tests = baseline.get("test_sets", {})
+    readers = {name: test["dataset_reader"] or baseline["dataset_reader"] for name, test in tests.items()}
+    upgraded.setdefault("tests", {name: {"paths": [tests[name]["path"]], "reader": readers[name]} for name in tests})
+    if baseline and upgraded.get("backbone_is_named"):
+        upgraded.setdefault("backbone", baseline["model"]["backbone"])
+    return upgraded
+
+
+def has_taken_answers(folder: Path, summary: Mapping[str, Any], texts: int, answers: int) -> bool:
+    """Whether a folder from before the log was published for a batch and answers of these sizes."""
+    target = summary.get("target")
+    is_old = not (folder / "answers.sqlite").exists()
+    return bool(is_old and target and (target["n"], target["answered"]) == (texts, answers))
 
 
 def upgrade_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,7 +38,7 @@ def upgrade_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
         "declines": False,
         "has_training_file": True,
     }
-    upgraded |= summary
+    upgraded |= {"unrestricted": False} | dict(summary)
     chosen: Mapping[str, Any] = next((each for each in summary["candidates"] if each["name"] == summary["chosen"]), {})
     upgraded.setdefault("about", chosen.get("about", ""))
     upgraded.setdefault("advice", "keep_baseline" if summary["chosen"] == "baseline" else "untested")

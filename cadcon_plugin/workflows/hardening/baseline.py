@@ -12,18 +12,18 @@ from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.labels import label_finder
 from cadcon_plugin.encoder.pretrained import load_tokenizer
 from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.given_data import GivenData
-from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.workflows.hardening.arguments import Choices
 from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
 from cadcon_plugin.workflows.hardening.candidates.base import Outlook
 from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
 from cadcon_plugin.workflows.hardening.config import HardenConfig
-from cadcon_plugin.workflows.hardening.folder import HardenFolder
+from cadcon_plugin.workflows.hardening.folder import HardenFolder, check_same_model
 from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
 from cadcon_plugin.workflows.planning.plan import duration
 
@@ -110,14 +110,20 @@ def _announce(backbone: str, encoder: str | None, seconds: float | None) -> None
         messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
 
 
-def check_baseline(config: Mapping[str, Any], folder: HardenFolder, hints: Hints, must_match: bool) -> None:
+def check_baseline(
+    config: Mapping[str, Any], labels: Sequence[str], folder: HardenFolder, hints: Hints, must_match: bool
+) -> None:
     """Raise if it cannot be trained or, where it `must_match`, if its settings differ from those that it began with."""
     experiment = _experiment(config, "config")
+    model = config["model"]
+    weighted = model["class_weights"] if isinstance(model.get("class_weights"), Mapping) else ()
+    for label in filter(None, [model.get("positive_label"), *weighted]):
+        label_finder(labels)(label, "The config's model")
     begun = folder.baseline_config()
     if must_match:
         own = experiment.to_config()
         settings = {key: own[key] for key in ("model", "trainer", "seed", "train_sample")}
-        RunFolder(folder.baseline).check_same(Experiment.from_config(begun | settings), {})
+        check_same_model(folder.baseline, begun | settings, {})
     backbone = config["model"]["backbone"]
     if not (is_finished(folder.baseline) and begun["model"]["backbone"] == backbone):
         load_tokenizer(backbone)

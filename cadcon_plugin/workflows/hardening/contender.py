@@ -23,7 +23,8 @@ from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.models.adjusted_model import as_trained
 from cadcon_plugin.models.blend import Blend
 from cadcon_plugin.models.loading import load_classifier, load_run
-from cadcon_plugin.storage.run_files import TRAINED_TEXTS, read_config, run_of
+from cadcon_plugin.storage.files import read_json
+from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_config, run_of
 from cadcon_plugin.training.datasets import trained_hashes
 from cadcon_plugin.training.held_out import HeldOut
 from cadcon_plugin.training.trained_texts import learnt_answers
@@ -50,13 +51,24 @@ class Contender:
     """Today's name for each of its labels, where they differ."""
 
     @classmethod
-    def named(cls, name: str, history: History, device: Device) -> Self:
+    def named(cls, name: str, folder: HardenFolder, history: History, device: Device) -> Self:
         """A run, an export or a transformers classifier."""
         if history.batch is None:
             raise CadconError(f"{setting_name('against')} compares on target texts. Give {setting_name('target')}.")
         # A folder that happens to have that name is still one that the user named.
         title = f"./{name}" if name == PREVIOUS else name
-        return cls._of(title, load_classifier(name, device), run_of(Path(name)), history.scheme)
+        run = run_of(Path(name))
+        own = cls._of(title, load_classifier(name, device), run, history.scheme)
+        metrics = read_json(run / METRICS) if run else {}
+        has_learnt = metrics.get("held_out_answers") or metrics.get("trained_on", {}).get("answers")
+        if not (metrics.get("measured_before_export") and has_learnt):
+            return own
+        if (learnt := folder.learnt_by(metrics)) is None:
+            raise CadconError(
+                f"{name} is an export that has learnt answers, and {folder.path} does not know which. Give "
+                f"{setting_name('against')} the run that it was exported from."
+            )
+        return replace(own, learnt=frozenset(learnt))
 
     @classmethod
     def published(cls, folder: HardenFolder, scheme: Scheme, device: Device) -> Self | None:
@@ -100,10 +112,14 @@ class Contender:
             for text, labels in zip(texts, named, strict=True)
         }
 
+    def unseen(self, sample: Sample) -> Sample:
+        """Less the texts that it has learnt and has no held-out guess for."""
+        parts = (sample.answered, sample.skipped)
+        return Sample(*([each for each in part if text_hash(each) not in self.learnt] for part in parts))
+
     def against(self, other: "Contender", sample: Sample, labels: Labels) -> Evidence:
         """On the texts of the sample that neither has learnt."""
-        learnt = self.learnt | other.learnt
-        fair = Sample(*([each for each in part if text_hash(each) not in learnt] for part in vars(sample).values()))
+        fair = self.unseen(other.unseen(sample))
         if left_out := len(sample.texts) - len(fair.texts):
             texts = counted(left_out, "text")
             messages.note(f"The comparison of {self.name} and {other.name} leaves out {texts} that one was trained on.")

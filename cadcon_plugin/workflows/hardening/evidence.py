@@ -10,7 +10,8 @@ from cadcon_plugin.answers.evidence import Evidence
 from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.people import against_model, agreement
 from cadcon_plugin.answers.sample import Sample, rests_on, sample_of
-from cadcon_plugin.data.checks import text_key
+from cadcon_plugin.console.errors import counted
+from cadcon_plugin.data.checks import text_hash, text_key
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.targets import NONE
@@ -49,11 +50,12 @@ def judge(
     sample, labels = sample_of(history), history.scheme.labels
     kept, rejected = new, None
     for other in filter(None, (previous, baseline)):
-        has_every_label = set(other.model.labels) - {NONE} == set(labels)
+        may_stay = other.write is not None and set(other.model.labels) - {NONE} == set(labels)
         evidence = new.against(other, sample, labels)
-        if has_every_label and _is_worse(evidence):
+        if may_stay and _is_worse(evidence):
             kept, rejected = other, evidence
             break
+    sample = kept.unseen(sample)
     rival = named or (None if kept is previous else previous)
     over_rival = kept.against(rival, sample, labels) if rival else None
     return Verdict(kept, baseline, sample, kept.against(baseline, sample, labels), rival, over_rival, rejected)
@@ -74,6 +76,9 @@ def target_figures(verdict: Verdict, history: History) -> dict[str, Any]:
     }
     figures |= verdict.over_baseline.figures
     figures |= {"rests_on": rests_on(history), "none": _none_share(verdict.sample), "people": agreement(history)}
+    if verdict.sample != sample_of(history):
+        answers = counted(len(verdict.sample.answered), "answer")
+        return figures | {"rests_on": f"the {answers} of this batch that it had not learnt", "llm_match": None}
     return figures | {"llm_match": against_model(history, verdict.kept.guesses(verdict.sample.texts))}
 
 
@@ -124,6 +129,7 @@ def held_out_of(verdict: Verdict, history: History, target: Sequence[Example]) -
     probabilities = labels.chances(predictions)
     # No fit lacked a language model's answer.
     probabilities[len(of_people) :] = np.nan
+    probabilities[[text_hash(each) in kept.learnt for each in texts]] = np.nan
     others = [each for each in target if text_key(each) not in of_people]
     familiar, vectors = kept.model.predict_with_vectors([*others, *texts])
     return HeldOut.of(

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, fingerprint, gold_of
 from cadcon_plugin.storage import ownership
-from cadcon_plugin.storage.files import digest, read_versioned, write_json, write_json_lines
+from cadcon_plugin.storage.files import digest, read_json, read_versioned, write_json, write_json_lines
 from cadcon_plugin.storage.links import link_or_copy
 from cadcon_plugin.storage.run_files import (
     CONFIG,
@@ -51,6 +51,15 @@ def is_whole(run: Path) -> bool:
     return is_run(run) and is_finished(run) and has_model(run) and not find_damage(run)
 
 
+def check_same_model(run: Path, config: Mapping[str, Any], data: dict[str, Any]) -> None:
+    """Raise RunChanged unless `config` gives the run's model. Neither test sets nor the device make it another."""
+    own = read_config(run)
+    trainer = {**config["trainer"], "device": own["trainer"]["device"]}
+    RunFolder(run).check_same(
+        Experiment.from_config({**config, "trainer": trainer, "test_sets": own["test_sets"]}), data
+    )
+
+
 def _built_on(experiment: Experiment) -> list[Path]:
     name = getattr(experiment.model.unwrapped(), "backbone", "")
     return [Path(name).resolve().parent] if name and Path(name).is_dir() else []
@@ -72,6 +81,7 @@ class HardenFolder:
         self.inputs = self.candidates / "data"
         self.opinions = path / OPINIONS
         self.study = self.candidates / "study.json"
+        self._learnt = self.candidates / "learnt"
 
     def summary(self) -> dict[str, Any]:
         """harden.json, or nothing before a model is published."""
@@ -82,10 +92,22 @@ class HardenFolder:
     def settings(self) -> dict[str, Any]:
         """What the user has said, and need not say again."""
         path = settings_file(self.path)
-        return upgrade_settings(read_versioned(path, FORMAT_VERSION, "Use another folder.")) if path else {}
+        if path is None:
+            return {}
+        return upgrade_settings(read_versioned(path, FORMAT_VERSION, "Use another folder."), self.baseline_config())
 
     def remember(self, **settings: Any) -> None:
         write_json(self.path / SETTINGS, self.settings() | {"format_version": FORMAT_VERSION} | settings)
+
+    @contextmanager
+    def forgetting_on_error(self) -> Iterator[None]:
+        """A mistake that shows only in training is not remembered, or it would stop every later round too."""
+        before = self.settings()
+        try:
+            yield
+        except CadconError:
+            write_json(self.path / SETTINGS, before | {"format_version": FORMAT_VERSION, "unfinished": True})
+            raise
 
     def is_finished(self) -> bool:
         is_published = bool(self.summary()) and is_whole(self.path) and is_whole(self.baseline)
@@ -103,6 +125,18 @@ class HardenFolder:
         path = self.inputs / f"lessons-{digest(lessons.records())[:12]}.jsonl"
         lessons.write(path)
         return str(path)
+
+    def keep_learnt(self, metrics: Mapping[str, Any], hashes: Iterable[str]) -> None:
+        """An export holds no hash of a text, so the folder remembers which answers each of its models has learnt."""
+        write_json(self._learnt_file(metrics), sorted(hashes))
+
+    def learnt_by(self, metrics: Mapping[str, Any]) -> set[str] | None:
+        """None if no model with these metrics was published here."""
+        path = self._learnt_file(metrics)
+        return set(read_json(path)) if path.exists() else None
+
+    def _learnt_file(self, metrics: Mapping[str, Any]) -> Path:
+        return self._learnt / f"{digest(metrics['train_seconds'], metrics['trained_on'])[:16]}.json"
 
     def baseline_config(self) -> dict[str, Any]:
         return read_config(self.baseline) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
@@ -154,25 +188,24 @@ class HardenFolder:
         """Finished, and with these settings."""
         with suppress(RunChanged):
             if is_finished(folder := self.candidates / name):
-                RunFolder(folder).check_same(Experiment.from_config({**config, "test_sets": {}}), {})
+                check_same_model(folder, config, {})
                 return True
         return False
 
     def train(self, config: Mapping[str, Any], folder: Path) -> Run:
-        """A run with the same config and data is gone on with, or taken as it is. Test sets change no model."""
+        """A run with the same config and data is gone on with, or taken as it is."""
         config, own = {**config, "test_sets": {}}, self.path.resolve()
         try:
             if not (is_run(folder) and (folder / CONFIG).exists()):
                 return train(config, folder, recover=is_run(folder))
-            same_tests = config | {"test_sets": read_config(folder)["test_sets"]}
             if not is_whole(folder):
-                return train(same_tests, folder, recover=True)
+                return train(config | {"test_sets": read_config(folder)["test_sets"]}, folder, recover=True)
             data = load_datasets(experiment := Experiment.from_config(config))
             if any(
                 _finished_at(run) > _finished_at(folder) for run in _built_on(experiment) if run.is_relative_to(own)
             ):
                 raise RunChanged(f"{folder} starts from a run that has been trained again.")
-            RunFolder(folder).check_same(Experiment.from_config(same_tests), data.summary())
+            check_same_model(folder, config, data.summary())
             return Run(folder, config["trainer"]["device"])
         except RunChanged as change:
             messages.say(f"{change.difference.replace('cannot be recovered', 'is trained again')}")

@@ -16,6 +16,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted
 from cadcon_plugin.hardware.devices import Device
 from cadcon_plugin.models.adjusted_model import as_trained
+from cadcon_plugin.models.blend import Blend
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.run import Run
@@ -84,7 +85,7 @@ def harden(
     arguments = Arguments(**{each.name: passed[each.name] for each in fields(Arguments)})
     with messages.quiet(quiet), messages.once_each():
         request = resolve(arguments)
-        with RunFolder(request.folder.path).locked():
+        with RunFolder(request.folder.path).locked(), request.folder.forgetting_on_error():
             return _score_new_tests(request) if request.is_done else _run_round(request)
 
 
@@ -97,12 +98,11 @@ def _run_round(request: Request) -> Run:
     job = _job(request)
     with messages.one_bar(request.clock.expected_left):
         study = _study(job, request)
-        # People may have answered while the models trained.
-        history = log.read() if job.data.target else request.intake.history
+        history = _with_later_answers(request.intake.history, log)
         lessons = lessons_of(history)
         fit = fit_model(job, study, lessons, request.inputs.added_labels, request.choices.single)
         verdict = _judge(request, job, study, fit, history)
-        summary = summarise(job, study, fit, verdict, history, request.choices.human_rewrites)
+        summary = summarise(job, study, fit, verdict, history, request.choices)
     if history.batch:
         remember_learner(folder, fit.blend, verdict.baseline.model, history.batch)
         summary["target"]["open"] = ask_about(log, request.arguments.ask, doubts(fit.blend.learner, lessons))
@@ -111,9 +111,15 @@ def _run_round(request: Request) -> Run:
     run = publish(request, verdict.kept, summary, study.findings, held_out)
     # Only now, since a study that is taken as it is writes no verdicts.
     remember_study(job, study)
+    folder.keep_learnt(run.metrics, held_out.learnt)
     folder.remember(unfinished=False)
     folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.arguments.force)
     return run
+
+
+def _with_later_answers(history: History, log: AnswerLog) -> History:
+    """People may have answered while the models trained. Labels that they changed meanwhile need another round."""
+    return log.read() if history.batch and log.read().scheme.labels == history.scheme.labels else history
 
 
 def _job(request: Request) -> Job:
@@ -134,7 +140,18 @@ def _judge(request: Request, job: Job, study: Study, fit: Fit, history: History)
     """A start afresh is not compared with the model that it replaces."""
     is_compared = sample_of(history).answered and not request.arguments.force
     previous = Contender.published(job.folder, history.scheme, job.told.hints.device) if is_compared else None
+    if previous and not _suits(request, previous):
+        previous = replace(previous, write=None)
     return judge(fit.chosen, contender_of(study.trials[0], job), previous, request.against, history)
+
+
+def _suits(request: Request, previous: Contender) -> bool:
+    """Whether it is a model of the kind that is now asked for, and so may stay."""
+    wants_one = request.choices.single or request.settings.selector
+    was_unrestricted = request.folder.summary().get("unrestricted")
+    return not (wants_one and isinstance(previous.model, Blend)) and bool(
+        was_unrestricted or not request.choices.unrestricted
+    )
 
 
 def _ask_first(log: AnswerLog, count: int) -> None:
@@ -147,13 +164,12 @@ def _ask_first(log: AnswerLog, count: int) -> None:
 def _with_files(request: Request) -> Request:
     """With a file for each table from memory, and with any rewrites of a language model."""
     stored = with_files(request.inputs.data, request.folder)
-    if not request.is_done:
-        request.folder.remember(**request.inputs.to_settings(stored, request.folder), **request.choices.to_settings())
+    of_data = request.inputs.to_settings(stored, request.folder)
+    request.folder.remember(**of_data, **({} if request.is_done else request.to_settings()))
     if request.writes_rewrites:
         flags = request.told.rewriting_flags(request.choices.rewriting)
         stored = with_rewrites(stored, request.folder, flags, request.told.hints.device)
-    paths = stored.config()
-    config = request.config | paths | {"test_sets": request.config["test_sets"] | paths.get("test_sets", {})}
+    config = request.config | stored.config()
     data = read_datasets(config).with_target(request.data.target) if request.writes_rewrites else request.data
     return replace(request, config=config, data=data)
 

@@ -1,14 +1,11 @@
 """Reading the user's data for a round, and making it into files that a config can name."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from cadcon_plugin.answers.intake import Intake, read_intake
 from cadcon_plugin.answers.log import AnswerLog
-from cadcon_plugin.answers.scheme import Scheme
 from cadcon_plugin.checks.judges import spaced
 from cadcon_plugin.config.secrets import without_secrets
 from cadcon_plugin.console import messages
@@ -19,14 +16,21 @@ from cadcon_plugin.readers.auto import AutoReader
 from cadcon_plugin.readers.sources import Source, read_source
 from cadcon_plugin.readers.storing import store_table
 from cadcon_plugin.storage.files import digest
-from cadcon_plugin.storage.run_files import is_run, read_record
+from cadcon_plugin.storage.run_files import is_run
 from cadcon_plugin.tables.memory import Data
 from cadcon_plugin.training.run_folder import RunChanged
 from cadcon_plugin.workflows.generation.generation import generate
 from cadcon_plugin.workflows.hardening.arguments import Arguments
-from cadcon_plugin.workflows.hardening.budget import validation_fraction
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.instructions import Instructions
+from cadcon_plugin.workflows.hardening.memory import (
+    earlier_tests,
+    found,
+    has_changed,
+    renaming,
+    tests_to_settings,
+    ways_to,
+)
 from cadcon_plugin.workflows.planning.data import StartingData, read_data
 
 _OF_THE_FILE = ("columns", "delimiter", "quoting", "encoding", "encoding_errors", "sheet", "label_file")
@@ -52,58 +56,62 @@ class Inputs:
         trained = labels_of(self.data.train.examples)
         return [label for label in self.intake.history.scheme.labels if label not in trained]
 
-    def config(self, folder: HardenFolder, begun: Mapping[str, Any], seed: int, arguments: Arguments) -> dict[str, Any]:
+    def config(self, seed: int, held_out: float) -> dict[str, Any]:
         """The keys that name the data. A table from memory stands for its own path."""
-        config = self.data.config()
+        config = {"test_sets": {}, **self.data.config(), "seed": seed, "validation_fraction": held_out}
         holders = [(config, "train_data_path"), (config, "validation_data_path")]
-        for holder, key in [*holders, *((test, "path") for test in config.get("test_sets", {}).values())]:
+        for holder, key in [*holders, *((test, "path") for test in config["test_sets"].values())]:
             if holder.get(key) in self.data.in_memory:
                 holder[key] = self.data.in_memory[holder[key]]
-        earlier = {} if arguments.force else _earlier_tests(self.data, folder)
-        held_out = begun.get("validation_fraction") or validation_fraction(
-            len(self.data.train.examples), arguments.minutes
-        )
-        return config | {
-            "seed": seed,
-            "validation_fraction": held_out,
-            "test_sets": earlier | config.get("test_sets", {}),
-        }
+        return config
 
     def to_settings(self, stored: StartingData, folder: HardenFolder) -> dict[str, Any]:
         """By which a later round finds the data again. `stored` has a file for each table."""
         training: dict[str, Any] = {"sha256": fingerprint(self.data.train.examples)}
         if self.as_given:
-            training |= {"paths": _ways_to(stored.train.path, folder), "reader": self.as_given.reader}
-            training |= {"validation_paths": stored.validation and _ways_to(stored.validation.path, folder)}
-        return {"training": training}
+            training |= {"paths": ways_to(stored.train.path, folder), "reader": self.as_given.reader}
+            training |= {"validation_paths": stored.validation and ways_to(stored.validation.path, folder)}
+        return {"training": training, "tests": tests_to_settings(stored, folder)}
 
 
 def read_inputs(arguments: Arguments, folder: HardenFolder, told: Instructions) -> Inputs:
     """The training data that was given, or else the folder's last, or else the descriptions of the labels."""
     last = folder.settings().get("training", {})
-    table, validation, reader = arguments.data, arguments.validation, dict(arguments.reader)
-    if table is None and "paths" in last:
-        table, reader = _found(last["paths"], folder), last["reader"] | reader
-        if validation is None and last["validation_paths"]:
-            validation = _found(last["validation_paths"], folder)
-    elif table is None and not last and is_run(folder.baseline):
+    if arguments.data is None and "paths" in last:
+        arguments = _with_last_files(arguments, last, folder)
+    elif arguments.data is None and not last and is_run(folder.baseline):
         raise CadconError(f"{folder.path} does not record its training file. Give that file as the first argument.")
-    data = None if table is None else read_data(table, reader, arguments.keep_labels, None, (), ())
-    if data:
-        messages.say(data.given.describe())
-    intake = _intake(arguments, folder, told, data.given if data else None)
-    scheme = intake.history.scheme
-    if data is None:
-        return _described(arguments, intake, last)
-    as_given = data.given
-    if scheme.renames or validation is not None or arguments.tests:
-        with messages.once_each():
-            reader = _renaming(as_given, scheme) if scheme.renames else reader
-            data = read_data(table, reader, arguments.keep_labels, validation, arguments.tests, ())
-    inputs = Inputs(data, intake, as_given, _has_changed(data, last, folder))
-    if inputs.has_changed and not arguments.force:
+    inputs = _described(arguments, folder, told) if arguments.data is None else _from_file(arguments, folder, told)
+    if not arguments.force:
+        inputs.data.tests = earlier_tests(inputs.data, folder, inputs.intake.history.scheme) | inputs.data.tests
+    if inputs.has_file and inputs.has_changed and not arguments.force:
         _check_change(inputs, folder, arguments)
     return inputs
+
+
+def _with_last_files(arguments: Arguments, last: Mapping[str, Any], folder: HardenFolder) -> Arguments:
+    """The last reader has any map of stars already."""
+    validation = arguments.validation
+    if validation is None and last["validation_paths"]:
+        validation = found(last["validation_paths"], folder)
+    reader = last["reader"] | dict(arguments.reader)
+    return replace(arguments, data=found(last["paths"], folder), validation=validation, reader=reader, keep_labels=True)
+
+
+def _from_file(arguments: Arguments, folder: HardenFolder, told: Instructions) -> Inputs:
+    data = read_data(arguments.data, arguments.reader, arguments.keep_labels, None, (), ())
+    as_given = data.given
+    messages.say(as_given.describe())
+    intake = _intake(arguments, folder, told, as_given)
+    scheme = intake.history.scheme
+    if scheme.renames or arguments.validation is not None or arguments.tests:
+        reader = renaming(as_given.reader, scheme) if scheme.renames else arguments.reader
+        data = read_data(arguments.data, reader, arguments.keep_labels, arguments.validation, arguments.tests, ())
+    if data.validation and intake.history.batch:
+        # These rows choose epochs and thresholds, so like training rows they can be no answers.
+        rows = [replace(each, target=as_given.examples[0].target, variants=()) for each in data.validation.examples]
+        intake = _intake(arguments, folder, told, as_given._replace(examples=as_given.examples + rows))
+    return Inputs(data, intake, as_given, has_changed(data.train, folder))
 
 
 def _intake(arguments: Arguments, folder: HardenFolder, told: Instructions, train: Source | None) -> Intake:
@@ -131,7 +139,8 @@ def _tables(answers: Data) -> list[Data]:
     return [answers] if any(is_row) else list(answers)
 
 
-def _described(arguments: Arguments, intake: Intake, last: Mapping[str, Any]) -> Inputs:
+def _described(arguments: Arguments, folder: HardenFolder, told: Instructions) -> Inputs:
+    intake = _intake(arguments, folder, told, None)
     scheme = intake.history.scheme
     if len(scheme.labels) < 2 or intake.history.batch is None:
         raise CadconError(
@@ -141,26 +150,9 @@ def _described(arguments: Arguments, intake: Intake, last: Mapping[str, Any]) ->
     texts = (": ".join(filter(None, [spaced(label), scheme.descriptions.get(label)])) for label in scheme.labels)
     table = {"text": list(texts), "label": list(scheme.labels)}
     with messages.muted():
-        data = read_data(table, {"exact_labels": True}, True, None, arguments.tests, ())
+        data = read_data(table, renaming({"exact_labels": True}, scheme), True, None, arguments.tests, ())
     data.validation = data.train
-    return Inputs(data, intake, None, bool(last) and last["sha256"] != fingerprint(data.train.examples))
-
-
-def _renaming(train: Source, scheme: Scheme) -> dict[str, Any]:
-    """The reader's settings, with a map from the file's labels to today's."""
-    own = {word: label and scheme.current(label) for word, label in (train.reader.get("label_map") or {}).items()}
-    return train.reader | {"label_map": {label: label for label in scheme.labels} | dict(scheme.renames) | own}
-
-
-def _has_changed(data: StartingData, last: Mapping[str, Any], folder: HardenFolder) -> bool:
-    if last:
-        return bool(last["sha256"] != fingerprint(data.train.examples))
-    if not is_run(folder.baseline):
-        return False
-    # The folder of an earlier release has only the baseline's record, from which a sample may have cut rows.
-    sizes, config = read_record(folder.baseline)["data"], folder.baseline_config()
-    rows = sizes["train"]["n"] + (0 if config.get("validation_data_path") else sizes["validation"]["n"])
-    return rows != len(data.train.examples) and not config.get("train_sample")
+    return Inputs(data, intake, None, has_changed(data.train, folder))
 
 
 def _check_change(inputs: Inputs, folder: HardenFolder, arguments: Arguments) -> None:
@@ -176,22 +168,6 @@ def _check_change(inputs: Inputs, folder: HardenFolder, arguments: Arguments) ->
         )
 
 
-def _ways_to(path: str, folder: HardenFolder) -> list[str]:
-    """From the folder, for a project that is moved whole, and from the root, for a folder that is moved alone."""
-    if not os.path.exists(path):
-        return [path]
-    whole = Path(path).resolve()
-    return [
-        os.path.relpath(whole, folder.path.resolve()) if whole.anchor == folder.path.resolve().anchor else path,
-        str(whole),
-    ]
-
-
-def _found(paths: Sequence[str], folder: HardenFolder) -> str:
-    places = (os.path.normpath(folder.path.resolve() / path) for path in paths)
-    return next(filter(os.path.exists, places), paths[-1])
-
-
 def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
     """Other data gets another file, so a run that is kept can still read its own."""
 
@@ -205,20 +181,6 @@ def with_files(data: StartingData, folder: HardenFolder) -> StartingData:
     tests = {name: test._replace(source=as_file(test.source, "test")) for name, test in data.tests.items()}
     validation = data.validation and as_file(data.validation, "validation")
     return replace(data, train=as_file(data.train, "train"), validation=validation, tests=tests)
-
-
-def _earlier_tests(data: StartingData, folder: HardenFolder) -> dict[str, Any]:
-    """The test sets that the folder was given before and that can still be read, as a config's."""
-    labels, readable = labels_of(data.train.examples), {}
-    for name, test in folder.baseline_config().get("test_sets", {}).items():
-        try:
-            if name not in data.tests:
-                with messages.muted():
-                    read_source(test["path"], test["dataset_reader"] or data.train.reader, labels)
-                readable[name] = test
-        except CadconError as error:
-            messages.warn(f'The earlier test "{name}" cannot be read, so a new model will have no score on it: {error}')
-    return readable
 
 
 def with_rewrites(data: StartingData, folder: HardenFolder, settings: Mapping[str, Any], device: str) -> StartingData:

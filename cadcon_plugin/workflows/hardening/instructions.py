@@ -39,8 +39,8 @@ class Instructions:
         reasons = {term: words for term, words in memory.get("reasons", {}).items() if term not in now.verdicts}
         hints = Hints(
             task=arguments.task or memory.get("task"),
-            label_names=_by_name(arguments.label_names) or memory.get("label_names", {}),
-            descriptions=_by_name(arguments.describe) or memory.get("descriptions", {}),
+            label_names=memory.get("label_names", {}) | _by_name(arguments.label_names),
+            descriptions=memory.get("descriptions", {}) | _by_name(arguments.describe),
             encoder=arguments.encoder or memory.get("encoder"),
             verdicts=before | now.verdicts,
             reasons=reasons | now.reasons,

@@ -2,30 +2,33 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.intake import Intake
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.config.loading import ConfigSource
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, listing, setting_name
-from cadcon_plugin.data.labels import require_one_label
+from cadcon_plugin.data.labels import labels_of, require_one_label
 from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.encoder.model_terms import terms_of
+from cadcon_plugin.storage.upgrades.harden import has_taken_answers
 from cadcon_plugin.tables.memory import path_of
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run_folder import new_folder_name
 from cadcon_plugin.workflows.generation.backends import EDIT, editor_settings
 from cadcon_plugin.workflows.hardening.arguments import NO_BACKEND, Arguments, Choices
 from cadcon_plugin.workflows.hardening.baseline import check_baseline, plan_baseline, read_datasets
-from cadcon_plugin.workflows.hardening.budget import Clock
+from cadcon_plugin.workflows.hardening.budget import Clock, validation_fraction
 from cadcon_plugin.workflows.hardening.config import HardenConfig
 from cadcon_plugin.workflows.hardening.contender import Contender
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.inputs import Inputs, read_inputs
 from cadcon_plugin.workflows.hardening.instructions import Instructions
+from cadcon_plugin.workflows.hardening.memory import found, ways_to
 from cadcon_plugin.workflows.hardening.target import lessons_of
 from cadcon_plugin.workflows.planning.data import stem
 
@@ -53,6 +56,14 @@ class Request:
     def intake(self) -> Intake:
         return self.inputs.intake
 
+    def to_settings(self) -> dict[str, Any]:
+        """What the folder remembers of it, besides its data."""
+        settings = self.choices.to_settings() | self.told.to_settings()
+        if self.against and self.arguments.against:
+            ways = ways_to(os.fspath(self.arguments.against), self.folder)
+            settings["against"] = {"name": self.against.name, "paths": ways, "batch": self.intake.history.batch_id}
+        return settings if self.against else settings | {"against": None}
+
     @property
     def writes_rewrites(self) -> bool:
         return self.choices.backend not in (NO_BACKEND, EDIT)
@@ -76,7 +87,7 @@ def resolve(arguments: Arguments) -> Request:
     if choices.unrestricted:
         settings.leave_out_restricted()
 
-    has_news = inputs.intake.has_news or inputs.has_changed
+    has_news = inputs.has_changed or _has_new_answers(inputs.intake, folder)
     paths = [arguments.backbone, *(each.path for each in inputs.data.sources())]
     folder.check_free(arguments.go_on or has_news or arguments.force, arguments.force, arguments.verdicts, paths)
     asks_for_more = has_news or told.has_new_verdicts or choices.differ_from(memory) or arguments.against
@@ -86,12 +97,40 @@ def resolve(arguments: Arguments) -> Request:
 
     lessons = lessons_of(history)
     begun = {} if arguments.force or inputs.has_changed else folder.baseline_config()
-    config = inputs.config(folder, begun, told.seed, arguments)
+    held_out = begun.get("validation_fraction") or validation_fraction(
+        len(inputs.data.train.examples), arguments.minutes
+    )
+    config = inputs.config(told.seed, held_out)
     data = read_datasets(config, quiet=not inputs.has_file).with_target(list(lessons.answers))
-    against = Contender.named(os.fspath(arguments.against), history, told.hints.device) if arguments.against else None
+    against = _model_in_use(arguments, folder, memory, history)
     config |= plan_baseline(data, lessons.target, inputs.has_file, settings, begun, clock, told.hints, choices)
-    check_baseline(config, folder, told.hints, must_match=arguments.recover and bool(begun))
+    check_baseline(config, labels_of(data.train), folder, told.hints, must_match=arguments.recover and bool(begun))
     return Request(arguments, folder, inputs, config, data, told, settings, choices, editor, against, clock, is_done)
+
+
+def _has_new_answers(intake: Intake, folder: HardenFolder) -> bool:
+    """Moving those of an earlier release into the log is no news."""
+    batch, answers = intake.history.batch, intake.history.answers()
+    is_taken = batch and has_taken_answers(folder.path, folder.summary(), batch.n, len(answers))
+    return intake.has_news and not is_taken
+
+
+def _model_in_use(
+    arguments: Arguments, folder: HardenFolder, memory: Mapping[str, Any], history: History
+) -> Contender | None:
+    """The one that was named for this batch, now or in an earlier round."""
+    if arguments.against:
+        return Contender.named(os.fspath(arguments.against), folder, history, arguments.device)
+    earlier = memory.get("against")
+    if not (earlier and earlier["batch"] == history.batch_id):
+        return None
+    try:
+        return replace(
+            Contender.named(found(earlier["paths"], folder), folder, history, arguments.device), name=earlier["name"]
+        )
+    except CadconError as error:
+        messages.warn(f"The model is no longer compared with {earlier['name']}: {error}")
+        return None
 
 
 def _check_choices(

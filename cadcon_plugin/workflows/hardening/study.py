@@ -34,7 +34,7 @@ from cadcon_plugin.workflows.planning.remedies import Remedies
 
 BASELINE = Recipe("baseline", "Plain fine-tuning on the texts as they are.", use_counterfactuals=False)
 DESCRIBED = replace(BASELINE, about="A text gets the label whose description is nearest in meaning.")
-_RESERVED_NAMES = (BASELINE.name, "blend", "data", "opinions", "previous")
+_RESERVED_NAMES = (BASELINE.name, "blend", "data", "learnt", "opinions", "previous")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from cadcon_plugin.data.example import Example, count_rewrites, gold_of
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import has_tags
 from cadcon_plugin.reports.paired import gain, macro_f1, micro_f1, row_draws
+from cadcon_plugin.workflows.hardening.arguments import Choices
 from cadcon_plugin.workflows.hardening.contender import Contender
 from cadcon_plugin.workflows.hardening.evidence import Verdict, comparison, target_figures, with_batch
 from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of
@@ -50,18 +51,16 @@ def notes_on_data(job: Job, findings: Sequence[Finding], examples: Sequence[Exam
     return {"shortcuts": shortcuts, "label_errors": likely_label_errors(examples, hints), "shift": shift}
 
 
-def summarise(
-    job: Job, study: Study, fit: Fit, verdict: Verdict, history: History, human_rewrites: bool
-) -> dict[str, Any]:
+def summarise(job: Job, study: Study, fit: Fit, verdict: Verdict, history: History, choices: Choices) -> dict[str, Any]:
     """All but the tests, which have no part in it."""
     earlier = job.folder.summary()
     scores = study.scorer.score(fit.chosen.model)
     if verdict.previous_stays:
-        own = {key: earlier[key] for key in ("chosen", "about", "validation")}
+        own = {key: earlier[key] for key in ("chosen", "about", "validation", "unrestricted")}
     else:
         own_scores = study.trials[0].scores if verdict.rejected else scores
-        own = {"chosen": verdict.kept.name, "about": verdict.kept.about}
-        own["validation"] = _validation(job, study, own_scores, human_rewrites)
+        own = {"chosen": verdict.kept.name, "about": verdict.kept.about, "unrestricted": choices.unrestricted}
+        own["validation"] = _validation(job, study, own_scores, choices.human_rewrites)
     target = target_figures(verdict, history) | study.notes["shift"] if history.batch else None
     discounted = {term for each in study.trials for term in (each.recipe.wrap or {}).get("terms", ())}
     return own | {
