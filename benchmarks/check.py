@@ -12,6 +12,8 @@ from benchmarks.eight_tasks import kept as eight_kept
 from benchmarks.eight_tasks import tables as eight_tables
 from benchmarks.methods import comparisons, gradients
 from benchmarks.rewrites import editor
+from benchmarks.shifts import measures as shifts_measures
+from benchmarks.shifts import tables as shifts_tables
 from benchmarks.speed import laptop
 from benchmarks.speed import tables as speed_tables
 from benchmarks.statements import cross_validation, semeval
@@ -23,6 +25,7 @@ def writers():
         "methods.comparisons": comparisons.with_current_tables,
         "methods.gradients": gradients.with_current_table,
         "speed.laptop": laptop.with_current_table,
+        "shifts": partial(shifts_tables.with_current_tables, runs=shifts_measures.kept()),
         "eight_tasks": partial(eight_tables.with_current_tables, board=eight_kept.Board(eight_kept.kept())),
     }
 

@@ -1,5 +1,6 @@
-"""The picture in docs/results.md: each task's score in domain and shifted, by method."""
+"""The picture in the benchmark's page: each task's score in domain and shifted, by method."""
 
+from math import nan
 from statistics import fmean
 
 from matplotlib.figure import Figure
@@ -33,7 +34,7 @@ def draw(board):
     below = [row + 0.24 for row in rows]
     for axes, title, sets in zip(panels, ("Shifted", "In domain"), (board.shifted, board.in_domain), strict=True):
         means = {
-            method: [fmean(board.values(method, sets(task))) for task in TITLES]
+            method: [fmean(board.values(method, sets(task)) or [nan]) for task in TITLES]
             for method in (*PEERS, "plain", "harden")
         }
         for method, (label, marker) in PEERS.items():

@@ -1,7 +1,6 @@
 """The benchmark's tables, each between `<!-- peers NAME -->` and `<!-- end -->` in a page."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
@@ -24,13 +23,16 @@ IN_HEADLINE = {
     "frozen NLI": "Frozen entailment model, logistic regression",
     "plain": "Plain fine-tuning, from a fitted head",
     "experts": "Product of experts, on the terms that `harden` finds",
-    "editor": "`harden` on MiniLM, with the editor",
     "harden": "`cadcon harden`",
 }
 
 
 def _score(board, method, scores):
     return spread(values) if (values := board.values(method, scores)) else ""
+
+
+def _mean(board, method, scores):
+    return f"{fmean(values):.1f}" if (values := board.values(method, scores)) else "not run"
 
 
 def _difference(board, method, other, scores):
@@ -74,35 +76,13 @@ def standing(board, task):
     return best, "best" if low > 0 else "**loses**" if high < 0 else "tied"
 
 
-def _chosen(board, task, method):
-    names = Counter(run["chosen"] for key, run in sorted(board.runs.items()) if key[:2] == (task, method))
-    return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in names.items())
-
-
 def verdicts(board):
     rows = []
-    for task in TASKS:
+    for task in (task for task in TASKS if board.values("harden", board.shifted(task))):
         (best, outcome), scores = standing(board, task), board.shifted(task)
         to_plain, to_best = (_difference(board, "harden", other, scores) for other in ("plain", best))
-        rows.append([task, _chosen(board, task, "harden"), to_plain, best, to_best, outcome])
-    return markdown_table(["Task", "`harden` chose", "Δ plain", "Best other row", "Δ that row", "Outcome"], rows)
-
-
-def rewrites(board):
-    rows = [
-        [
-            task,
-            len(board.values(WITH_REWRITES, board.shifted(task))),
-            _chosen(board, task, WITH_REWRITES),
-            *(_difference(board, WITH_REWRITES, other, board.shifted(task)) for other in ("plain", "editor")),
-            _difference(board, WITH_REWRITES, "plain", board.in_domain(task)),
-        ]
-        for task in TASKS
-        if TASKS[task].has_rewrites
-    ]
-    return markdown_table(
-        ["With rewrites", "Seeds", "`harden` chose", "Δ plain", "Δ editor", "Δ plain, in domain"], rows
-    )
+        rows.append([task, len(board.values("harden", scores)), to_plain, best, to_best, outcome])
+    return markdown_table(["Task", "Seeds of `harden`", "Δ plain", "Best other row", "Δ that row", "Outcome"], rows)
 
 
 def everything(board):
@@ -118,13 +98,13 @@ def everything(board):
 def headline(board):
     columns = (board.in_domain(*TASKS), board.shifted(*NATURAL), board.shifted(*PLANTED))
     rows = [
-        [title, *(f"{fmean(board.values(method, own)):.1f}" for own in columns), _minutes(board, method, *TASKS)]
+        [title, *(_mean(board, method, own) for own in columns), _minutes(board, method, *TASKS)]
         for method, title in IN_HEADLINE.items()
     ]
     return markdown_table(["Mean score in %", "In domain", "5 real shifts", "3 planted shortcuts", "CPU minutes"], rows)
 
 
-TABLES = {table.__name__: table for table in (summary, verdicts, rewrites, everything, headline)}
+TABLES = {table.__name__: table for table in (summary, verdicts, everything, headline)}
 
 
 def with_current_tables(page, board):

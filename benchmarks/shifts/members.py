@@ -33,7 +33,7 @@ def rows(task, split, small):
     return read(task, split)[: _SMALL.get(split) if small else None]
 
 
-def _harden(job, start, small):
+def harden(job, start, small):
     """It is given no test set, and no label of a target text."""
     task = ABOUT[job.task]
     told = {"task": task.about, "describe": task.descriptions, "seed": job.seed, "quiet": True, "recover": True}
@@ -51,7 +51,7 @@ def _harden(job, start, small):
 
 def store(job, start, small=False):
     facts = {"commit": current_commit(), "device": pick_device("auto"), "small": small}
-    run = _harden(job, start, small)
+    run = harden(job, start, small)
     train = read_again(run.path / "baseline").train
     labels = labels_of(train)
     study = json.loads((run.path / "candidates" / "study.json").read_text())

@@ -58,6 +58,8 @@ LINES = {
         "`harden` on 1,000 short texts, against one plain run", partial(rows.harden_against_plain, rows.SHORT), ratio, 2
     ),
     "long": Line("The same on 1,000 long reviews", partial(rows.harden_against_plain, rows.LONG), ratio, 1),
+    "answers": Line("`harden`, from 50 new answers to the published model", rows.answers_to_model, seconds, 3),
+    "blend": Line("`predict` with a blend, against its entailment model alone", rows.blend_prediction, ratio, 2),
     "findings": Line("`audit`'s first findings, against embedding the file once", rows.first_findings, ratio, 3),
     "audit": Line("`audit` of 50,000 IMDb reviews", rows.large_audit, seconds, 2),
     "large": Line("`harden` at 100,000 rows, against 10,000", rows.large_harden, ratio, 1),

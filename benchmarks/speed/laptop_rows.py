@@ -1,5 +1,6 @@
 """How each row of laptop.py is measured. Each function gives a record for each round, whose commands take turns."""
 
+import csv
 import json
 import re
 import tempfile
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from benchmarks.jobs import Job
+from benchmarks.shifts import members
 from benchmarks.speed.processes import busy_processes, cadcon, python
 from cadcon_plugin.catalogue import catalogue_rows
 from cadcon_plugin.storage.files import read_json, write_json
@@ -74,6 +77,29 @@ def harden_against_plain(name, work, rounds):
         harden = cadcon("harden", file, "-s", folder)
         plain = cadcon("train", folder / "baseline" / "config.json", "-s", work.new("plain"))
         yield {"seconds": harden.seconds, "against": plain.seconds, "announced": announcement(harden.stderr)}
+
+
+def _hardened(work):
+    """That of the benchmark of shifts, which is trained once."""
+    return members.harden(Job(work.folder, "disasters", 1), "target", small=True).path
+
+
+def answers_to_model(work, rounds):
+    """Each round answers the sheet's 50 questions, with the published labels."""
+    folder, gold = _hardened(work), {row["text"]: row["label"] for row in catalogue_rows("disasters/target_labelled")}
+    for _ in range(rounds):
+        with (folder / "to_label.csv").open(encoding="utf-8-sig", newline="") as sheet:
+            rows = list(csv.DictReader(sheet))
+        # A sheet puts a quote before a text that a spreadsheet would take for a formula.
+        answers = [{"text": row["text"], "label": gold.get(row["text"]) or gold[row["text"][1:]]} for row in rows]
+        yield {"seconds": cadcon("harden", "-s", folder, "--answers", work.file(answers)).seconds}
+
+
+def blend_prediction(work, rounds):
+    folder, file = _hardened(work), work.public("disasters/target_test")
+    for _ in range(rounds):
+        blend, member = (cadcon("predict", run, file) for run in (folder, folder / "candidates" / "entailment"))
+        yield {"seconds": blend.seconds, "against": member.seconds}
 
 
 def first_findings(work, rounds):

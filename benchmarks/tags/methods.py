@@ -34,10 +34,12 @@ def harden(given, test, seed, folder):
     """The baseline is plain fine-tuning, so it is scored with its tuned thresholds and at 0.5."""
     tags = labels_of(given)
     run = cadcon_plugin.harden(rows(given, as_tags=True), folder, epochs=EPOCHS, seed=seed, force=True)
-    chosen, plain = (each.predict(_texts(test)) for each in (run, cadcon_plugin.load(folder / "baseline")))
+    members = (cadcon_plugin.load(folder / name) for name in ("baseline", "candidates/probe"))
+    chosen, plain, probe = (each.predict(_texts(test)) for each in (run, *members))
     return {
         "plain at 0.5": Labels.of(tags).chances(plain) >= 0.5,
         "plain, tuned thresholds": Labels.of(tags).marks(each.labels for each in plain),
+        "probe": Labels.of(tags).marks(each.labels for each in probe),
         "harden": Labels.of(tags).marks(each.labels for each in chosen),
     }
 

@@ -29,7 +29,7 @@ def student(labels: Labels, features: np.ndarray, wanted: np.ndarray, counts: np
 def self_taught(labels: Labels, features: np.ndarray, logits: np.ndarray, log_shares: np.ndarray) -> np.ndarray:
     """The weights of a student of the target texts, each labelled by the members' mean `logits`.
 
-    Its own logits get the spread of theirs, and help to label the texts for the next round.
+    Its own logits get the spread of theirs, with no change to its bias, and help to label the texts for the next round.
     """
     teacher = logits
     weights = np.zeros((features.shape[1], len(labels)))
@@ -37,7 +37,7 @@ def self_taught(labels: Labels, features: np.ndarray, logits: np.ndarray, log_sh
         guessed = labels.probabilities(_SHARPENING * (teacher + log_shares))
         counts = guessed @ (1 / (guessed.mean(0) + 1e-3))
         weights = student(labels, features, guessed, _SELF_TAUGHT_ROWS * counts[:, None] / counts.sum())
-        weights *= _spread(logits) / max(_spread(features @ weights), 1e-6)
+        weights[:-1] *= _spread(logits) / max(_spread(features @ weights), 1e-6)
         teacher = (logits + features @ weights) / 2
     return weights
 

@@ -157,8 +157,8 @@ def _suits(request: Request, previous: Contender) -> bool:
 def _ask_first(log: AnswerLog, count: int) -> None:
     """Before training, so that the user can answer while they wait."""
     if log.read().batch and (open_rows := ask_about(log, count)):
-        asked = f"{counted(open_rows, 'target text')} to label in {log.folder / TO_LABEL}"
-        messages.say(f"There are {asked}. You can start now: cadcon label {shlex.quote(str(log.folder))}")
+        asked = f"{log.folder / TO_LABEL} has {counted(open_rows, 'target text')} to label"
+        messages.say(f"{asked}. You can start now: cadcon label {shlex.quote(str(log.folder))}")
 
 
 def _with_files(request: Request) -> Request:
