@@ -82,12 +82,14 @@ class Stored:
         self.facts = json.loads(str(self._arrays["facts"]))
         self.rows = {split: rows(job.task, split, self.facts["small"]) for split in STARTS[start]}
         self._places = {
-            text_key(each): (split, row) for split, own in self.rows.items() for row, each in enumerate(own)
+            split: {text_key(each): row for row, each in enumerate(own)} for split, own in self.rows.items()
         }
 
     def opinion(self, name, texts):
-        """All `texts` are of one split."""
-        splits, places = zip(*(self._places[text_key(each)] for each in texts), strict=True)
-        probabilities = self._arrays[f"{name}/{splits[0]}/probabilities"][list(places)]
-        vectors = self._arrays[f"{name}/{splits[0]}/vectors"][list(places)]
+        """One split has all `texts`. Another may have some of them too."""
+        keys = list(map(text_key, texts))
+        split = next(split for split, own in self._places.items() if own.keys() >= set(keys))
+        places = [self._places[split][key] for key in keys]
+        probabilities = self._arrays[f"{name}/{split}/probabilities"][places]
+        vectors = self._arrays[f"{name}/{split}/vectors"][places]
         return Opinion(probabilities, self.labels.decide(probabilities), vectors.astype("float32"))

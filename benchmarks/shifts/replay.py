@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from benchmarks.shifts.members import IN_DOMAIN, POOL, TEST
+from benchmarks.shifts.members import POOL, TEST
 from cadcon_plugin.answers.asking import RANDOM_ONE_IN
 from cadcon_plugin.answers.batch import in_random_order
 from cadcon_plugin.answers.evidence import weigh
@@ -82,7 +82,8 @@ class Replay:
                 size = min(ASK, count - len(answers), len(order) - len(answers))
                 doubt = doubts(self.learner(answers), Lessons((), answers)) if len(answers) >= ASK else None
                 for _ in range(size):
-                    free = [each for each in order if id(each) not in set(map(id, answers))]
+                    asked = set(map(id, answers))
+                    free = [each for each in order if id(each) not in asked]
                     is_random = doubt is None or rng.randrange(RANDOM_ONE_IN) == 0
                     answers.append(free[0] if is_random else max(free, key=lambda each: doubt[text_key(each)]))
             asked = set(map(id, answers))
@@ -107,7 +108,3 @@ class Replay:
 
 def _guesses(labels, texts, marks):
     return {text_key(text): frozenset([label]) for text, label in zip(texts, labels.answers(marks), strict=True)}
-
-
-def in_domain(stored):
-    return {"blend": without_target(stored, IN_DOMAIN), "baseline": baseline(stored, IN_DOMAIN)}
