@@ -108,9 +108,11 @@ def test_a_later_round_needs_only_the_answers_and_recover_finishes_it(quick, mon
     kept = {each["text"]: each["label"] for each in json.loads(Path("out/answers.json").read_text())["answers"]}
     assert kept == {each.text: str(numbers[each.label] - 1) for each in TARGET[:20]}
     before = summary()
-    write_csv("out/to_label.csv", [("id", "label"), ("n50", "sad")])
     cadcon_plugin.harden(train, "out", target=target, recover=True, **quick)
     assert summary() == before
+    write_csv("out/to_label.csv", [("id", "label"), ("n50", "sad")])
+    cadcon_plugin.harden(train, "out", target=target, recover=True, **quick)
+    assert summary()["target"]["learnt_from"] == 21, "the folder's sheet is always read"
 
 
 def test_a_new_subject_is_unfamiliar_and_more_of_the_same_is_not():
