@@ -13,6 +13,7 @@ from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.evaluation.metrics import classification_metrics
+from cadcon_plugin.models.answers import WithVectors
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.decision import label_weights
 from cadcon_plugin.models.settings_file import read_settings
@@ -118,7 +119,7 @@ class BlendMember:
             if path.relative_to(self.folder).as_posix() not in (Path(CARD).name, DECISION):
                 link_or_copy(path, folder / path.relative_to(self.folder))
 
-    # With these three it can be scored as a model is.
+    # With these it can be scored as a model is.
 
     def eval(self) -> Self:
         return self
@@ -129,6 +130,10 @@ class BlendMember:
         opinion = self.opinion(texts)
         rows = zip(texts, self.labels.answers(opinion.marks), opinion.probabilities.tolist(), strict=True)
         return [Prediction.of(text, answer, dict(zip(self.labels, row, strict=True))) for text, answer, row in rows]
+
+    def predict_with_vectors(self, texts: Sequence[Text]) -> WithVectors:
+        vectors = self.opinion(texts).vectors
+        return self.predict(texts), vectors if vectors.size else None
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:
         return classification_metrics(examples, predictions, self.labels, self.inner_config.get("positive_label"))

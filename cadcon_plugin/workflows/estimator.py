@@ -22,10 +22,10 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.checks import check_training
 from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import label_key, labels_of
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.splits import split_by_group
-from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.hardware.devices import Device, pick_device
 from cadcon_plugin.hardware.randomness import own_random_state
 from cadcon_plugin.models.base import Model
@@ -223,7 +223,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             return np.asarray(self.classes_[[names.index(str(each.answer)) for each in predictions]])
         # Where every row had just one tag, the model gives one label.
         given = ([each.label] if each.label else each.labels for each in predictions)
-        return memberships(given, names).astype(self._tag_dtype)
+        return Labels(names, multi_label=True).marks(given).astype(self._tag_dtype)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of texts with the right label, or with just the right tags."""

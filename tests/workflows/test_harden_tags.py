@@ -9,18 +9,19 @@ from sklearn.metrics import f1_score
 import cadcon_plugin
 from cadcon_plugin import Example
 from cadcon_plugin.data.label_space import Labels
-from cadcon_plugin.evaluation.tags import memberships
 from cadcon_plugin.workflows.hardening.summary import by_label
 from tests.serving.served import served
 from tests.support import json_lines, review_rows, write_csv
 from tests.tagged import TAGS, tagged, tagged_csv
 from tests.workflows.hardened import sheet, summary
 
+LABELS = Labels(TAGS, multi_label=True)
+
 
 def test_the_table_by_tag():
     texts = [Example("t", target=own) for own in [["cast", "ending", "story"]] * 6 + [[]]]
     poor, better = [["cast"]] * 6 + [[]], [["cast", "story"]] * 6 + [["story"]]
-    table = by_label(texts, poor, better, Labels(TAGS, multi_label=True))
+    table = by_label(texts, poor, better, LABELS)
     assert table["tags"][2] == {
         "tag": "story",
         "n": 6,
@@ -47,7 +48,7 @@ def test_a_tagged_file_goes_through_harden_answers_threshold_export_and_serve(co
     result = command(train, *flags, "--answers", "out/to_label.csv")
     assert result.status == 0, result.err
     facts, plain = summary(), cadcon_plugin.load("out/baseline").predict([row["text"] for row in sheet()[:14]])
-    gold, guessed = memberships(gold, TAGS), memberships((each.labels for each in plain), TAGS)
+    gold, guessed = LABELS.marks(gold), LABELS.marks(each.labels for each in plain)
     assert facts["target"]["baseline_micro_f1"]["value"] == pytest.approx(f1_score(gold, guessed, average="micro"))
     assert facts["target"]["baseline_accuracy"]["value"] == pytest.approx(np.all(gold == guessed, 1).mean())
     assert [each["n"] for each in facts["by_label"]["tags"]] == gold.sum(0).tolist()

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cadcon_plugin.answers.evidence import Evidence, weigh
+from cadcon_plugin.answers.evidence import Evidence
 from cadcon_plugin.answers.history import History
-from cadcon_plugin.answers.people import agreement
+from cadcon_plugin.answers.people import against_model, agreement
 from cadcon_plugin.answers.sample import Sample, rests_on, sample_of
 from cadcon_plugin.data.checks import text_key
+from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.evaluation.shares import share_interval
@@ -57,8 +58,8 @@ def target_figures(verdict: Verdict, history: History) -> dict[str, Any]:
     assert history.batch is not None
     figures = {"n": history.batch.n, "open": len(history.open_questions()), "learnt_from": len(history.answers())}
     figures |= verdict.over_baseline.figures
-    of_people = {"rests_on": rests_on(history), "people": agreement(history)}
-    return figures | of_people | {"none": _none_share(verdict.sample), "llm_match": _llm_match(verdict, history)}
+    figures |= {"rests_on": rests_on(history), "none": _none_share(verdict.sample), "people": agreement(history)}
+    return figures | {"llm_match": against_model(history, verdict.kept.guesses(verdict.sample.texts))}
 
 
 def comparison(evidence: Evidence | None, other: Contender | None) -> dict[str, Any] | None:
@@ -82,16 +83,6 @@ def _none_share(sample: Sample) -> dict[str, float] | None:
     return _share(fits_none, sum(each.weight for each in sample.answered)) if fits_none else None
 
 
-def _llm_match(verdict: Verdict, history: History) -> dict[str, Any] | None:
-    """The kept model against the language model, on the answers of the sample that both have labelled."""
-    said = {text_key(each): frozenset(each.target or ()) for each in history.model_answers()}
-    both = Sample([each for each in verdict.sample.answered if text_key(each) in said])
-    if not both.answered:
-        return None
-    figures = weigh(both, verdict.kept.guesses(both.texts), said, history.scheme.labels).figures
-    return {"answered": figures["answered"], "accuracy": figures["baseline_accuracy"], "gain": figures["gain"]}
-
-
 def with_batch(earlier: Sequence[Mapping[str, Any]], history: History, target: Mapping[str, Any]) -> list[Any]:
     """`history` in harden.json: for each batch, the accuracy of the last model that was published for it."""
     batch = history.batch
@@ -101,21 +92,32 @@ def with_batch(earlier: Sequence[Mapping[str, Any]], history: History, target: M
     return sorted([*(each for each in earlier if each["batch"] != batch.id), own], key=lambda each: each["date"])
 
 
-def held_out_of(verdict: Verdict, history: History) -> HeldOut:
-    """What the run keeps, so that a threshold can be chosen on answers without being flattered by them."""
-    kept, sample = verdict.kept, verdict.sample
+def held_out_of(verdict: Verdict, history: History, target: Sequence[Example]) -> HeldOut:
+    """What the run keeps, so that a threshold can be chosen on answers without being flattered by them.
+
+    The skipped texts of the sample are among them. The other `target` texts show what is familiar.
+    """
+    kept = verdict.kept
     labels = Labels.of(kept.model.labels)
-    scored = {text_key(each): each for each in sample.texts}
-    people = {text_key(each): each for each in history.answers()} | scored
-    texts = list(people.values())
-    hearsay = [each for each in history.model_answers() if text_key(each) not in people]
+    scored = {text_key(each): each for each in verdict.sample.texts}
+    of_people = {text_key(each): each for each in history.answers()} | scored
+    of_model = [each for each in history.model_answers() if text_key(each) not in of_people]
+    texts = [*of_people.values(), *of_model]
+    if not texts:
+        return HeldOut.of(labels, [])
     predictions = kept.predict(texts)
-    unknown = np.full((len(hearsay), len(labels)), np.nan)
+    probabilities = labels.chances(predictions)
+    # No fit lacked a language model's answer.
+    probabilities[len(of_people) :] = np.nan
+    others = [each for each in target if text_key(each) not in of_people]
+    familiar, vectors = kept.model.predict_with_vectors([*others, *texts])
     return HeldOut.of(
         labels,
-        [*texts, *hearsay],
-        np.vstack([labels.chances(predictions), unknown]),
-        weights=np.array([each.weight for each in (*texts, *hearsay)]),
-        scores=np.array([key in scored for key in people] + [False] * len(hearsay), dtype=bool),
-        given=np.vstack([labels.marks(each.guess for each in predictions), np.zeros(unknown.shape, dtype=bool)]),
+        texts,
+        probabilities,
+        weights=np.array([each.weight for each in texts]),
+        scores=np.array([text_key(each) in scored for each in texts]),
+        vectors=None if vectors is None else vectors[len(others) :],
+        others=None if vectors is None else (labels.chances(familiar[: len(others)]), vectors[: len(others)]),
+        given=labels.marks(each.guess for each in predictions),
     )

@@ -106,7 +106,7 @@ def _run_round(request: Request) -> Run:
         is_compared = lessons.answers and not request.force
         previous = Contender.published(folder, history.scheme, job.told.hints.device) if is_compared else None
         verdict = judge(fit.chosen, baseline, previous, request.against, history)
-        held_out = held_out_of(verdict, history)
+        held_out = held_out_of(verdict, history, lessons.target)
         summary = summarise(job, study, fit, verdict, history, request.choices["human_rewrites"])
     if history.batch:
         remember_learner(folder, fit.blend, baseline.model, history.batch)

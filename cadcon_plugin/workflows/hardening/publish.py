@@ -14,6 +14,7 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.encoder.hub_files import pinned_revisions
+from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import Adjusted, as_trained
 from cadcon_plugin.models.base import Model
@@ -37,7 +38,7 @@ from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.fitting import score_tests
 from cadcon_plugin.training.goals import renew_goals
-from cadcon_plugin.training.held_out import HeldOut
+from cadcon_plugin.training.held_out import ENOUGH_ANSWERS, HeldOut
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
@@ -52,6 +53,7 @@ from cadcon_plugin.workflows.hardening.folder import (
 )
 from cadcon_plugin.workflows.hardening.request import Request
 from cadcon_plugin.workflows.hardening.summary import compare_tests
+from cadcon_plugin.workflows.hardening.target import LEARNT_TEXTS, drawn_texts
 
 _PLACES = ("train_data_path", "validation_data_path")
 
@@ -76,6 +78,8 @@ def publish(
         if held_out is not None and held_out.hashes:
             held_out.write(stage)
             ownership.seal(stage, HELD_OUT)
+        if held_out is not None:
+            _keep_reference(request, stage, model)
         if (folder.path / ADJUSTMENT).exists():
             summary["goal"] = _keep_goals(request, stage, model, held_out, is_same) or summary["goal"]
         own = Adjustment.from_json(read_json(stage / ADJUSTMENT) if (stage / ADJUSTMENT).exists() else {})
@@ -100,10 +104,18 @@ def publish(
     return Run(folder.path, device)
 
 
+def _keep_reference(request: Request, stage: Path, model: Any) -> None:
+    """The current batch is what `cadcon drift` compares later texts with."""
+    drawn = drawn_texts(request.intake.history, LEARNT_TEXTS)
+    rows = [text for text in drawn for _ in range(round(text.weight))]
+    if rows and (reference := Reference.measure(model.predict, model.labels, rows, "its target texts")):
+        reference.keep(stage)
+
+
 def _keep_goals(request: Request, stage: Path, model: Any, held_out: HeldOut | None, is_same: bool) -> Any:
-    """The same model keeps its thresholds, and a new one gets its own for the same goals."""
+    """The goals are met afresh for a new model, and for the same one where there are enough answers."""
     renewed = None
-    if is_same or held_out is None:
+    if held_out is None or (is_same and held_out.count() < ENOUGH_ANSWERS):
         shutil.copyfile(request.folder.path / ADJUSTMENT, stage / ADJUSTMENT)
     else:
         tags = (

@@ -15,13 +15,13 @@ from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example
 
-_LEARNT_TEXTS, _AUDITED_TEXTS = 2000, 10_000
+LEARNT_TEXTS, _AUDITED_TEXTS = 2000, 10_000
 _FEWEST_COMPARED, _COMPARED_TEXTS, _NEIGHBOURS = 20, 300, 5
 _EXAMPLES, _NEW_TERMS = 3, 12
 
 
 def lessons_of(history: History) -> Lessons:
-    return Lessons(drawn_texts(history, _LEARNT_TEXTS), history.answers(), history.model_answers())
+    return Lessons(drawn_texts(history, LEARNT_TEXTS), history.answers(), history.model_answers())
 
 
 def drawn_texts(history: History, most: int = _AUDITED_TEXTS) -> list[Example]:
