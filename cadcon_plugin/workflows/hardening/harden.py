@@ -119,7 +119,10 @@ def _run_round(request: Request) -> Run:
 
 def _with_later_answers(history: History, log: AnswerLog) -> History:
     """People may have answered while the models trained. Labels that they changed meanwhile need another round."""
-    return log.read() if history.batch and log.read().scheme.labels == history.scheme.labels else history
+    if not history.batch:
+        return history
+    later = log.read()
+    return later if later.scheme.labels == history.scheme.labels else history
 
 
 def _job(request: Request) -> Job:
