@@ -8,12 +8,9 @@ To improve a method without meeting a test set, add --validation: it prints scor
 """
 
 import argparse
-from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 
 from benchmarks.commit import current_commit
 from benchmarks.eight_tasks.kept import SEEDS, WITH_REWRITES, Board, as_kept, keep, kept, scores_of
@@ -22,7 +19,7 @@ from benchmarks.eight_tasks.picture import draw
 from benchmarks.eight_tasks.tables import PAGES, with_current_tables
 from benchmarks.eight_tasks.tasks import TASKS, rewrites, scored
 from benchmarks.harness import hardware
-from benchmarks.jobs import Job
+from benchmarks.jobs import free_jobs
 from cadcon_plugin.console import messages
 from cadcon_plugin.hardware.allocator import keep_freed_memory
 
@@ -66,12 +63,8 @@ def main():
         return publish(Board(kept()))
     keep_freed_memory()
     torch.set_num_threads(1)
-    for seed, task in product(arguments.seeds, arguments.tasks):
-        job = Job(arguments.folder, task, seed)
-        job.folder.mkdir(parents=True, exist_ok=True)
-        # Another process has it.
-        with suppress(Timeout), FileLock(job.folder / "lock", blocking=False):
-            complete(job, arguments.methods, "validation" if arguments.validation else "test")
+    for job in free_jobs(arguments.folder, arguments.tasks, arguments.seeds):
+        complete(job, arguments.methods, "validation" if arguments.validation else "test")
 
 
 if __name__ == "__main__":

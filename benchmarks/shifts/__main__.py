@@ -9,14 +9,12 @@ each core. With --small it takes about two hours of one core for a seed.
 """
 
 import argparse
-from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from benchmarks.jobs import Job
+from benchmarks.jobs import free_jobs
 from benchmarks.shifts.measures import KEPT, keep, kept, measure
 from benchmarks.shifts.members import STARTS, path_of, store
 from benchmarks.shifts.tables import publish
@@ -36,17 +34,13 @@ def main():
         return publish(kept())
     keep_freed_memory()
     torch.set_num_threads(1)
-    for seed, task in product(arguments.seeds, arguments.tasks):
-        job = Job(arguments.folder, task, seed)
-        job.folder.mkdir(parents=True, exist_ok=True)
-        # Another process has it.
-        with suppress(Timeout), FileLock(job.folder / "lock", blocking=False):
-            for start in (start for start in arguments.starts if not path_of(job, start).exists()):
-                store(job, start, arguments.small)
-            facts, results = measure(job)
-            with FileLock(arguments.folder / f"{KEPT.name}.lock"):
-                keep(job, facts, results)
-            print(f"{task}, seed {seed}", flush=True)
+    for job in free_jobs(arguments.folder, arguments.tasks, arguments.seeds):
+        for start in (start for start in arguments.starts if not path_of(job, start).exists()):
+            store(job, start, arguments.small)
+        facts, results = measure(job)
+        with FileLock(arguments.folder / f"{KEPT.name}.lock"):
+            keep(job, facts, results)
+        print(f"{job.task}, seed {job.seed}", flush=True)
 
 
 if __name__ == "__main__":
