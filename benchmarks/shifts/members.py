@@ -16,8 +16,8 @@ from cadcon_plugin.models.blend_member import BlendMember
 from cadcon_plugin.training.datasets import read_again
 
 POOL, TEST, IN_DOMAIN, TRAIN = "target_labelled", "target_test", "test", "train"
-# Each way to run harden, with the splits that its models read. The first two share a folder, as a user would go on.
-STARTS = {"no target": (TEST, IN_DOMAIN), "target": (POOL, TEST, IN_DOMAIN, TRAIN), "no file": (POOL, TEST)}
+# Each way to run harden, with the splits that its models read.
+STARTS = {"target": (POOL, TEST, IN_DOMAIN, TRAIN), "no file": (POOL, TEST)}
 # What two cores can do in an hour: fewer texts of each split, two epochs, and the beginning of each long text.
 _SMALL = {POOL: 600, TEST: 600, IN_DOMAIN: 150}
 _SMALL_EPOCHS = 2
@@ -37,8 +37,7 @@ def harden(job, start, small):
     """It is given no test set, and no label of a target text."""
     task = ABOUT[job.task]
     told = {"task": task.about, "describe": task.descriptions, "seed": job.seed, "quiet": True, "recover": True}
-    if start != "no target":
-        told["target"] = {"text": [each.text for each in rows(job.task, POOL, small)]}
+    told["target"] = {"text": [each.text for each in rows(job.task, POOL, small)]}
     if start == "no file":
         told["describe"] = dict.fromkeys(labels_of(read(job.task, TRAIN)), "") | task.descriptions
         return cadcon_plugin.harden(None, job.folder / "described", **told)
@@ -65,7 +64,7 @@ def store(job, start, small=False):
         # The peers need the probe's vectors of the training rows.
         for split in (split for split in STARTS[start] if split != TRAIN or name == "probe"):
             opinion = member.opinion(rows(job.task, split, small))
-            needs_vectors = start != "no target" and split != IN_DOMAIN and name in facts["blended"]
+            needs_vectors = split != IN_DOMAIN and name in facts["blended"]
             arrays[f"{name}/{split}/probabilities"] = opinion.probabilities
             arrays[f"{name}/{split}/vectors"] = opinion.vectors[:, : None if needs_vectors else 0].astype("float16")
     np.savez_compressed(path_of(job, start), facts=json.dumps(facts), **arrays)

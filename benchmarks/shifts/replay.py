@@ -30,9 +30,9 @@ def baseline(stored, split=TEST):
     return scores(stored.labels, texts, stored.opinion("baseline", texts).marks)
 
 
-def without_target(stored, split=TEST, names=None):
+def without_target(stored, split=TEST):
     """With no target texts, the blend is the mean of its members."""
-    texts, names = stored.rows[split], names or stored.facts["blended"]
+    texts, names = stored.rows[split], stored.facts["blended"]
     nothing = [replace(texts[0], target=None, weight=0)]
     layer = _learner(stored, stored.labels, names, nothing, Priors(spelling=0, self_training=0), vectors=False).fit([])
     probabilities = layer.probabilities(texts, [_opinion(stored, name, False, texts) for name in names])
@@ -90,8 +90,8 @@ class Replay:
             by_lot = next((place for place, each in enumerate(order) if id(each) not in asked), len(order))
             yield count, list(answers), order[:by_lot]
 
-    def score(self, answers, model_answers=(), texts=None):
-        texts = texts or self.stored.rows[TEST]
+    def score(self, answers, model_answers=()):
+        texts = self.stored.rows[TEST]
         learner = self.learner(answers, model_answers)
         guesses = learner.guess(texts, answers, model_answers)
         return scores(learner.labels, texts, guesses.marks, guesses.probabilities)
