@@ -83,8 +83,7 @@ class Fitting:
     def finish(self, loop: TrainingLoop, step_logs: Sequence[Log] = (), epoch_logs: Sequence[Log] = ()) -> Fitted:
         progress = loop.fit(self._examples, len(self._first_epoch), self.data.validation, step_logs, epoch_logs)
         trainer, inner = self.experiment.trainer, self.model.unwrapped()
-        with loop.scoring_precision():
-            temperature = self._temperature() if trainer.calibrate else None
+        temperature = self._temperature(loop) if trainer.calibrate else None
         if trainer.learn_validation:
             self._solve([*self._first_epoch, *self.data.validation])
         if temperature:
@@ -103,14 +102,12 @@ class Fitting:
         extras = {"held_out_answers": inner.held_out_answers(), "temperature": temperature}
         return Fitted(self.model, metrics | {name: value for name, value in extras.items() if value}, tests)
 
-    def _temperature(self) -> float | None:
+    def _temperature(self, loop: TrainingLoop) -> float | None:
         """Tags have thresholds instead."""
         labels = Labels.of(self.model.labels)
         if labels.multi_label:
             return None
-        predictions = predict_all(
-            partial(self.cluster.map_shares, self.model.predict), self.data.validation, "validation"
-        )
+        predictions = loop.best_predictions(self.data.validation)
         return fit_temperature(Readings.of(labels, self.data.validation, predictions))
 
     def _plain_is_right(self, epochs: int) -> list[bool]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import cached_property
 from random import Random
 from threading import Event
 from typing import Any
@@ -17,7 +17,8 @@ from torch import Tensor
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.evaluation.evaluate import evaluate
+from cadcon_plugin.data.prediction import Prediction
+from cadcon_plugin.evaluation.evaluate import evaluate, predict_all
 from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.batch import Batch
 from cadcon_plugin.models.triplet import Triplet
@@ -25,11 +26,13 @@ from cadcon_plugin.storage.files import seed_from
 from cadcon_plugin.training.averaging import WeightAverage
 from cadcon_plugin.training.checkpoints import Checkpoint, Checkpoints, is_worth_writing
 from cadcon_plugin.training.cluster import Cluster
+from cadcon_plugin.training.deadline import check_deadline
 from cadcon_plugin.training.head_fitting import fitted_head, head_of
 from cadcon_plugin.training.interrupts import deferred_interrupts
 from cadcon_plugin.training.progress import Progress
 from cadcon_plugin.training.sampled_gradients import sampled_backward
 from cadcon_plugin.training.trainer import Trainer
+from cadcon_plugin.training.word_vectors import AdamW, gradient_values, sparse_gradients, word_tables
 
 EpochData = Callable[[int], Sequence[Example]]
 Log = Callable[[dict[str, Any]], None]
@@ -49,6 +52,7 @@ class TrainingLoop:
         self.accelerator = cluster.accelerator
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
+        self._best_predictions: list[Prediction] = []
         if settings.gradient_checkpointing:
             _enable_checkpointing(model)
         self._fixed = _fix_word_vectors(model) if settings.fast else []
@@ -71,8 +75,7 @@ class TrainingLoop:
             {"params": [each for each in self.parameters if each.ndim > 1], "weight_decay": self.settings.weight_decay},
             {"params": [each for each in self.parameters if each.ndim <= 1], "weight_decay": 0.0},
         ]
-        adamw = torch.optim.AdamW(groups, lr=self.settings.learning_rate, fused=True)
-        return self.accelerator.prepare_optimizer(adamw)
+        return self.accelerator.prepare_optimizer(AdamW(groups, self.settings.learning_rate))
 
     def fit(
         self,
@@ -132,8 +135,15 @@ class TrainingLoop:
         self.model.train()
         started = time.perf_counter()
         bar = messages.progress(f"epoch {epoch}/{settings.epochs}", total, "step", initial=progress.step)
-        with bar, sampled_backward(self.model) if settings.fast else nullcontext():
+        # A GPU passes over a whole table in no time, and several processes exchange dense gradients.
+        is_sparse = self.accelerator.device.type == "cpu" and self.cluster.size == 1
+        with (
+            bar,
+            sampled_backward(self.model) if settings.fast else nullcontext(),
+            sparse_gradients(self.model) if is_sparse else nullcontext(),
+        ):
             for batches in self._steps(epoch, data, skip=progress.step - (epoch - 1) * steps):
+                check_deadline()
                 progress.step += 1
                 record = self._step(batches, settings.learning_rate_at(progress.step, total))
                 for log in logs:
@@ -165,9 +175,10 @@ class TrainingLoop:
                 self.accelerator.backward(loss.total * share)
             record.update({name: share * value.item() for name, value in {"loss": loss.total, **loss.terms}.items()})
         self.accelerator.unscale_gradients()
-        norm = torch.nn.utils.get_total_norm([each.grad for each in self.parameters if each.grad is not None])
+        gradients = [gradient_values(each) for each in self.parameters if each.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients)
         if (most := self.settings.max_grad_norm) and norm > most:
-            torch.nn.utils.clip_grads_with_norm_(self.parameters, most, norm)
+            torch._foreach_mul_(gradients, most / (norm + 1e-6))
         # Under fp16 an overflowing gradient is routine: the scaler skips the step.
         if not math.isfinite(record["loss"]) or not (math.isfinite(norm) or self.accelerator.scaler):
             raise CadconError(
@@ -201,16 +212,26 @@ class TrainingLoop:
     def _validate(self, epoch: int, validation: Sequence[Example]) -> None:
         progress = self.progress
         self.model.eval()
-        predict = partial(self.cluster.map_shares, self.model.predict)
         with self.scoring_precision():
             self.model.calibrate(validation)
-            metrics = evaluate(self.model, validation, "validating", predict).metrics
-        progress.epochs.append({"epoch": epoch, "step": progress.step, "validation": metrics})
+        evaluation = evaluate(self.model, validation, "validating", self._predict)
+        progress.epochs.append({"epoch": epoch, "step": progress.step, "validation": evaluation.metrics})
         is_best = progress.best["epoch"] == epoch
         if is_best:
             self._keep_as_best()
+            # Read beside their rewrites, the rows would differ by rounding from those of a recovered run.
+            self._best_predictions = [] if evaluation.rewrite_predictions else evaluation.predictions
         score = progress.score(progress.epochs[-1])
         messages.say(f"epoch {epoch}: validation {progress.metric} {score:.4f}{' (best so far)' if is_best else ''}")
+
+    def _predict(self, texts: Sequence[Example]) -> list[Prediction]:
+        with self.scoring_precision():
+            return self.cluster.map_shares(self.model.predict, texts)
+
+    def best_predictions(self, validation: Sequence[Example]) -> list[Prediction]:
+        """After `fit`. The rows are read again only if those of the best epoch were not kept."""
+        self._best_predictions = self._best_predictions or predict_all(self._predict, validation, "validation")
+        return self._best_predictions
 
     def _keep_as_best(self) -> None:
         """In place: new copies would land among the blocks that each step reuses, and push the heap out."""
@@ -278,9 +299,7 @@ def _enable_checkpointing(model: Model) -> None:
 
 
 def _fix_word_vectors(model: Model) -> list[Tensor]:
-    """A step reads a few hundred of them, and AdamW would pass over all: half of a small backbone's weights."""
-    networks: list[Any] = [each for each in model.modules() if hasattr(each, "base_model")]
-    tables = {network.get_input_embeddings().weight for network in networks if network.base_model is network}
+    tables = {table.weight for table in word_tables(model)}
     return [table.requires_grad_(False) for table in tables if table.requires_grad]
 
 

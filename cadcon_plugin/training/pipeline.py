@@ -1,7 +1,7 @@
 """From a config, and the files that it names, to a run folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from cadcon_plugin.config.loading import ConfigSource, Overrides, load_config
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted
-from cadcon_plugin.data.example import count_rewrites
+from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.encoder.hub_files import pinned_revisions
 from cadcon_plugin.evaluation.reference import Reference
 from cadcon_plugin.hardware.randomness import own_random_state
@@ -161,12 +162,13 @@ def _train_into(folder: RunFolder, fitting: Fitting, given: GivenData) -> None:
             logs.append(stack.enter_context(folder.log(loop.progress.step)))
             logs.append(stack.enter_context(tracking(experiment.trackers, folder, experiment.to_config())))
         fitted = fitting.finish(loop, step_logs=logs, epoch_logs=logs[1:])
+    validated = loop.best_predictions(fitting.data.validation)
     if writes:
-        _keep_reference(folder, fitting)
+        _keep_reference(folder, fitting, validated)
         folder.finish(fitted, model_card(experiment, fitted.metrics))
 
 
-def _keep_reference(folder: RunFolder, fitting: Fitting) -> None:
+def _keep_reference(folder: RunFolder, fitting: Fitting, validated: Sequence[Prediction]) -> None:
     """For `cadcon drift`. Validation rows that were split from the training file are like the rest of it."""
     model = fitting.model.eval()
     data = fitting.data
@@ -176,7 +178,13 @@ def _keep_reference(folder: RunFolder, fitting: Fitting) -> None:
         reference = Reference.measure(model.predict, model.labels, data.target, "its target texts")
     else:
         alike = data.train if fitting.experiment.validation_data_path is None else ()
-        reference = Reference.measure(model.predict, model.labels, data.validation, "its validation texts", alike)
+        known = dict(zip(map(id, data.validation), validated, strict=True))
+
+        def predict(texts: Sequence[Example]) -> list[Prediction]:
+            has_changed = fitting.experiment.trainer.learn_validation
+            return model.predict(texts) if has_changed else [known[id(each)] for each in texts]
+
+        reference = Reference.measure(predict, model.labels, data.validation, "its validation texts", alike)
     if reference:
         reference.keep(folder.path)
 
