@@ -46,28 +46,48 @@ def can_pack(base: Any) -> bool:
 
 def packed_forward(base: Any, tokens: Sequence[Tokens], read_only: bool, word_vectors: Tensor | None = None) -> Tensor:
     """The last states: (tokens, size) or, with `read_only`, (texts, size), which spares the last layer work."""
+    return last_states(base, tokens, read_only, first_states(base, tokens, 0, word_vectors), 0)
+
+
+def first_states(base: Any, tokens: Sequence[Tokens], depth: int, word_vectors: Tensor | None = None) -> Tensor:
+    """(tokens, size): the states after the embeddings and the first `depth` layers."""
     every = Segments([len(text.ids) for text in tokens], base.device)
     if word_vectors is None:
         ids = list(chain.from_iterable(text.ids for text in tokens))
         word_vectors = base.get_input_embeddings()(index_tensor(ids, base.device))
-    if is_modern := base.config.model_type == "modernbert":
+    if base.config.model_type == "modernbert":
         states = modernbert.embed(base, word_vectors)
-        layers = modernbert.layers(base, states, every)
     elif base.config.model_type == deberta.FAMILY:
-        states, layers = deberta.embed(base, word_vectors), deberta.layers(base, every)
+        states = deberta.embed(base, word_vectors)
     else:
         states = _embed(base, tokens, every, word_vectors)
-        heads, bias = base.config.num_attention_heads, _position_bias(base, states, every)
-        layers = [partial(_run_layer, layer, every, heads, bias) for layer in encoder_layers(base)]
+    return _run_layers(base, _layers(base, states, every)[:depth], states, every, every) if depth else states
+
+
+def last_states(base: Any, tokens: Sequence[Tokens], read_only: bool, states: Tensor, depth: int) -> Tensor:
+    """As `packed_forward`, from the `first_states` at that `depth`."""
+    every = Segments([len(text.ids) for text in tokens], base.device)
     last = Segments([1] * len(tokens), base.device, [text.read for text in tokens]) if read_only else every
+    states = _run_layers(base, _layers(base, states, every)[depth:], states, every, last)
+    output: Tensor = base.final_norm(states) if base.config.model_type == "modernbert" else states
+    return output
+
+
+def _layers(base: Any, states: Tensor, every: Segments) -> list[Callable[[Tensor, Segments], Tensor]]:
+    if base.config.model_type == "modernbert":
+        return modernbert.layers(base, states, every)
+    if base.config.model_type == deberta.FAMILY:
+        return deberta.layers(base, every)
+    heads, bias = base.config.num_attention_heads, _position_bias(base, states, every)
+    return [partial(_run_layer, layer, every, heads, bias) for layer in encoder_layers(base)]
+
+
+def _run_layers(base: Any, layers: Sequence[Any], states: Tensor, every: Segments, last: Segments) -> Tensor:
+    saves_memory = base.training and _checkpointing(base)
     for layer in layers:
         queries = last if layer is layers[-1] else every
-        if base.training and _checkpointing(base):
-            states = checkpoint(layer, states, queries, use_reentrant=False)
-        else:
-            states = layer(states, queries)
-    output: Tensor = base.final_norm(states) if is_modern else states
-    return output
+        states = checkpoint(layer, states, queries, use_reentrant=False) if saves_memory else layer(states, queries)
+    return states
 
 
 def _run_layer(

@@ -1,5 +1,6 @@
 """Loading and saving transformers models and tokenizers, with errors that a user can act on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -102,13 +103,26 @@ def load_network(auto_class: str, name: str | Path, new_head: bool = False, **op
 def save_pretrained(folder: Path, *parts: Any) -> None:
     with quiet_transformers():
         for part in parts:
-            part.save_pretrained(folder)
+            options = {"state_dict": _narrowed(part)} if isinstance(part, torch.nn.Module) else {}
+            part.save_pretrained(folder, **options)
     if (path := Path(folder, "tokenizer_config.json")).exists():
         settings = _for_transformers_4(read_json(path))
         # In version 4, DistilBERT refuses the type ids that BERT's tokenizer gives it.
         if getattr(getattr(parts[0], "config", None), "model_type", None) == "distilbert":
             settings["model_input_names"] = ["input_ids", "attention_mask"]
         write_json(path, settings)
+
+
+def _narrowed(network: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """A frozen matrix is stored in fp16 if that loses nothing, as where the backbone was published so."""
+    weights = network.state_dict()
+    uses = Counter(each.data_ptr() for each in weights.values())
+    for name, each in network.named_parameters():
+        if each.requires_grad or each.ndim < 2 or each.dtype != torch.float32 or uses[each.data_ptr()] != 1:
+            continue
+        if torch.equal(half := each.half(), each):
+            weights[name] = half
+    return weights
 
 
 def _for_transformers_4(settings: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,8 @@ class SavedNetwork:
             ):
                 try:
                     # Copies, since tensors that are mapped from a file change with it.
-                    weights = {name: each.clone() for name, each in load_file(folder / "model.safetensors").items()}
+                    mapped = load_file(folder / "model.safetensors")
+                    weights = {name: each.to(torch.float32, copy=True) for name, each in mapped.items()}
                     network = cls(SimpleNamespace(**config), weights)
                     if can_pack(network.base):
                         network.read([Tokens([0], [0])])
@@ -87,11 +88,11 @@ class SavedNetwork:
 
 
 def _layer(name: str, weights: dict[str, Tensor], epsilon: float) -> nn.Module:
-    weight = weights[f"{name}.weight"].float()
+    weight = weights[f"{name}.weight"]
     if name.endswith("_embeddings"):
         table: nn.Module = nn.Embedding.from_pretrained(weight)
         return table
     with torch.random.fork_rng([]):
         layer = nn.LayerNorm(len(weight), epsilon) if name.endswith("LayerNorm") else nn.Linear(1, 1)
-    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(weights[f"{name}.bias"].float())
+    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(weights[f"{name}.bias"])
     return layer

@@ -1,4 +1,4 @@
-"""A frozen encoder gives a text the same vector in every epoch, so it need read each text only once."""
+"""Frozen layers give a text the same states in every epoch, so they need read each text only once."""
 
 from array import array
 from base64 import b64decode, b64encode
@@ -26,16 +26,31 @@ class VectorCache:
         self, tokens: Sequence[Tokens], read: Callable[[Sequence[Tokens]], Tensor], device: torch.device
     ) -> Tensor:
         """`read(tokens)`, which is called only for the texts that are not kept."""
+        return torch.stack(self._each(tokens, lambda unread: read(unread).cpu().unbind(), device)).to(device)
+
+    def states(
+        self, tokens: Sequence[Tokens], read: Callable[[Sequence[Tokens]], Tensor], device: torch.device
+    ) -> Tensor:
+        """The same, where `read` gives a row for each token."""
+
+        def by_text(unread: Sequence[Tokens]) -> Sequence[Tensor]:
+            return read(unread).cpu().split([len(text.ids) for text in unread])
+
+        return torch.cat(self._each(tokens, by_text, device)).to(device)
+
+    def _each(
+        self, tokens: Sequence[Tokens], read: Callable[[Sequence[Tokens]], Sequence[Tensor]], device: torch.device
+    ) -> list[Tensor]:
         # Scoring in fp32 must not be given a vector from a step in mixed precision.
         mixed = torch.is_autocast_enabled(device.type)
         keys = [(mixed, array("i", [*text.ids, *text.type_ids]).tobytes()) for text in tokens]
         unread = {key: text for key, text in zip(keys, tokens, strict=True) if key not in self._vectors}
-        fresh = dict(zip(unread, read(list(unread.values())).cpu(), strict=True)) if unread else {}
+        fresh = dict(zip(unread, read(list(unread.values())), strict=True)) if unread else {}
         for key, vector in fresh.items():
             self._room -= len(key[1]) + vector.nbytes
             if self._room >= 0:
                 self._vectors[key] = vector
-        return torch.stack([fresh[key] if key in fresh else self._vectors[key] for key in keys]).to(device)
+        return [fresh[key] if key in fresh else self._vectors[key] for key in keys]
 
 
 class StoredVectors:

@@ -16,7 +16,7 @@ from cadcon_plugin.data.labels import count_originals
 from cadcon_plugin.encoder.forward import mean_states, read_states
 from cadcon_plugin.encoder.framing import framed
 from cadcon_plugin.encoder.heads import AUTO_CLASS, freeze_below, last_layer, network_for_labels
-from cadcon_plugin.encoder.packed import can_pack
+from cadcon_plugin.encoder.packed import can_pack, first_states, last_states
 from cadcon_plugin.encoder.pretrained import (
     check_max_length,
     load_network,
@@ -57,7 +57,7 @@ class Classifier(TextClassifier):
 
     `balanced` is the inverse of each label's share before any augmenter, and `rare_characters` are control characters
     and symbols outside ASCII. A frozen encoder has no dropout, so the padding-free forward reads each text once and
-    keeps up to 512 MiB of vectors.
+    keeps up to 512 MiB of vectors. On a CPU, so do the layers below `tuned_layers` if `dropout` is 0.
     """
 
     network: Any
@@ -65,6 +65,7 @@ class Classifier(TextClassifier):
     """In training, so that checkpoints hold them. A saved model has its thresholds in its config."""
     _padding_matters = False
     _frozen_vectors: VectorCache | StoredVectors | None = None
+    _lower_states: VectorCache | None = None
 
     def __init__(
         self,
@@ -132,6 +133,9 @@ class Classifier(TextClassifier):
                 parameter.requires_grad_(name.startswith("pooler."))
         elif self.tuned_layers:
             freeze_below(self.network, self.tuned_layers, self.backbone)
+            # ModernBERT's attention has a dropout that is no module.
+            is_steady = self.dropout == 0 and self.network.config.model_type != "modernbert"
+            self._lower_states = VectorCache() if is_steady else None
         max_length = check_max_length(self.network, self.max_length, self.backbone)
         # Saved with these two settings, the tokenizer treats a text in transformers.pipeline as it does here.
         tokenizer = load_tokenizer(self.backbone, model_max_length=max_length, split_special_tokens=True)
@@ -193,6 +197,7 @@ class Classifier(TextClassifier):
 
     def load(self, folder: Path) -> None:
         self.network, self._frozen_vectors, self._tuned_for_tags = self._load_network(folder), None, None
+        self._lower_states = None
         rules = read_rules(folder, required=bool(self.clean) or self.decision.threshold is not None)
         tokenizer = load_tokenizer(folder, truncation_side="left" if rules.keeps_end else "right")
         self.use_tokenizer(tokenizer, tokenizer.model_max_length)
@@ -213,13 +218,21 @@ class Classifier(TextClassifier):
     def classify(self, tokens: Sequence[Tokens], word_vectors: Tensor | None = None) -> Output:
         if can_pack(self.network.base_model):
             read = partial(mean_states if self.pools_by_mean else read_states, self.network.base_model)
-            if self._frozen_vectors is None or word_vectors is not None:
-                vectors = read(tokens, word_vectors)
-            else:
+            if word_vectors is None and self._frozen_vectors is not None:
                 vectors = self._frozen_vectors.vectors(tokens, read, self.device)
+            elif word_vectors is None and self._lower_states is not None and self.device.type == "cpu":
+                vectors = self._read_tuned_layers(tokens, self._lower_states)
+            else:
+                vectors = read(tokens, word_vectors)
             return Output(self.head_logits(vectors), vectors)
         forward = without_padding if self._padding_matters else logits_and_vectors
         return Output(*forward(self.network, tokens, word_vectors))
+
+    def _read_tuned_layers(self, tokens: Sequence[Tokens], lower: VectorCache) -> Tensor:
+        base = self.network.base_model
+        depth = max(0, base.config.num_hidden_layers - (self.tuned_layers or 0))
+        states = lower.states(tokens, partial(first_states, base, depth=depth), self.device)
+        return last_states(base, tokens, True, states, depth)
 
     def head_logits(self, vectors: Tensor) -> Any:
         network = self.network

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 import cadcon_plugin
 from cadcon_plugin import CadconError
@@ -76,3 +78,32 @@ def test_a_cache_that_cannot_be_written_is_named(tiny, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("a file").absolute()))
     with pytest.raises(CadconError, match="cache, .*a file/cadcon, cannot be written: .* Set XDG_CACHE_HOME"):
         SentenceEncoder(tiny("bert"), "cpu", store=True).embed(["a text"])
+
+
+@pytest.mark.parametrize("family", ["bert", "deberta-v2"])
+def test_frozen_layers_read_each_text_once_and_the_run_ends_as_it_would_without_them(config, tiny, monkeypatch, family):
+    read, first_states = [], classifier.first_states
+
+    def counting(base, tokens, depth):
+        read.extend(tuple(text.ids) for text in tokens)
+        return first_states(base, tokens, depth)
+
+    monkeypatch.setattr(classifier, "first_states", counting)
+    config["model"] |= {"backbone": tiny(family), "tuned_layers": 1, "dropout": 0}
+    cached = cadcon_plugin.train(config, "cached", {"trainer.epochs": 2})
+    assert len(read) == len(set(read)) > 0
+    monkeypatch.setattr(classifier, "VectorCache", lambda: None)
+    plain = cadcon_plugin.train(config, "plain", {"trainer.epochs": 2})
+    torch.testing.assert_close(cached.model.state_dict(), plain.model.state_dict(), rtol=0, atol=2e-4)
+
+
+def test_frozen_weights_from_fp16_are_stored_so_and_open_as_they_were(config, tiny):
+    transformers.AutoModel.from_pretrained(tiny("bert")).half().save_pretrained("half")
+    transformers.AutoTokenizer.from_pretrained(tiny("bert")).save_pretrained("half")
+    config["model"] |= {"backbone": "half", "tuned_layers": 1}
+    cadcon_plugin.train(config, "run", {"trainer.epochs": 1})
+    stored, words = load_file("run/model/model.safetensors"), "embeddings.word_embeddings.weight"
+    assert (stored[f"bert.{words}"].dtype, stored["classifier.weight"].dtype) == (torch.float16, torch.float32)
+    stock = transformers.AutoModelForSequenceClassification.from_pretrained("run/model").state_dict()
+    torch.testing.assert_close(stock, {name: each.float() for name, each in stored.items()}, rtol=0, atol=0)
+    assert torch.equal(stock[f"bert.{words}"], load_file("half/model.safetensors")[words])
