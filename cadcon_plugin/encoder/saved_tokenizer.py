@@ -7,9 +7,8 @@ from tokenizers import Tokenizer
 from cadcon_plugin.console.errors import CadconError
 from cadcon_plugin.storage.files import read_json
 
-_INPUTS: dict[str, list[str]] = {"BertTokenizer": ["token_type_ids"]} | {
-    f"{family}Tokenizer": [] for family in ("Camembert", "Roberta", "XLMRoberta")
-}
+_WITHOUT_TYPES = ("CamembertTokenizer", "PreTrainedTokenizerFast", "RobertaTokenizer", "XLMRobertaTokenizer")
+_INPUTS: dict[str, list[str]] = {"BertTokenizer": ["token_type_ids"]} | {name: [] for name in _WITHOUT_TYPES}
 
 
 class SavedTokenizer:

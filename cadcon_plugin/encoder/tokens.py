@@ -7,6 +7,7 @@ from tokenizers import Tokenizer
 
 from cadcon_plugin.console.errors import CadconError, shorten
 from cadcon_plugin.data.example import Range, Text, Variant
+from cadcon_plugin.encoder.saved_tokenizer import SavedTokenizer
 
 T = TypeVar("T")
 
@@ -31,7 +32,10 @@ class TextEncoder:
         self.tokenizer = tokenizer
         self.max_length = max_length
         self.keeps_end = keeps_end
-        self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self.backend = tokenizer.backend_tokenizer
+        if not isinstance(tokenizer, SavedTokenizer):
+            # transformers changes the settings of its own with each call, and saves them.
+            self.backend = Tokenizer.from_str(self.backend.to_str())
         self.backend.no_truncation()
         self.backend.no_padding()
         self.backend.encode_special_tokens = True

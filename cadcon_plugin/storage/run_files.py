@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ TAG_THRESHOLDS = "tag_thresholds"
 CARD = "model/README.md"
 FIXED_FILES = (METRICS, "log.jsonl", "augmenters.json", TRAINED_TEXTS, CONFIG)
 """What every run writes besides its record, which lists the rest."""
+_valid_json: set[bytes] = set()
 
 
 def is_run(folder: Path) -> bool:
@@ -123,7 +125,7 @@ def file_damage(path: Path) -> str | None:
             with safe_open(path, "numpy"):
                 pass
         elif path.suffix == ".json":
-            json.loads(path.read_bytes())
+            _check_json(path.read_bytes())
         else:
             path.stat()
     except FileNotFoundError:
@@ -131,6 +133,13 @@ def file_damage(path: Path) -> str | None:
     except (ValueError, SafetensorError) as error:
         return f"{path} is damaged ({error})"
     return None
+
+
+def _check_json(content: bytes) -> None:
+    """A multilingual tokenizer takes a third of a second to parse, and a command checks it many times."""
+    if (key := sha256(content).digest()) not in _valid_json:
+        json.loads(content)
+        _valid_json.add(key)
 
 
 def _object_in(path: Path) -> dict[str, Any]:

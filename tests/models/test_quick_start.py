@@ -34,6 +34,14 @@ def test_the_answers_are_those_of_the_full_model(config, tiny, family):
     assert (quick.predict_with_vectors(TEXTS)[1] == run.model.unwrapped().predict_with_vectors(TEXTS)[1]).all()
 
 
+def test_a_tokenizer_of_no_family_starts_quickly_and_gives_no_type_ids(config):
+    run = cadcon_plugin.train(config, "run", {"trainer.epochs": 0})
+    path = run.path / "model" / "tokenizer_config.json"
+    settings = json.loads(path.read_text()) | {"tokenizer_class": "PreTrainedTokenizerFast"}
+    path.write_text(json.dumps({key: value for key, value in settings.items() if key != "model_input_names"}))
+    assert opened(run.path).predict(TEXTS) == cadcon_plugin.Run(run.path).model.predict(TEXTS)
+
+
 def test_a_probe_starts_quickly_too(config):
     model = {"type": "linear_probe", "backbone": config["model"]["backbone"]}
     run = cadcon_plugin.train(config | {"model": model}, "run", {"trainer.epochs": 0})
