@@ -209,7 +209,7 @@ class Corpus:
             deal, examples, words = Deal(sorted(moving)), list(self.examples), list(self.words)
             deal.attach(self.neighbours, [(words[row], at) for row, at in places if not isinstance(at.term, TermClass)])
             for row in {row for row, _ in places}:
-                change: Any = {self.field: deal.without(self.texts[row])}
+                change: Any = {self.field: deal.without(self.texts[row], words[row])}
                 examples[row], words[row] = replace(examples[row], **change), find_words(change[self.field])
             self._scrubbed[moving] = rest = Corpus(examples, self.field, sampled=False, tag=self.tag)
             rest.words = words

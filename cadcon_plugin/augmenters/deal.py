@@ -86,9 +86,9 @@ class Deal(Augmenter):
             pair = example.text_pair and self._dealt(example.text_pair, "text_pair", rng)
             yield Variant(self._dealt(example.text, "text", rng), pair, target=example.target)
 
-    def without(self, text: str) -> str:
-        """The text less the terms that move."""
-        return self._take(text, None)[0]
+    def without(self, text: str, words: Sequence[Word] = ()) -> str:
+        """The text less the terms that move. Pass its `words` if they are known."""
+        return self._take(text, None, words)[0]
 
     def report(self) -> dict[str, Any]:
         return {"occurrences": {str(term): len(self._members.get(term, ())) for term in self.finder.terms}}
@@ -106,9 +106,9 @@ class Deal(Augmenter):
         places = [(rng.choice(spots[piece.where] or [0]), piece) for piece in hand]
         return splice(rest, [(at, at, _spaced(piece)) for at, piece in places])
 
-    def _take(self, text: str, rng: Random | None) -> tuple[str, list[_Piece]]:
+    def _take(self, text: str, rng: Random | None, words: Sequence[Word] = ()) -> tuple[str, list[_Piece]]:
         """The text less the terms that move, and what it gave up. With `rng`, those that stay are swapped."""
-        words = find_words(text)
+        words = words or find_words(text)
         places = self.finder.places(words)
         runs: list[list[int]] = []
         for first, stop in sorted(self._widened(words, place) for place in places if place.term not in SWAPPED):

@@ -190,6 +190,10 @@ def _finder(term: str) -> TermFinder:
     return TermFinder([term])
 
 
+# One text is searched for term after term.
+_recent_words = lru_cache(16)(find_words)
+
+
 def occurrences(text: str, term: str) -> list[list[Word]]:
     """The words of each place where `text` has the term."""
     # Finding words is slow, and most texts lack the term.
@@ -197,7 +201,7 @@ def occurrences(text: str, term: str) -> list[list[Word]]:
     starts = (part.split(" ")[0].replace("ς", "σ") for part in term.split(OR))
     if not isinstance(parse_term(term), TermClass) and not any(start in squeezed for start in starts):
         return []
-    words = find_words(text)
+    words = _recent_words(text)
     return [words[place.first : place.stop] for place in _finder(term).places(words)]
 
 

@@ -14,7 +14,8 @@ _ALONE = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
 _IN_WORD = regex.compile(r"\w")
 _WORD = regex.compile(
     rf"""
-    </?[a-z][a-z0-9]{{0,9}}\ ?/?>          # markup, such as <br />
+    (?-i:[A-Za-z]{{2,}}+)(?![\w'’:-])      # most words, which the rules below would be slow to find
+    | </?[a-z][a-z0-9]{{0,9}}\ ?/?>        # markup, such as <br />
     | https?://\S+
     | (?:\p{{L}}\.){{2,}}                  # U.S.
     | \d+(?:[.,:]\d+)+
