@@ -43,7 +43,7 @@ def test_cross_validation_pools_the_counts_of_its_folds():
 
 def test_a_laptop_ratio_is_of_two_turns_in_one_round_beside_what_harden_announced():
     said = laptop_rows.announcement(
-        "To download: nothing.\nThis should take about 1.5 minutes. If it is stopped, go on."
+        "To download: nothing.\nThe rest should take about 1.5 minutes. If it is stopped, go on."
     )
     rounds = [{"seconds": own, "against": other, "announced": said} for own, other in ((60, 30), (90, 20), (80, 10))]
     assert laptop.ratio(rounds) == "4.50× (2.00–8.00): 80 s against 20 s; announced about 1.5 minutes"

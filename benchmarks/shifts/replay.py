@@ -10,11 +10,11 @@ from benchmarks.shifts.members import POOL, TEST
 from cadcon_plugin.answers.asking import RANDOM_ONE_IN
 from cadcon_plugin.answers.batch import in_random_order
 from cadcon_plugin.answers.evidence import weigh
+from cadcon_plugin.answers.learner import doubts
 from cadcon_plugin.answers.sample import Sample
 from cadcon_plugin.blending.learner import Learner, Member, Priors
 from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.data.checks import text_key
-from cadcon_plugin.workflows.hardening.learning import doubts
 
 ASK = 50
 

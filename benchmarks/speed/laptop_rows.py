@@ -66,7 +66,7 @@ def reviews():
 
 
 def announcement(stderr):
-    found = re.search(r"This should take (.+?)(\.\s|\.?$)", stderr, re.MULTILINE)
+    found = re.search(r"The rest should take (.+?)(\.\s|\.?$)", stderr, re.MULTILINE)
     return found[1] if found else "nothing"
 
 

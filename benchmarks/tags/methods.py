@@ -10,7 +10,7 @@ from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.data.splits import fixed_sample, split_by_group
 from cadcon_plugin.evaluation.tags import tag_thresholds
 from cadcon_plugin.readers.sources import read_source
-from cadcon_plugin.workflows.hardening.budget import validation_fraction
+from cadcon_plugin.workflows.planning.budget import validation_fraction
 from cadcon_plugin.workflows.planning.data import rows
 
 BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cadcon_plugin.audit.corpus import sample_by_words
+from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import Embed
+from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example, Variant, gold_of
 from cadcon_plugin.data.label_space import Labels
-from cadcon_plugin.data.labels import count_originals, has_tags
+from cadcon_plugin.data.labels import count_originals, has_few_rows, has_tags
 from cadcon_plugin.data.splits import inseparable
 from cadcon_plugin.data.targets import Answer
 from cadcon_plugin.storage.files import digest
@@ -24,6 +27,7 @@ _FOR_LABELS = {"C": 0.7, "class_weight": "balanced"}
 _FOR_TAGS = {"C": 10}
 # Of a slip in a row's tags. They scale the score, and change no rank.
 _PRIOR_ODDS = 0.1
+_CHECKED_ROWS, _CHECKED_WORDS, _LABEL_ERRORS, _LIKELY = 2000, 40_000, 5, 0.8
 
 
 class LabelError(NamedTuple):
@@ -138,3 +142,17 @@ def write_label_errors(path: Path, errors: Sequence[LabelError]) -> None:
     # Excel needs the mark to show other letters than English ones.
     is_marked = path.suffix.lower() in (".csv", ".tsv") and not is_english(error.example.text for error in errors)
     write_table(path, table, byte_order_mark=is_marked)
+
+
+def likely_label_errors(examples: Sequence[Example], hints: Hints) -> list[dict[str, Any]]:
+    """The first few of a sample, by the audit's vectors. Pairs are left out, since those vectors judge them badly."""
+    sample = sample_by_words(examples, _CHECKED_ROWS, _CHECKED_WORDS)
+    if has_tags(sample) or has_few_rows(sample) or any(each.text_pair for each in sample):
+        return []
+    if not (embed := hints.embed()):
+        return []
+    return [
+        {"id": example.id, "text": shorten(example.text, 420), "label": example.label, "suggested": suggested}
+        for example, suggested, score in rank_label_errors(sample, sentence_vectors(sample, embed))[:_LABEL_ERRORS]
+        if score > _LIKELY and suggested != example.label
+    ]

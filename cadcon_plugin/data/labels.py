@@ -127,3 +127,8 @@ def align_labels(examples: Sequence[Example], labels: Sequence[str]) -> list[Exa
     for label, found in respelled.items():
         messages.note(f'The label "{label}" is read as the training label "{found}".')
     return result
+
+
+def has_few_rows(train: Sequence[Example], each_label: int = 10) -> bool:
+    """Too few for each label to fine-tune on, or to hold any out."""
+    return not has_tags(train) and len(train) < each_label * len(count_labels(train))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cadcon_plugin.console.errors import CadconError, counted, flag_of
 from cadcon_plugin.data.example import Example
-from cadcon_plugin.data.labels import count_labels, has_tags, require_one_label
+from cadcon_plugin.data.labels import count_labels, has_tags, labels_of, require_one_label
 from cadcon_plugin.data.targets import is_set
 from cadcon_plugin.storage.files import digest
 
@@ -105,3 +105,10 @@ def _draw_per_label(examples: Sequence[Example], each: int, salt: object) -> lis
         if taken[examples[index].label] <= each:
             chosen.append(index)
     return [examples[index] for index in sorted(chosen)]
+
+
+def with_every_label(sample: list[Example], whole: Sequence[Example]) -> list[Example]:
+    """A label too rare for the sample keeps one example."""
+    present = {*labels_of(sample), *(kind for each in sample for kind in kinds_of(each))}
+    missing = {kind: each for each in reversed(whole) for kind in kinds_of(each) if kind not in present}
+    return sample + list({id(each): each for each in missing.values()}.values())

@@ -11,7 +11,7 @@ from cadcon_plugin.console.errors import CadconError, counted, listing, not_one_
 from cadcon_plugin.data.checks import check_training, count_shared_texts, text_hashes, warn_of_one_label
 from cadcon_plugin.data.example import Example, fingerprint
 from cadcon_plugin.data.labels import align_labels, labels_of, require_one_label
-from cadcon_plugin.data.splits import few_shot, fixed_sample, kinds_of, split_by_group
+from cadcon_plugin.data.splits import few_shot, fixed_sample, split_by_group, with_every_label
 from cadcon_plugin.readers.base import DatasetReader, read_examples
 from cadcon_plugin.readers.pairs import require_pairs
 from cadcon_plugin.readers.target import read_target
@@ -132,7 +132,7 @@ def load_datasets(experiment: Experiment) -> Datasets:
         pool = train
         train, validation = _split(train, experiment)
     if experiment.train_sample:
-        train = _with_every_label(fixed_sample(train, experiment.train_sample), train)
+        train = with_every_label(fixed_sample(train, experiment.train_sample), train)
     if experiment.shots:
         train = few_shot(train, experiment.shots, experiment.seed, "training")
         validation = few_shot(validation, experiment.shots, experiment.seed, "validation")
@@ -242,10 +242,3 @@ def _new_to(runs: Sequence[Path], examples: list[Example]) -> list[Example]:
 
 def _lacking(examples: Sequence[Example], hashes: set[str]) -> list[Example]:
     return [example for example in examples if hashes.isdisjoint(text_hashes([example]))]
-
-
-def _with_every_label(sample: list[Example], whole: Sequence[Example]) -> list[Example]:
-    """A label too rare for the sample keeps one example."""
-    present = {*labels_of(sample), *(kind for each in sample for kind in kinds_of(each))}
-    missing = {kind: each for each in reversed(whole) for kind in kinds_of(each) if kind not in present}
-    return sample + list({id(each): each for each in missing.values()}.values())

@@ -48,12 +48,13 @@ from cadcon_plugin.workflows.estimator_inputs import (
     read_texts,
     read_weights,
 )
-from cadcon_plugin.workflows.hardening.budget import Clock, baseline_trainer, validation_fraction
 from cadcon_plugin.workflows.hardening.config import HardenConfig, read_changes
 from cadcon_plugin.workflows.hardening.fitting import BLEND, fit_model
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.instructions import Instructions
-from cadcon_plugin.workflows.hardening.study import Job, run_study
+from cadcon_plugin.workflows.hardening.job import Job
+from cadcon_plugin.workflows.hardening.study import run_study
+from cadcon_plugin.workflows.planning.budget import Clock, baseline_settings, validation_fraction
 from cadcon_plugin.workflows.planning.data import rows
 from cadcon_plugin.workflows.planning.plan import Schedule, is_lopsided, make_plan
 from cadcon_plugin.workflows.planning.recipes import recommend
@@ -162,7 +163,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 config[f"{name}_data_path"] = str(path)
             told = Instructions(config["seed"], self._hints())
             job = Job(folder, config, data, settings, told, Clock(None), backbone_is_named=self.backbone is not None)
-            chosen = fit_model(job, run_study(job), Lessons()).chosen
+            chosen = fit_model(run_study(job), Lessons()).chosen
             assert chosen.write is not None
             chosen.write(folder.path / "chosen")
             run = Run(folder.path / "chosen", self.device)
@@ -196,9 +197,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if count_rewrites(examples):
             trainer = plan.trainer("balanced_accuracy" if is_lopsided(examples) else None) | {"device": self.device}
         else:
-            trainer = baseline_trainer(
-                replace(plan, epochs=schedule.epochs(len(examples))), examples, schedule, self.device
-            )
+            usual = replace(plan, epochs=schedule.epochs(len(examples)))
+            trainer = baseline_settings(usual, examples, schedule, self.device)["trainer"]
         trainer["calibrate"] = not is_weighed
         fraction = validation_fraction(len(examples)) if self.validation_fraction is None else self.validation_fraction
         return {

@@ -7,11 +7,11 @@ import cadcon_plugin
 from cadcon_plugin.audit.reasons import Reason, Rule, Ruling
 from cadcon_plugin.commands.harden import command as harden_command
 from cadcon_plugin.training.loop import TrainingLoop
-from cadcon_plugin.workflows.hardening import budget
 from cadcon_plugin.workflows.hardening.harden import harden
+from cadcon_plugin.workflows.planning import budget
 from cadcon_plugin.workflows.planning import plan as planning
-from cadcon_plugin.workflows.planning.hardware import Speed
 from cadcon_plugin.workflows.planning.plan import Schedule
+from cadcon_plugin.workflows.planning.recipes import PLAIN
 from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 from tests.support import json_lines, review_rows, write_csv
@@ -156,29 +156,13 @@ def test_the_users_own_files_are_not_written_over(command):
     assert Path("out/report.html").read_text() == "mine"
 
 
-def test_a_budget_gives_up_epochs_and_then_rows(monkeypatch, capsys):
-    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
-    train = reviews(3000, tagged)
-    free, tight, tighter = (
-        budget.choose_settings(train, 100, 0, lambda epochs: epochs, "minilm", None, "cpu", limit, SCHEDULE)
-        for limit in (None, 120, 60)
-    )
-    assert [(each["trainer"]["epochs"], each["train_sample"] is None) for each, _ in (free, tight, tighter)] == [
-        (2, True),
-        (1, True),
-        (1, False),
-    ]
-    assert tighter[1] < 60 < tight[1] < 120
-    assert "To keep within --minutes" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     ("rows", "backbone", "expected"), [(2000, "minilm", True), (2001, "minilm", None), (2000, "roberta_base", None)]
 )
-def test_the_head_is_fitted_first_only_where_that_was_measured(monkeypatch, rows, backbone, expected):
-    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-3, 0))
-    settings, _ = budget.choose_settings(reviews(rows, tagged), 100, 0, float, backbone, None, "cpu", None, SCHEDULE)
-    assert settings["trainer"].get("fit_head") is expected
+def test_the_head_is_fitted_first_only_where_that_was_measured(rows, backbone, expected):
+    train = reviews(rows, tagged)
+    plan = planning.make_plan(train, PLAIN, backbone, None, None, "cpu", smallest=True)
+    assert budget.baseline_settings(plan, train, SCHEDULE, "cpu")["trainer"].get("fit_head") is expected
 
 
 @pytest.mark.parametrize(("minutes", "held_out"), [(None, 2000), (1, 200), (3, 300), (60, 2000)])

@@ -11,10 +11,11 @@ from cadcon_plugin import Example, Hints
 from cadcon_plugin.audit import meaning
 from cadcon_plugin.console import messages
 from cadcon_plugin.training.datasets import Datasets
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
 from cadcon_plugin.workflows.hardening.candidates.entailment import hypothesis_for
 from cadcon_plugin.workflows.planning import plan as planning
 from cadcon_plugin.workflows.planning.backbones import find_backbone
+from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 from tests.workflows.hardened import summary, table, weights
 
@@ -55,19 +56,12 @@ def defaults(tiny, monkeypatch):
     return {"encoder": tiny("roberta"), "config": config, "epochs": 2, "device": "cpu"}
 
 
-def outlook(rows, labels, **hints):
-    train = [Example(f"where is my card {row}", label=f"{row % labels}") for row in range(rows)]
-    return Outlook(Datasets.checked(train[labels:], train[:labels]), Hints(**hints), False, 2)
-
-
-def test_a_large_file_gets_the_probe_if_it_has_many_labels():
-    probe = Candidate.from_config("linear_probe")
-    assert [probe.work(outlook(6000, labels)) > 0 for labels in (2, 77)] == [False, True]
-
-
-def test_the_time_for_entailment_counts_the_hypothesis():
-    entailment, described = Candidate.from_config("entailment"), {"1": "asks about a card that has not come " * 3}
-    assert entailment.work(outlook(100, 2, descriptions=described)) > 3 * entailment.work(outlook(100, 2))
+@pytest.mark.parametrize(("labels", "applies"), [(2, False), (77, True)])
+def test_a_large_file_gets_the_probe_if_it_has_many_labels(tiny, labels, applies):
+    train = [Example(f"where is my card {row}", label=f"{row % labels}") for row in range(6000)]
+    plain = {"model": {"type": "classifier", "backbone": tiny("bert")}, "validation_data_path": None}
+    context = CandidateContext([], Remedies([], [], []), Datasets(train, [], {}), plain, Hints(), None, True, list)
+    assert bool(Candidate.from_config("linear_probe").propose(context)) is applies
 
 
 def test_the_estimator_keeps_its_threshold_and_weights_in_every_member(defaults, tiny, monkeypatch):

@@ -12,11 +12,10 @@ import transformers
 from cadcon_plugin import Candidate, Example, Hints, Recipe, Selector, harden
 from cadcon_plugin.models.blend_member import BlendMember
 from cadcon_plugin.training.datasets import Datasets
-from cadcon_plugin.workflows.hardening import budget
 from cadcon_plugin.workflows.hardening.candidates.base import CandidateContext
 from cadcon_plugin.workflows.planning import plan as planning
-from cadcon_plugin.workflows.planning.hardware import Hardware, Speed
-from cadcon_plugin.workflows.planning.plan import Schedule
+from cadcon_plugin.workflows.planning.hardware import Hardware
+from cadcon_plugin.workflows.planning.recipes import PLAIN
 from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 from tests.workflows.hardened import sheet, summary, table, weights
@@ -193,8 +192,8 @@ def test_descriptions_and_target_texts_are_enough(cadcon, tiny):
 def proposal(name, train, target):
     data = Datasets(list(map(Example, train)), [], {}, target=list(map(Example, target)))
     data = replace(data, train=[replace(each, label="ab"[row % 2]) for row, each in enumerate(data.train)])
-    baseline = type("Baseline", (), {"config": {"model": {"backbone": "minilm"}, "trainer": {"epochs": 2}}})
-    context = CandidateContext([], Remedies([], [], []), data, baseline, Hints(), None, False, None)
+    plain = {"model": {"backbone": "minilm"}, "trainer": {"epochs": 2}}
+    context = CandidateContext([], Remedies([], [], []), data, plain, Hints(), None, False, list)
     return Candidate.from_config(name), context
 
 
@@ -206,16 +205,17 @@ def test_english_rows_and_turkish_target_texts_get_multilingual_members():
         True,
         True,
     )
-    assert "multilingual" in Candidate.from_config("linear_probe").usual_backbone(context.outlook.is_english)
+    assert "multilingual" in Candidate.from_config("linear_probe").usual_backbone(context.is_english)
     assert Candidate.from_config("entailment").propose(context) is None
     assert remedy.propose(proposal("remedy", english, english)[1]) is None
 
 
 def test_a_gpu_gets_the_backbone_that_a_laptop_gets(monkeypatch):
-    monkeypatch.setattr(planning, "measure_speed", lambda *_: Speed(1e-6, 0))
     monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cuda", "a large GPU", 80))
-    plan, _ = budget.choose_settings(TRAIN, 20, 0, float, None, None, "auto", None, Schedule())
-    assert plan["model"]["backbone"] == "sentence-transformers/all-MiniLM-L6-v2"
+    assert (
+        planning.make_plan(TRAIN, PLAIN, None, None, None, smallest=True).backbone.name
+        == "sentence-transformers/all-MiniLM-L6-v2"
+    )
 
 
 def week(seed, is_shifted, size):

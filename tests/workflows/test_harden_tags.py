@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 import cadcon_plugin
 from cadcon_plugin import Example
 from cadcon_plugin.data.label_space import Labels
-from cadcon_plugin.workflows.hardening.summary import by_label
+from cadcon_plugin.reports.gains import by_label
 from tests.serving.served import served
 from tests.support import json_lines, review_rows, write_csv
 from tests.tagged import TAGS, tagged, tagged_csv

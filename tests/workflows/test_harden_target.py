@@ -8,8 +8,8 @@ import pytest
 
 import cadcon_plugin
 from cadcon_plugin import Example
+from cadcon_plugin.audit.shift import find_unfamiliar
 from cadcon_plugin.models.linear_probe import LinearProbe
-from cadcon_plugin.workflows.hardening.target import find_unfamiliar
 from tests.browser import find_browser, open_page
 from tests.planted import reviews, tagged
 from tests.support import write_csv

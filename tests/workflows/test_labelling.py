@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import cadcon_plugin
-from cadcon_plugin.workflows.hardening.learning import FolderLearner
+from cadcon_plugin.answers.learner import FolderLearner
 from cadcon_plugin.workflows.labelling.label import publish
 from cadcon_plugin.workflows.labelling.progress import Progress
 from cadcon_plugin.workflows.labelling.session import LabellingSession, open_log

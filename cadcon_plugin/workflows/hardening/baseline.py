@@ -18,17 +18,17 @@ from cadcon_plugin.storage.run_files import is_finished
 from cadcon_plugin.training.datasets import Datasets, load_datasets
 from cadcon_plugin.training.experiment import Experiment
 from cadcon_plugin.training.given_data import GivenData
+from cadcon_plugin.training.reuse import check_same_model
 from cadcon_plugin.workflows.hardening.arguments import Choices
-from cadcon_plugin.workflows.hardening.budget import Clock, choose_settings
-from cadcon_plugin.workflows.hardening.candidates.base import Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import are_english
 from cadcon_plugin.workflows.hardening.candidates.linear_probe import LinearProbeCandidate
 from cadcon_plugin.workflows.hardening.config import HardenConfig
-from cadcon_plugin.workflows.hardening.folder import HardenFolder, check_same_model
-from cadcon_plugin.workflows.planning.backbones import download_of, find_backbone
-from cadcon_plugin.workflows.planning.plan import duration
-
-# Together, the usual members read a text in the time that the baseline reads this many.
-_READINGS = 6
+from cadcon_plugin.workflows.hardening.folder import HardenFolder
+from cadcon_plugin.workflows.planning.backbones import find_backbone
+from cadcon_plugin.workflows.planning.budget import Clock, baseline_settings
+from cadcon_plugin.workflows.planning.editing import downloads
+from cadcon_plugin.workflows.planning.plan import make_plan
+from cadcon_plugin.workflows.planning.recipes import PLAIN
 
 
 def read_datasets(config: Mapping[str, Any], quiet: bool = False) -> Datasets:
@@ -61,19 +61,14 @@ def plan_baseline(
     if len({each.label or each.target for each in data.validation}) < 2 and not count_rewrites(data.validation):
         raise CadconError("The validation data has one label, so no model can be chosen on it. Add rows of the others.")
 
-    def work(planned: int) -> float:
-        outlook = Outlook(data, hints, choices.backbone_is_named, planned)
-        return sum(each.work(outlook) for each in config.candidates if each.applies_to(data))
-
-    read = _READINGS * (len(target) + sum(map(len, data.tests.values())))
-    backbone, epochs = choices.backbone, choices.epochs
-    plan, seconds = choose_settings(
-        data.train, len(data.validation), read, work, backbone, epochs, hints.device, clock.left, config.schedule
+    epochs = choices.epochs or config.schedule.epochs(len(data.train))
+    plan = make_plan(data.train, PLAIN, choices.backbone, None, epochs, hints.device, smallest=True)
+    settings = config.laid_over(baseline_settings(plan, data.train, config.schedule, hints.device))
+    backbone, encoder = settings["model"]["backbone"], hints.for_data(data.train).encoder
+    messages.say(
+        f"The backbone is {backbone}. To download: {downloads(backbone, None if encoder == NO_ENCODER else encoder)}."
     )
-    clock.expected = seconds and seconds + clock.elapsed
-    plan = config.laid_over(plan)
-    _announce(plan["model"]["backbone"], hints.for_data(data.train).encoder, clock.expected)
-    return plan
+    return settings
 
 
 def _continued(
@@ -93,21 +88,10 @@ def _continued(
 def _from_descriptions(data: Datasets, config: HardenConfig, hints: Hints, backbone: str | None) -> dict[str, Any]:
     """With one text for each label, a last layer gives the label whose description is nearest."""
     probes = (each for each in config.candidates if isinstance(each, LinearProbeCandidate))
-    usual = next(probes, LinearProbeCandidate()).usual_backbone(Outlook(data, hints, False, 0).is_english)
+    usual = next(probes, LinearProbeCandidate()).usual_backbone(are_english(data))
     encoder = None if hints.encoder == NO_ENCODER else hints.encoder
     model = {"type": "linear_probe", "backbone": find_backbone(backbone or encoder or usual).name}
     return {"model": model, "trainer": {"epochs": 0, "device": hints.device, "calibrate": True}}
-
-
-def _announce(backbone: str, encoder: str | None, seconds: float | None) -> None:
-    names = dict.fromkeys(name for name in (backbone, encoder) if name and name != NO_ENCODER)
-    downloads = " and ".join(filter(None, map(download_of, names)))
-    messages.say(f"The backbone is {backbone}. To download: {downloads or 'nothing'}.")
-    if seconds:
-        words = f"about {max(10, round(seconds, -1)):.0f} seconds" if seconds < 115 else duration(seconds)
-        messages.say(f"This should take {words}. If it is stopped, --recover goes on.")
-    else:
-        messages.say("There is no estimate of the time, because the backbone's size is not known yet.")
 
 
 def check_baseline(

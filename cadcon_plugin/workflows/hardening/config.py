@@ -47,6 +47,10 @@ class HardenConfig(Configurable):
         self.workers = workers
         self.ray = ray
 
+    @property
+    def has_workers(self) -> bool:
+        return bool(self.workers or self.ray)
+
     def laid_over(self, plain: Mapping[str, Any]) -> dict[str, Any]:
         """`plain` with this config's model and trainer. A temperature would move the probabilities off a threshold."""
         model, trainer = {**plain["model"], **self.model}, {**plain["trainer"], **self.trainer}

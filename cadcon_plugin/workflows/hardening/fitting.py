@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from cadcon_plugin.answers.contender import Contender
 from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError, counted, listing, shorten
@@ -24,13 +25,13 @@ from cadcon_plugin.training.fitting import Fitted, fit
 from cadcon_plugin.training.held_out import HeldOut
 from cadcon_plugin.training.model_card import model_card
 from cadcon_plugin.training.pipeline import plugin_modules
+from cadcon_plugin.training.reuse import copy_run
 from cadcon_plugin.training.run_folder import RunFolder
 from cadcon_plugin.training.trained_texts import write_trained_texts
 from cadcon_plugin.workflows.hardening.candidates.linear_probe import probe_recipe
-from cadcon_plugin.workflows.hardening.contender import Contender
-from cadcon_plugin.workflows.hardening.folder import copy_run
+from cadcon_plugin.workflows.hardening.job import Job
 from cadcon_plugin.workflows.hardening.selectors import Closest, Trial
-from cadcon_plugin.workflows.hardening.study import Job, Study
+from cadcon_plugin.workflows.hardening.study import Study
 
 BLEND = "blend"
 _SHARED_SETTINGS = ("class_weights", "positive_label", "threshold", "tag_threshold")
@@ -44,9 +45,9 @@ class Fit:
     """Of the members of the chosen model, by name."""
 
 
-def fit_model(job: Job, study: Study, lessons: Lessons, added_labels: Sequence[str] = (), single: bool = False) -> Fit:
+def fit_model(study: Study, lessons: Lessons, added_labels: Sequence[str] = (), single: bool = False) -> Fit:
     """The blend or, with `single` or a selector, one model. One member with no target texts is its own blend."""
-    members = study.members
+    job, members = study.job, study.members
     for trial in members if lessons.target else ():
         job.member(trial.run).opinion([*lessons.target, *lessons.answers, *lessons.model_answers])
     contender = _blend(job, members, lessons, added_labels)
@@ -80,7 +81,7 @@ def _blend(job: Job, members: Sequence[Trial], lessons: Lessons, added_labels: S
     if lessons.target:
         model["lessons"] = job.folder.keep_lessons(lessons)
     learnt_validation = next((each for each in members if each.run.config["trainer"].get("learn_validation")), None)
-    trainer = {"epochs": 0, "device": job.told.hints.device, "learn_validation": learnt_validation is not None}
+    trainer = {"epochs": 0, "device": job.device, "learn_validation": learnt_validation is not None}
     experiment = Experiment.from_config(job.config | {"model": model, "trainer": trainer, "test_sets": {}})
     data = replace(job.data, target=[])
     fitted = fit(experiment, data, quiet=True)

@@ -7,9 +7,13 @@ from functools import partial
 from typing import Any
 
 from cadcon_plugin.answers.asking import ask as ask_about
+from cadcon_plugin.answers.contender import PREVIOUS, Contender
 from cadcon_plugin.answers.history import History
+from cadcon_plugin.answers.learner import doubts, remember_learner
+from cadcon_plugin.answers.lessons import drawn_texts, lessons_of
 from cadcon_plugin.answers.log import TO_LABEL, AnswerLog
 from cadcon_plugin.answers.sample import sample_of
+from cadcon_plugin.answers.verdict import Verdict, held_out_of, judge
 from cadcon_plugin.config.loading import ConfigSource, Overrides
 from cadcon_plugin.config.numbers import with_plain_numbers
 from cadcon_plugin.console import messages
@@ -19,21 +23,21 @@ from cadcon_plugin.models.adjusted_model import as_trained
 from cadcon_plugin.models.blend import Blend
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.tables.memory import Data
+from cadcon_plugin.training.reuse import copy_run
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
+from cadcon_plugin.training.test_scores import unscored_tests
 from cadcon_plugin.workflows.hardening.arguments import ASK, Arguments, PathLike
 from cadcon_plugin.workflows.hardening.baseline import read_datasets
-from cadcon_plugin.workflows.hardening.contender import PREVIOUS, Contender
-from cadcon_plugin.workflows.hardening.evidence import Verdict, held_out_of, judge
 from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of, fit_model
-from cadcon_plugin.workflows.hardening.folder import PAGE, SUMMARY, copy_run
+from cadcon_plugin.workflows.hardening.folder import PAGE, SUMMARY
 from cadcon_plugin.workflows.hardening.inputs import with_files, with_rewrites
-from cadcon_plugin.workflows.hardening.learning import doubts, remember_learner
-from cadcon_plugin.workflows.hardening.publish import publish, unscored_tests
+from cadcon_plugin.workflows.hardening.job import Job
+from cadcon_plugin.workflows.hardening.publish import publish
 from cadcon_plugin.workflows.hardening.request import Request, resolve
-from cadcon_plugin.workflows.hardening.study import Job, Study, recall_study, remember_study, run_study
+from cadcon_plugin.workflows.hardening.rivals import published_model
+from cadcon_plugin.workflows.hardening.study import Study, recall_study, remember_study, run_study
 from cadcon_plugin.workflows.hardening.summary import notes_on_data, summarise
-from cadcon_plugin.workflows.hardening.target import drawn_texts, lessons_of
 
 
 @with_plain_numbers
@@ -95,22 +99,21 @@ def _run_round(request: Request) -> Run:
     log = request.intake.commit()
     _ask_first(log, request.arguments.ask)
     request = _with_files(request)
-    job = _job(request)
-    with messages.one_bar(request.clock.expected_left):
-        study = _study(job, request)
-        history = _with_later_answers(request.intake.history, log)
-        lessons = lessons_of(history)
-        fit = fit_model(job, study, lessons, request.inputs.added_labels, request.choices.single)
-        verdict = _judge(request, job, study, fit, history)
-        summary = summarise(job, study, fit, verdict, history, request.choices)
+    study = _study(_job(request), request)
+    job = study.job
+    history = _with_later_answers(request.intake.history, log)
+    lessons = lessons_of(history)
+    fit = fit_model(study, lessons, request.inputs.added_labels, request.choices.single)
+    verdict = _judge(request, study, fit, history)
+    summary = summarise(study, fit, verdict, history, request.choices)
     if history.batch:
-        remember_learner(folder, fit.blend, verdict.baseline.model, history.batch)
+        remember_learner(folder.path, fit.blend, verdict.baseline.model, history.batch)
         summary["target"]["open"] = ask_about(log, request.arguments.ask, doubts(fit.blend.learner, lessons))
     request = replace(request, data=request.data.with_target(list(lessons.answers)))
     held_out = held_out_of(verdict, history, lessons.target)
     run = publish(request, verdict.kept, summary, study.findings, held_out)
     # Only now, since a study that is taken as it is writes no verdicts.
-    remember_study(job, study)
+    remember_study(study)
     folder.keep_learnt(run.metrics, held_out.learnt)
     folder.remember(unfinished=False)
     folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.arguments.force)
@@ -136,16 +139,19 @@ def _job(request: Request) -> Job:
         editor=request.editor,
         backbone_is_named=request.choices.backbone_is_named,
         has_file=request.inputs.has_file,
+        is_new=request.is_new,
+        epochs_are_named=bool(request.choices.epochs),
+        test_texts=sum(map(len, request.data.tests.values())),
     )
 
 
-def _judge(request: Request, job: Job, study: Study, fit: Fit, history: History) -> Verdict:
+def _judge(request: Request, study: Study, fit: Fit, history: History) -> Verdict:
     """A start afresh is not compared with the model that it replaces."""
     is_compared = sample_of(history).answered and not request.arguments.force
-    previous = Contender.published(job.folder, history.scheme, job.told.hints.device) if is_compared else None
+    previous = published_model(request.folder, history.scheme, study.job.device) if is_compared else None
     if previous and not _suits(request, previous):
         previous = replace(previous, write=None)
-    return judge(fit.chosen, contender_of(study.trials[0], job), previous, request.against, history)
+    return judge(fit.chosen, contender_of(study.trials[0], study.job), previous, request.against, history)
 
 
 def _suits(request: Request, previous: Contender) -> bool:

@@ -8,54 +8,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.answers.contender import Contender
+from cadcon_plugin.answers.lessons import LEARNT_TEXTS, drawn_texts
 from cadcon_plugin.audit.corrections import write_verdicts
 from cadcon_plugin.audit.findings import Finding
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.data.example import Example
-from cadcon_plugin.evaluation.reference import Reference
+from cadcon_plugin.evaluation.reference import Reference, count_likeliest, sample
 from cadcon_plugin.models.adjusted import Adjustment
 from cadcon_plugin.models.adjusted_model import Adjusted, as_trained
-from cadcon_plugin.models.base import Model
 from cadcon_plugin.models.blend_member import model_key
+from cadcon_plugin.reports.gains import compare_tests
 from cadcon_plugin.reports.hardened import advice_in_words, as_html
 from cadcon_plugin.storage import ownership
-from cadcon_plugin.storage.files import read_json, write_json, write_json_lines, write_text
+from cadcon_plugin.storage.files import read_json, write_json, write_text
 from cadcon_plugin.storage.publishing import publishing
-from cadcon_plugin.storage.run_files import (
-    ADJUSTMENT,
-    CARD,
-    CONFIG,
-    HELD_OUT,
-    METRICS,
-    RECORD,
-    is_run,
-    read_config,
-    read_record,
-)
-from cadcon_plugin.training.datasets import Datasets
-from cadcon_plugin.training.experiment import Experiment
-from cadcon_plugin.training.fitting import score_tests
+from cadcon_plugin.storage.run_files import ADJUSTMENT, HELD_OUT, is_run
 from cadcon_plugin.training.goals import renew_goals
 from cadcon_plugin.training.held_out import ENOUGH_ANSWERS, HeldOut
-from cadcon_plugin.training.model_card import model_card
+from cadcon_plugin.training.reuse import copy_run, is_whole
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.training.run_folder import RunFolder
-from cadcon_plugin.workflows.hardening.contender import Contender
-from cadcon_plugin.workflows.hardening.folder import (
-    FORMAT_VERSION,
-    PAGE,
-    SUMMARY,
-    VERDICTS,
-    HardenFolder,
-    copy_run,
-    is_whole,
-)
+from cadcon_plugin.training.test_scores import add_test_scores
+from cadcon_plugin.workflows.hardening.folder import FORMAT_VERSION, PAGE, SUMMARY, VERDICTS, HardenFolder
 from cadcon_plugin.workflows.hardening.request import Request
-from cadcon_plugin.workflows.hardening.summary import compare_tests
-from cadcon_plugin.workflows.hardening.target import LEARNT_TEXTS, drawn_texts
-
-_PLACES = ("train_data_path", "validation_data_path")
 
 
 def publish(
@@ -110,10 +86,14 @@ def publish(
 
 
 def _keep_reference(request: Request, stage: Path, model: Any) -> None:
-    """The current batch is what `cadcon drift` compares later texts with."""
+    """`cadcon drift` compares later texts with the current batch, or else with the validation rows."""
     drawn = drawn_texts(request.intake.history, LEARNT_TEXTS)
     rows = [text for text in drawn for _ in range(round(text.weight))]
-    if rows and (reference := Reference.measure(model.predict, model.labels, rows, "its target texts")):
+    reference = Reference.measure(model.predict, model.labels, rows, "its target texts")
+    if not rows and (own := Reference.of_run(request.folder.baseline)):
+        predicted = sample(request.data.validation, own.n)
+        reference = replace(own, labels=count_likeliest(model.labels, model.predict(predicted)))
+    if reference:
         reference.keep(stage)
 
 
@@ -167,45 +147,3 @@ def _replacing(folder: HardenFolder, write: Callable[[Path], None]) -> Iterator[
     for parent in {Path(name).parent for name in stage.removed}:
         with suppress(OSError):
             (folder.path / parent).rmdir()
-
-
-def unscored_tests(folder: Path, data: Datasets) -> dict[str, list[Example]]:
-    """Those that are new to the run, or whose rows have changed."""
-    known, scores, now = read_record(folder)["data"], read_json(folder / METRICS)["test"], data.summary()
-    return {
-        name: examples
-        for name, examples in data.tests.items()
-        if (known.get(f"test.{name}"), scores.get(name, {}).get("n")) != (now[f"test.{name}"], len(examples))
-    }
-
-
-def add_test_scores(folder: Path, load: Callable[[], Any], config: Mapping[str, Any], data: Datasets) -> None:
-    """Score the tests that the run in `folder` has no scores for. `load` gives its model. Those of others stay.
-
-    `config` says where the data is now.
-    """
-    metrics, record, own = read_json(folder / METRICS), read_record(folder), read_config(folder)
-    summary = data.summary()
-    places = {key: config.get(key) for key in _PLACES if record["data"]["validation"] == summary["validation"]}
-    new = unscored_tests(folder, data)
-    if not new and own | places == own:
-        return
-    experiment = Experiment.from_config(
-        own | places | {"test_sets": own["test_sets"] | {name: config["test_sets"][name] for name in new}}
-    )
-    model = load() if new else None
-    tests = score_tests(model, Datasets(data.train, data.validation, new)) if model else {}
-    names = [METRICS, CONFIG, *(f"predictions/{name}.jsonl" for name in tests)]
-    names += [CARD] if new and not ownership.users_files(folder, [CARD]) else []
-    ownership.claim(folder, *names)
-    for name, test in tests.items():
-        write_json_lines(folder / "predictions" / f"{name}.jsonl", test.records())
-    metrics["test"] |= {name: test.metrics for name, test in tests.items()}
-    write_json(folder / METRICS, metrics)
-    write_json(folder / CONFIG, experiment.to_config())
-    rows = {name: each for name, each in summary.items() if name.startswith("test.")}
-    write_json(folder / RECORD, read_record(folder) | {"data": record["data"] | rows})
-    if CARD in names:
-        experiment.model = model if isinstance(model, Model) else Run(folder, "cpu").model
-        write_text(folder / CARD, model_card(experiment, metrics, folder))
-    ownership.seal(folder, *names)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cadcon_plugin.answers.contender import Contender
 from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.intake import Intake
+from cadcon_plugin.answers.lessons import lessons_of
 from cadcon_plugin.augmenters.editing.editor import Editor
 from cadcon_plugin.config.loading import ConfigSource
 from cadcon_plugin.console import messages
@@ -22,14 +24,13 @@ from cadcon_plugin.training.run_folder import new_folder_name
 from cadcon_plugin.workflows.generation.backends import EDIT, editor_settings
 from cadcon_plugin.workflows.hardening.arguments import NO_BACKEND, Arguments, Choices
 from cadcon_plugin.workflows.hardening.baseline import check_baseline, plan_baseline, read_datasets
-from cadcon_plugin.workflows.hardening.budget import Clock, validation_fraction
 from cadcon_plugin.workflows.hardening.config import HardenConfig
-from cadcon_plugin.workflows.hardening.contender import Contender
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.inputs import Inputs, read_inputs
 from cadcon_plugin.workflows.hardening.instructions import Instructions
 from cadcon_plugin.workflows.hardening.memory import found, ways_to
-from cadcon_plugin.workflows.hardening.target import lessons_of
+from cadcon_plugin.workflows.hardening.rivals import named_model
+from cadcon_plugin.workflows.planning.budget import Clock, validation_fraction
 from cadcon_plugin.workflows.planning.data import stem
 
 
@@ -49,6 +50,8 @@ class Request:
     """The editor's settings, if the user asked for it."""
     against: Contender | None
     clock: Clock
+    is_new: bool
+    """Whether the baseline is planned afresh."""
     is_done: bool
     """Whether the folder's model stays, so that only new tests are left to score."""
 
@@ -105,7 +108,9 @@ def resolve(arguments: Arguments) -> Request:
     against = _model_in_use(arguments, folder, memory, history)
     config |= plan_baseline(data, lessons.target, inputs.has_file, settings, begun, clock, told.hints, choices)
     check_baseline(config, labels_of(data.train), folder, told.hints, must_match=arguments.recover and bool(begun))
-    return Request(arguments, folder, inputs, config, data, told, settings, choices, editor, against, clock, is_done)
+    return Request(
+        arguments, folder, inputs, config, data, told, settings, choices, editor, against, clock, not begun, is_done
+    )
 
 
 def _has_new_answers(intake: Intake, folder: HardenFolder) -> bool:
@@ -120,13 +125,13 @@ def _model_in_use(
 ) -> Contender | None:
     """The one that was named for this batch, now or in an earlier round."""
     if arguments.against:
-        return Contender.named(os.fspath(arguments.against), folder, history, arguments.device)
+        return named_model(os.fspath(arguments.against), folder, history, arguments.device)
     earlier = memory.get("against")
     if not (earlier and earlier["batch"] == history.batch_id):
         return None
     try:
         return replace(
-            Contender.named(found(earlier["paths"], folder), folder, history, arguments.device), name=earlier["name"]
+            named_model(found(earlier["paths"], folder), folder, history, arguments.device), name=earlier["name"]
         )
     except CadconError as error:
         messages.warn(f"The model is no longer compared with {earlier['name']}: {error}")

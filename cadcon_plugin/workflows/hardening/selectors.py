@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from cadcon_plugin.config.registry import Component
 from cadcon_plugin.data.example import Example
 from cadcon_plugin.data.targets import Answer
+from cadcon_plugin.reports.validation_scores import ValidationScores
 from cadcon_plugin.training.run import Run
-from cadcon_plugin.workflows.hardening.validation_scores import ValidationScores
 from cadcon_plugin.workflows.planning.recipes import Recipe
 
 

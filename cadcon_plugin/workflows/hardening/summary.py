@@ -1,38 +1,28 @@
 """What harden.json holds: the models' scores on real texts, and the advice that follows from them."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from cadcon_plugin.answers.batch import in_random_order
+from cadcon_plugin.answers.contender import Contender
 from cadcon_plugin.answers.evidence import accuracy
 from cadcon_plugin.answers.history import History
-from cadcon_plugin.audit.corpus import sample_by_words
-from cadcon_plugin.audit.data import Hints
+from cadcon_plugin.answers.verdict import Verdict, comparison, target_figures, with_batch
 from cadcon_plugin.audit.findings import Finding, StyleFinding
-from cadcon_plugin.audit.label_errors import rank_label_errors, sentence_vectors
+from cadcon_plugin.audit.label_errors import likely_label_errors
 from cadcon_plugin.audit.reliance import measure_reliance
-from cadcon_plugin.console.errors import shorten
-from cadcon_plugin.data.example import Example, count_rewrites, gold_of
-from cadcon_plugin.data.label_space import Labels
-from cadcon_plugin.data.labels import has_tags
-from cadcon_plugin.reports.paired import gain, macro_f1, micro_f1, row_draws
+from cadcon_plugin.audit.shift import describe_shift
+from cadcon_plugin.data.example import Example, count_rewrites
+from cadcon_plugin.reports.gains import Records, by_label, compare
+from cadcon_plugin.reports.paired import gain
+from cadcon_plugin.reports.validation_scores import VALIDATION, ValidationScores
 from cadcon_plugin.workflows.hardening.arguments import Choices
-from cadcon_plugin.workflows.hardening.contender import Contender
-from cadcon_plugin.workflows.hardening.evidence import Verdict, comparison, target_figures, with_batch
 from cadcon_plugin.workflows.hardening.fitting import Fit, contender_of
-from cadcon_plugin.workflows.hardening.study import BASELINE, Job, Study
-from cadcon_plugin.workflows.hardening.target import describe_shift
-from cadcon_plugin.workflows.hardening.validation_scores import VALIDATION, ValidationScores
-from cadcon_plugin.workflows.planning.plan import has_few_rows
-
-Records = list[dict[str, Any]]
+from cadcon_plugin.workflows.hardening.job import Job
+from cadcon_plugin.workflows.hardening.members import BASELINE
+from cadcon_plugin.workflows.hardening.study import Study
 
 _RELIANCE_TERMS, _RELIANCE_ROWS = 5, 50
-_EXAMPLES = 4
-_CHECKED_ROWS, _CHECKED_WORDS, _LABEL_ERRORS, _LIKELY = 2000, 40_000, 5, 0.8
 
 
 def notes_on_data(job: Job, findings: Sequence[Finding], examples: Sequence[Example]) -> dict[str, Any]:
@@ -44,15 +34,15 @@ def notes_on_data(job: Job, findings: Sequence[Finding], examples: Sequence[Exam
         for each in findings
         for record in [each.to_json()]
     ]
-    is_compared = job.data.target and job.has_file
-    shift = (
-        describe_shift(job.data.target, job.data.train, hints) if is_compared else {"new_terms": [], "unfamiliar": None}
-    )
+    shift: dict[str, Any] = {"new_terms": [], "unfamiliar": None}
+    if job.data.target and job.has_file:
+        shift = describe_shift(job.data.target, in_random_order(job.data.train, -1), hints)
     return {"shortcuts": shortcuts, "label_errors": likely_label_errors(examples, hints), "shift": shift}
 
 
-def summarise(job: Job, study: Study, fit: Fit, verdict: Verdict, history: History, choices: Choices) -> dict[str, Any]:
+def summarise(study: Study, fit: Fit, verdict: Verdict, history: History, choices: Choices) -> dict[str, Any]:
     """All but the tests, which have no part in it."""
+    job = study.job
     earlier = job.folder.summary()
     scores = study.scorer.score(fit.chosen.model)
     if verdict.previous_stays:
@@ -103,46 +93,6 @@ def _validation(job: Job, study: Study, scores: ValidationScores, human_rewrites
     return validation
 
 
-def likely_label_errors(examples: Sequence[Example], hints: Hints) -> Records:
-    """The first few of a sample, by the audit's vectors. Pairs are left out, since those vectors judge them badly."""
-    sample = sample_by_words(examples, _CHECKED_ROWS, _CHECKED_WORDS)
-    if has_tags(sample) or has_few_rows(sample) or any(each.text_pair for each in sample):
-        return []
-    if not (embed := hints.embed()):
-        return []
-    return [
-        {"id": example.id, "text": shorten(example.text, 420), "label": example.label, "suggested": suggested}
-        for example, suggested, score in rank_label_errors(sample, sentence_vectors(sample, embed))[:_LABEL_ERRORS]
-        if score > _LIKELY and suggested != example.label
-    ]
-
-
-def compare(baseline: Records, chosen: Records, of_rewrites: bool = False) -> dict[str, Any]:
-    """Macro F1 on the same rows and, of tags, the same for `micro_f1`."""
-
-    def scores(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
-        return {"baseline": float(before[0]), "chosen": float(after[0]), "gain": gain(after, before)._asdict()}
-
-    draws = row_draws(len(chosen), 0)
-    rows = sum(len(each.get("counterfactuals", ())) for each in chosen) if of_rewrites else len(chosen)
-    result = {"n": rows} | scores(macro_f1(baseline, draws, of_rewrites), macro_f1(chosen, draws, of_rewrites))
-    if "labels" in chosen[0]:
-        return result | {"micro_f1": scores(micro_f1(baseline, draws), micro_f1(chosen, draws))}
-    return result
-
-
-def compare_tests(baseline: Path, chosen: Path, names: Iterable[str]) -> dict[str, Any]:
-    """From the predictions in two run folders: each test, and its rewrites if it has any."""
-    tests = {}
-    for name in names:
-        files = (run / "predictions" / f"{name}.jsonl" for run in (baseline, chosen))
-        before, after = (list(map(json.loads, file.read_bytes().splitlines())) for file in files)
-        tests[name] = compare(before, after)
-        if any(each.get("counterfactuals") for each in after):
-            tests[f"the rewrites of {name}"] = compare(before, after, of_rewrites=True)
-    return tests
-
-
 def _by_label(job: Job, verdict: Verdict, has_validation: bool) -> dict[str, Any] | None:
     answers = verdict.sample.answered
     if not (answers or has_validation):
@@ -152,41 +102,6 @@ def _by_label(job: Job, verdict: Verdict, has_validation: bool) -> dict[str, Any
     golds = (label for each in texts for label in each.target or ())
     labels = job.labels.named(dict.fromkeys([*verdict.kept.model.labels, *job.labels, *sorted(golds)]))
     return by_label(texts, before, after, labels) | {"on": "answers" if answers else "validation"}
-
-
-def by_label(
-    texts: Sequence[Example], baseline: Sequence[Any], chosen: Sequence[Any], labels: Labels
-) -> dict[str, Any]:
-    """`fixed` and `broken` are texts that only one model gets right. `confusion` has a row for each true label.
-
-    In its place, `tags` has each tag's texts, and how many of them each model found and how many it gave that tag.
-    """
-    truth = labels.marks(each.target for each in texts)
-    first, second = labels.marks(baseline), labels.marks(chosen)
-    was_right, is_right = labels.right(truth, first), labels.right(truth, second)
-    shown = {}
-    for kind, rows, mistakes in (("fixed", is_right & ~was_right, baseline), ("broken", was_right & ~is_right, chosen)):
-        examples = [_mistake(texts[row], mistakes[row], labels) for row in np.flatnonzero(rows)[:_EXAMPLES]]
-        shown[kind] = {"n": int(rows.sum()), "examples": examples}
-    if not labels.multi_label:
-        confusion = (truth.T.astype(int) @ second).tolist()
-        return {
-            "labels": list(labels),
-            "confusion": confusion,
-            "baseline_right": (truth & first).sum(0).tolist(),
-            **shown,
-        }
-    columns = {"n": truth, "found": truth & second, "given": second}
-    columns |= {"baseline_found": truth & first, "baseline_given": first}
-    tags = [
-        {"tag": tag} | {name: int(own[:, at].sum()) for name, own in columns.items()} for at, tag in enumerate(labels)
-    ]
-    return {"labels": list(labels), "tags": tags, **shown}
-
-
-def _mistake(text: Example, said: Any, labels: Labels) -> dict[str, Any]:
-    whole = " / ".join(filter(None, [text.text, text.text_pair]))
-    return {"text": shorten(whole, 420), "label": gold_of(text, labels.multi_label), "mistake": said}
 
 
 def _candidates(job: Job, study: Study, fit: Fit, blend_scores: ValidationScores, verdict: Verdict) -> Records:

@@ -65,7 +65,7 @@ def _by_model(folder: Path, flags: dict[str, Any], limit: int, dry_run: bool, de
 
 
 def _on_page(folder: Path, who: str, port: int) -> None:
-    from cadcon_plugin.workflows.hardening.learning import FolderLearner
+    from cadcon_plugin.answers.learner import FolderLearner
     from cadcon_plugin.workflows.labelling.desk import Desk
     from cadcon_plugin.workflows.labelling.page_server import PageServer
 

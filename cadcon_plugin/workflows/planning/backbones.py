@@ -20,6 +20,11 @@ class Shape(NamedTuple):
     positions: int = 512
 
     @property
+    def multiplications(self) -> int:
+        """For a token. The last layer is computed at one position, apart from its keys and values."""
+        return self.width * ((self.layers - 1) * (4 * self.width + 2 * self.inner_width) + 2 * self.width)
+
+    @property
     def parameters(self) -> int:
         return self.width * (self.vocabulary + self.layers * (4 * self.width + 2 * self.inner_width))
 

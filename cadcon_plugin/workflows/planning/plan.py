@@ -16,7 +16,6 @@ from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import counted
 from cadcon_plugin.data.example import Example, Text, count_rewrites
-from cadcon_plugin.data.labels import count_labels, has_tags
 from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
@@ -30,7 +29,6 @@ _SAMPLE = 2000
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|\S")
 _TOKENS_PER_PIECE = 1.1
 _MOST_EPOCHS = 8
-_FEW_ROWS = 10
 _GPU_SECONDS = 3600
 # A larger backbone is offered only to a GPU with this many GiB, for three texts an original at full length.
 _GPU_BACKBONES = {"roberta_large": 38, "roberta_base": 14, "distilroberta": 7}
@@ -100,17 +98,16 @@ class TrainingPlan:
     def seconds(self, method: Recipe, validation_texts: int = 0, test_texts: int = 0) -> float:
         """For one run, less its probe."""
         assert self.speed is not None
-        epochs = self.epochs if method.epochs_of_work is None else method.epochs_of_work
-        trained, read = epochs * self.texts(method), epochs * validation_texts + test_texts
-        steps = epochs * math.ceil(self.originals / self.batch_size)
+        trained, read = self.epochs * self.texts(method), self.epochs * validation_texts + test_texts
+        steps = self.epochs * math.ceil(self.originals / self.batch_size)
         return self.speed.seconds(trained * self.mean_length, read * self.mean_length, steps)
 
-    def timed_by(self, plain_seconds: float) -> "TrainingPlan":
-        """At the speed of a plain run that took so long."""
-        return replace(self, speed=Speed(plain_seconds / (self.epochs * self.originals * self.mean_length), 0))
+    @property
+    def probed_texts(self) -> int:
+        return min(_PROBE_TEXTS, 12 * self.originals)
 
     def probe_seconds(self, method: Recipe) -> float:
-        return self.seconds(PLAIN, test_texts=min(_PROBE_TEXTS, 12 * self.originals)) if method.probes else 0
+        return self.seconds(PLAIN, test_texts=self.probed_texts) if method.probes else 0
 
 
 def make_plan(
@@ -123,7 +120,10 @@ def make_plan(
     seconds: float | None = None,
     smallest: bool = False,
 ) -> TrainingPlan:
-    """The best backbone whose run fits in `seconds`, or else the smallest. `smallest` is the same on any hardware."""
+    """The best backbone whose run fits in `seconds`, or else the smallest.
+
+    `smallest` is the same on any hardware, and its plan has no speed.
+    """
     hardware = find_hardware(device)
     sample = fixed_sample(train, _SAMPLE)
     lengths = np.array([estimate_tokens(text) for example in sample for text in example.texts])
@@ -139,7 +139,7 @@ def make_plan(
             hardware, candidate, length, epochs or Schedule().epochs(len(train)), len(train), rewrites, lengths
         )
         plan = replace(plan, sentence_tokens=_sentence_tokens(sample))
-        if candidate.shape is not None:
+        if candidate.shape is not None and not smallest:
             texts = round(plan.batch_size * plan.texts(method) / len(train))
             plan = replace(plan, speed=measure_speed(candidate.shape, hardware.device, texts, round(plan.mean_length)))
             if plan.seconds(method) <= (seconds or _GPU_SECONDS):
@@ -168,11 +168,6 @@ def _sentence_tokens(sample: Sequence[Example]) -> float:
 def is_lopsided(examples: Sequence[Example]) -> bool:
     counts = Counter(example.label for example in examples).values()
     return max(counts) >= 3 * min(counts)
-
-
-def has_few_rows(train: Sequence[Example]) -> bool:
-    """Too few for each label to fine-tune on, or to hold any out."""
-    return not has_tags(train) and len(train) < _FEW_ROWS * len(count_labels(train))
 
 
 def duration(seconds: float) -> str:

@@ -36,8 +36,6 @@ class Recipe:
     """Whether they add changed sentences, which are shorter."""
     probes: bool = False
     """Whether a plain classifier is trained first."""
-    epochs_of_work: float | None = None
-    """What it costs in plain epochs, if it does not fine-tune for the planned number of them."""
 
     @property
     def fine_tunes(self) -> bool:

@@ -1,8 +1,8 @@
 """What a candidate is given, and what it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.findings import Finding
@@ -20,21 +20,6 @@ When = Literal["always", "target", "no_target"]
 MOST_TOKENS = 512
 
 
-class Outlook(NamedTuple):
-    """What is known before anything is trained."""
-
-    data: Datasets
-    hints: Hints
-    backbone_is_named: bool
-    epochs: int
-    """The baseline's."""
-
-    @property
-    def is_english(self) -> bool:
-        """Both the training texts and any target texts."""
-        return all(is_english(each.text for each in texts) for texts in (self.data.train, self.data.target) if texts)
-
-
 @dataclass(frozen=True)
 class CandidateContext:
     findings: Sequence[Finding]
@@ -42,24 +27,40 @@ class CandidateContext:
     """The terms that are to be treated."""
     data: Datasets
     """With the target texts, and with no answer and no test."""
-    baseline: Run
+    plain: Mapping[str, Any]
+    """The baseline's whole config, before any cut for --minutes."""
     hints: Hints
     """As the user gave them, so `encoder` is None unless they named one."""
     editor: Mapping[str, Any] | None
     """The editor's settings, if the user asked for it."""
     backbone_is_named: bool
-    seconds: float | None
+    train: Callable[[], Sequence[Trial]]
+    recipes: Sequence[Recipe] = ()
+    """Those that were proposed before this one, the baseline's first."""
+    seconds: float | None = None
     """What is left of --minutes."""
-    trials: Sequence[Trial] = ()
-    """The models that were trained before this one, the baseline first."""
+
+    @property
+    def trials(self) -> Sequence[Trial]:
+        """The models of those recipes. To ask for them trains them now, with no time kept for the later ones."""
+        return self.train()
+
+    @property
+    def baseline(self) -> Run:
+        return self.trials[0].run
 
     @property
     def has_rewrites(self) -> bool:
         return count_rewrites(self.data.train) > 0
 
     @property
-    def outlook(self) -> Outlook:
-        return Outlook(self.data, self.hints, self.backbone_is_named, self.baseline.config["trainer"]["epochs"])
+    def is_english(self) -> bool:
+        return are_english(self.data)
+
+
+def are_english(data: Datasets) -> bool:
+    """Both the training texts and any target texts."""
+    return all(is_english(each.text for each in texts) for texts in (data.train, data.target) if texts)
 
 
 class Candidate(Component):
@@ -74,12 +75,8 @@ class Candidate(Component):
     when: When = "always"
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        """How its training differs from the baseline's, and what that costs. None if it does not apply."""
+        """How its training differs from the baseline's. None if it does not apply."""
         raise NotImplementedError
-
-    def work(self, outlook: Outlook) -> float:
-        """What it is likely to cost, in epochs of the baseline, for the time that harden announces."""
-        return outlook.epochs
 
     def applies_to(self, data: Datasets) -> bool:
         return self.when in ("always", "target" if data.target else "no_target")

@@ -11,8 +11,8 @@ from cadcon_plugin.console import messages
 from cadcon_plugin.data.labels import labels_of
 from cadcon_plugin.hardware.devices import pick_device
 from cadcon_plugin.training.helper_trainer import CachedHelperTrainer
-from cadcon_plugin.workflows.hardening.budget import TOO_SLOW
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
+from cadcon_plugin.workflows.planning.budget import TOO_SLOW
 from cadcon_plugin.workflows.planning.editing import downloads, editing_seconds
 from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe
@@ -32,10 +32,6 @@ class Edits(Candidate):
     def __init__(self, max_texts: Count = 2000, max_words: Count = 60_000) -> None:
         self.max_texts = max_texts
         self.max_words = max_words
-
-    def work(self, outlook: Outlook) -> float:
-        """It announces its own time."""
-        return 0
 
     def propose(self, context: CandidateContext) -> Recipe | None:
         train = context.data.train

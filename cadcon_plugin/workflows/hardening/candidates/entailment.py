@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from statistics import fmean
 
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
@@ -11,21 +10,16 @@ from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, in_words, spaced
 from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.data.example import Example, count_rewrites
-from cadcon_plugin.data.labels import count_labels, has_tags
-from cadcon_plugin.data.splits import fixed_sample
+from cadcon_plugin.data.example import Example
+from cadcon_plugin.data.labels import count_labels, has_few_rows, has_tags
 from cadcon_plugin.encoder.pretrained import load_tokenizer
-from cadcon_plugin.training.head_fitting import HEAD_ROWS
-from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.backbones import download_of
-from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens, has_few_rows
+from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
 _LACK_OF_SOMETHING = re.compile(r"(0|n|no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
 _MOST_WORDS = 48
-_ROWS_FOR_LENGTH = 200
-# In epochs of MiniLM-L6, for twelve layers of which six are tuned.
-_WORK_OF_AN_EPOCH, _WORK_OF_THE_HEAD = 1.3, 1.0
 
 
 def hypothesis_for(examples: Sequence[Example], hints: Hints) -> str | None:
@@ -72,26 +66,16 @@ class Entailment(Candidate):
         self.steps = steps
         self.max_labels = max_labels
 
-    def _epochs(self, outlook: Outlook) -> int:
-        """0 where it does not apply."""
-        train = outlook.data.train
-        if outlook.backbone_is_named or outlook.hints.encoder == NO_ENCODER or has_few_rows(train) or has_tags(train):
-            return 0
-        if len(count_labels(train)) > self.max_labels or not outlook.is_english:
-            return 0
-        return min(outlook.epochs, max(2, round(self.steps / math.ceil(len(train) / BATCH_SIZE))))
-
-    def work(self, outlook: Outlook) -> float:
-        train, epochs = outlook.data.train, self._epochs(outlook)
-        if not epochs:
-            return 0
-        added = estimate_tokens(Example(hypothesis_for(train, outlook.hints) or ""))
-        length = fmean(map(estimate_tokens, fixed_sample(train, _ROWS_FOR_LENGTH)))
-        texts = (1 + count_rewrites(train) / len(train)) * (1 + added / length)
-        return texts * (_WORK_OF_THE_HEAD * min(1, HEAD_ROWS / len(train)) + _WORK_OF_AN_EPOCH * epochs)
+    def _applies(self, context: CandidateContext) -> bool:
+        train = context.data.train
+        if context.backbone_is_named or context.hints.encoder == NO_ENCODER or has_few_rows(train) or has_tags(train):
+            return False
+        return len(count_labels(train)) <= self.max_labels and context.is_english
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        if not (epochs := self._epochs(context.outlook)):
+        wanted = max(2, round(self.steps / math.ceil(len(context.data.train) / BATCH_SIZE)))
+        epochs = min(context.plain["trainer"]["epochs"], wanted)
+        if not (epochs and self._applies(context)):
             return None
         if download := download_of(self.backbone):
             messages.say_once(f"To download: {download}.")
@@ -101,10 +85,10 @@ class Entailment(Candidate):
             messages.warn(f"{error}\nSo the candidate entailment is left out.")
             return Recipe("entailment", "A model of entailment.", why_not="its model could not be loaded")
         hypothesis, remedies = hypothesis_for(context.data.train, context.hints), context.remedies
-        length = context.baseline.config["model"]["max_length"] + estimate_tokens(Example(hypothesis or ""))
+        length = context.plain["model"]["max_length"] + estimate_tokens(Example(hypothesis or ""))
         model = {"backbone": self.backbone, "tuned_layers": self.tuned_layers, "hypothesis": hypothesis, "dropout": 0}
         is_weighed = any(each.weight != 1 for each in context.data.train)
-        weights = context.baseline.config["model"]["class_weights"] or (None if is_weighed else "balanced")
+        weights = context.plain["model"]["class_weights"] or (None if is_weighed else "balanced")
         reading = f", reading each text beside “{hypothesis}”" if hypothesis else "."
         return Recipe(
             "entailment",
@@ -113,5 +97,4 @@ class Entailment(Candidate):
             augmenters=remedies.deal(),
             model=model | {"max_length": min(length, MOST_TOKENS), "class_weights": weights},
             trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
-            epochs_of_work=self.work(context.outlook),
         )

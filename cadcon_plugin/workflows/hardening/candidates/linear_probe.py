@@ -9,19 +9,16 @@ from cadcon_plugin.audit.meaning import MULTILINGUAL, NO_ENCODER
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
-from cadcon_plugin.data.labels import count_labels
+from cadcon_plugin.data.labels import count_labels, has_few_rows
 from cadcon_plugin.encoder.pooled import check_poolable
 from cadcon_plugin.encoder.pretrained import DEFAULT_MAX_LENGTH
 from cadcon_plugin.models.linear_probe import LinearProbe
-from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.backbones import download_of
-from cadcon_plugin.workflows.planning.plan import has_few_rows
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
 ENGLISH = "intfloat/e5-small-v2"
-# Reading with twelve layers, in epochs of MiniLM-L6.
-_WORK_OF_READING = 0.8
 _USUAL_LABELS = 10
 _SHARED_SETTINGS = ("positive_label", "threshold", "clean")
 
@@ -66,19 +63,15 @@ class LinearProbeCandidate(Candidate):
         self.max_rows = max_rows
         self.model = model
 
-    def work(self, outlook: Outlook) -> float:
-        data = outlook.data
-        most = self.max_rows * max(1, len(count_labels(data.train)) / _USUAL_LABELS)
-        return _WORK_OF_READING if data.target or len(data.train) <= most else 0
-
     def usual_backbone(self, is_english: bool) -> str:
         return self.backbone if is_english else self.multilingual_backbone
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        data, plain, named = context.data, context.baseline.config, context.hints.encoder
-        if not self.work(context.outlook) or plain["model"]["type"] == "linear_probe":
+        data, plain, named = context.data, context.plain, context.hints.encoder
+        most = self.max_rows * max(1, len(count_labels(data.train)) / _USUAL_LABELS)
+        if (len(data.train) > most and not data.target) or plain["model"]["type"] == "linear_probe":
             return None
-        usual = self.usual_backbone(context.outlook.is_english)
+        usual = self.usual_backbone(context.is_english)
         keeps_backbone = named == NO_ENCODER or (context.backbone_is_named and not data.target)
         name = plain["model"]["backbone"] if keeps_backbone else named or usual
         if download := download_of(name):
@@ -99,5 +92,4 @@ class LinearProbeCandidate(Candidate):
             model={**recipe.model, **self.model},
             trainer={**recipe.trainer, "learn_validation": learns_validation},
             replaces_baseline=is_alone,
-            epochs_of_work=_WORK_OF_READING,
         )

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from cadcon_plugin.audit.meaning import MULTILINGUAL
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
-from cadcon_plugin.workflows.planning.plan import has_few_rows
+from cadcon_plugin.data.labels import has_few_rows
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.recipes import Recipe
 
 
@@ -20,16 +20,14 @@ class Remedy(Candidate):
         self.multilingual_backbone = multilingual_backbone
         self.tuned_layers = tuned_layers
 
-    def work(self, outlook: Outlook) -> float:
-        """Before the audit it is not known whether there is anything to treat."""
-        return outlook.epochs / 2
-
     def propose(self, context: CandidateContext) -> Recipe | None:
-        if any(each.recipe.replaces_baseline for each in context.trials) or has_few_rows(context.data.train):
+        if any(each.replaces_baseline and not each.why_not for each in context.recipes) or has_few_rows(
+            context.data.train
+        ):
             return None
         recipe = next(iter(context.remedies.recipes()), None)
-        is_multilingual = context.baseline.config["model"]["backbone"] == self.multilingual_backbone
-        if not (context.outlook.is_english or context.backbone_is_named or is_multilingual):
+        is_multilingual = context.plain["model"]["backbone"] == self.multilingual_backbone
+        if not (context.is_english or context.backbone_is_named or is_multilingual):
             recipe = recipe or Recipe("multilingual", "")
             about = f"A multilingual model was fine-tuned. {recipe.about}".strip()
             model = {"backbone": self.multilingual_backbone, "tuned_layers": self.tuned_layers}

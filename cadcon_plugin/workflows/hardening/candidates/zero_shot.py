@@ -4,7 +4,7 @@ from cadcon_plugin.audit.meaning import NO_ENCODER
 from cadcon_plugin.checks.judges import ENTAILMENT_MODEL
 from cadcon_plugin.config.types import Count
 from cadcon_plugin.console import messages
-from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext, Outlook
+from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.backbones import download_of
 from cadcon_plugin.workflows.planning.recipes import Recipe
 
@@ -22,17 +22,14 @@ class ZeroShotCandidate(Candidate):
         self.backbone = backbone
         self.max_labels = max_labels
 
-    def work(self, outlook: Outlook) -> float:
-        return 0
-
     def propose(self, context: CandidateContext) -> Recipe | None:
         rows = context.data.train
-        if context.baseline.config["model"]["type"] != "linear_probe" or len(rows) > self.max_labels:
+        if context.plain["model"]["type"] != "linear_probe" or len(rows) > self.max_labels:
             return None
-        if context.backbone_is_named or context.hints.encoder == NO_ENCODER or not context.outlook.is_english:
+        if context.backbone_is_named or context.hints.encoder == NO_ENCODER or not context.is_english:
             return None
         if download := download_of(self.backbone):
             messages.say_once(f"To download: {download}.")
         hypotheses = {each.label: f"This example is {each.text.rstrip('.')}." for each in rows}
         model = {"type": "zero_shot", "backbone": self.backbone, "hypotheses": hypotheses}
-        return Recipe("zero-shot", _ABOUT, model=model, trainer={"epochs": 0, "calibrate": False}, epochs_of_work=0)
+        return Recipe("zero-shot", _ABOUT, model=model, trainer={"epochs": 0, "calibrate": False})

@@ -10,6 +10,7 @@ import numpy as np
 from cadcon_plugin.answers.batch import Batch
 from cadcon_plugin.answers.evidence import Guesses
 from cadcon_plugin.answers.history import History
+from cadcon_plugin.answers.lessons import lessons_of
 from cadcon_plugin.blending.learner import Learner, Member, Priors
 from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.blending.opinions import Opinion, StoredOpinions
@@ -18,12 +19,10 @@ from cadcon_plugin.data.example import Example, Text
 from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.storage.files import read_json, write_json
 from cadcon_plugin.storage.run_files import file_damage
-from cadcon_plugin.workflows.hardening.target import lessons_of
 
 if TYPE_CHECKING:
     from cadcon_plugin.models.blend import Blend
     from cadcon_plugin.models.blend_member import BlendMember
-    from cadcon_plugin.workflows.hardening.folder import HardenFolder
 
 OPINIONS = "candidates/opinions"
 LEARNER = f"{OPINIONS}/learner.json"
@@ -36,7 +35,7 @@ def doubts(learner: Learner, lessons: Lessons) -> dict[str, float]:
     return dict(zip(map(text_key, learner.target), (-sureness).tolist(), strict=True))
 
 
-def remember_learner(folder: "HardenFolder", blend: "Blend", baseline: "BlendMember", batch: Batch) -> None:
+def remember_learner(folder: Path, blend: "Blend", baseline: "BlendMember", batch: Batch) -> None:
     learner = blend.learner
     baseline.opinion([text for part in blend.taught for text in part])
     members = [
@@ -45,7 +44,7 @@ def remember_learner(folder: "HardenFolder", blend: "Blend", baseline: "BlendMem
     ]
     record = {"batch": batch.id, **baseline.labels.to_json(), "shares": learner.shares.tolist(), "members": members}
     record |= {"baseline": baseline.key, "priors": learner.priors.to_config(), "thresholds": blend.thresholds}
-    write_json(folder.path / LEARNER, record)
+    write_json(folder / LEARNER, record)
 
 
 @dataclass

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from cadcon_plugin.answers.evidence import Evidence, Guesses, weigh
-from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.sample import Sample
 from cadcon_plugin.answers.scheme import Scheme
 from cadcon_plugin.console import messages
@@ -19,16 +17,10 @@ from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.labels import label_key
 from cadcon_plugin.data.prediction import Prediction
 from cadcon_plugin.data.targets import NONE
-from cadcon_plugin.hardware.devices import Device, pick_device
-from cadcon_plugin.models.adjusted_model import as_trained
-from cadcon_plugin.models.blend import Blend
-from cadcon_plugin.models.loading import load_classifier, load_run
-from cadcon_plugin.storage.files import read_json
-from cadcon_plugin.storage.run_files import METRICS, TRAINED_TEXTS, read_config, run_of
+from cadcon_plugin.storage.run_files import TRAINED_TEXTS
 from cadcon_plugin.training.datasets import trained_hashes
 from cadcon_plugin.training.held_out import HeldOut
 from cadcon_plugin.training.trained_texts import learnt_answers
-from cadcon_plugin.workflows.hardening.folder import HardenFolder, copy_run, is_whole
 
 PREVIOUS = "previous"
 
@@ -51,45 +43,8 @@ class Contender:
     """Today's name for each of its labels, where they differ."""
 
     @classmethod
-    def named(cls, name: str, folder: HardenFolder, history: History, device: Device) -> Self:
-        """A run, an export or a transformers classifier."""
-        if history.batch is None:
-            raise CadconError(f"{setting_name('against')} compares on target texts. Give {setting_name('target')}.")
-        # A folder that happens to have that name is still one that the user named.
-        title = f"./{name}" if name == PREVIOUS else name
-        run = run_of(Path(name))
-        own = cls._of(title, load_classifier(name, device), run, history.scheme)
-        metrics = read_json(run / METRICS) if run else {}
-        has_learnt = metrics.get("held_out_answers") or metrics.get("trained_on", {}).get("answers")
-        if not (metrics.get("measured_before_export") and has_learnt):
-            return own
-        if (learnt := folder.learnt_by(metrics)) is None:
-            raise CadconError(
-                f"{name} is an export that has learnt answers, and {folder.path} does not know which. Give "
-                f"{setting_name('against')} the run that it was exported from."
-            )
-        return replace(own, learnt=frozenset(learnt))
-
-    @classmethod
-    def published(cls, folder: HardenFolder, scheme: Scheme, device: Device) -> Self | None:
-        """The folder's model, if it has one. A blend runs no encoder for texts that its members have read."""
-        if not (folder.summary() and is_whole(folder.path)):
-            return None
-        try:
-            settings = read_config(folder.path)["model"]
-            if settings["type"] == "blend":
-                model: Any = Blend.from_config(settings)
-                model.open(folder.path / "model", folder.opinions, pick_device(device))
-            else:
-                model = as_trained(load_run(folder.path, device))
-            own = cls._of(PREVIOUS, model, folder.path, scheme)
-        except CadconError as error:
-            messages.warn(f"The new model is not compared with the previous one: {error}")
-            return None
-        return replace(own, write=partial(copy_run, folder.path))
-
-    @classmethod
-    def _of(cls, name: str, model: Any, run: Path | None, scheme: Scheme) -> Self:
+    def of(cls, name: str, model: Any, run: Path | None, scheme: Scheme) -> Self:
+        """A model that was trained earlier. Its `run`, if it has one, says what it has learnt."""
         spellings = _spellings(name, Labels.of(model.labels), scheme)
         if run is None:
             return cls(name, "", model, spellings=spellings)

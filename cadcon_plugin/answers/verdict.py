@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cadcon_plugin.answers.contender import PREVIOUS, Contender
 from cadcon_plugin.answers.evidence import Evidence
 from cadcon_plugin.answers.history import History
 from cadcon_plugin.answers.people import against_model, agreement
@@ -17,7 +18,6 @@ from cadcon_plugin.data.label_space import Labels
 from cadcon_plugin.data.targets import NONE
 from cadcon_plugin.evaluation.shares import share_interval
 from cadcon_plugin.training.held_out import HeldOut
-from cadcon_plugin.workflows.hardening.contender import PREVIOUS, Contender
 
 
 @dataclass(frozen=True)

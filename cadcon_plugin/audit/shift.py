@@ -1,51 +1,26 @@
-"""The texts that the model will meet: which of them are learnt from, and how they differ from training's."""
+"""How the texts that a model will meet differ from those of training."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cadcon_plugin.answers.batch import in_random_order
-from cadcon_plugin.answers.history import History
 from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.target_terms import find_new_terms
-from cadcon_plugin.blending.lessons import Lessons
 from cadcon_plugin.console.errors import shorten
 from cadcon_plugin.data.example import Example
 
-LEARNT_TEXTS, _AUDITED_TEXTS = 2000, 10_000
 _FEWEST_COMPARED, _COMPARED_TEXTS, _NEIGHBOURS = 20, 300, 5
 _EXAMPLES, _NEW_TERMS = 3, 12
 
 
-def lessons_of(history: History) -> Lessons:
-    return Lessons(drawn_texts(history, LEARNT_TEXTS), history.answers(), history.model_answers())
-
-
-def drawn_texts(history: History, most: int = _AUDITED_TEXTS) -> list[Example]:
-    """The beginning of the batch's random order, with no label. A text's `weight` is how often it was drawn.
-
-    They are the same in every round, and so the answers can judge whatever is learnt from them.
-    """
-    if history.batch is None:
-        return []
-    rows = Counter[str]()
-    for key in history.batch.order:
-        if key not in rows and len(rows) == most:
-            break
-        rows[key] += 1
-    return [replace(history.batch.texts[key], weight=count) for key, count in rows.items()]
-
-
 def describe_shift(texts: Sequence[Example], train: Sequence[Example], hints: Hints) -> dict[str, Any]:
-    """For harden.json."""
+    """For harden.json. Both kinds of text come in a random order."""
     size = min(_COMPARED_TEXTS, len(texts), len(train))
     embed = hints.embed() if size >= _FEWEST_COMPARED else None
     return {
         "new_terms": [each._asdict() for each in find_new_terms(train, texts, _NEW_TERMS)],
-        "unfamiliar": embed and find_unfamiliar(texts[:size], in_random_order(train, -1)[:size], embed),
+        "unfamiliar": embed and find_unfamiliar(texts[:size], train[:size], embed),
     }
 
 

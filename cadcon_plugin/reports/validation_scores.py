@@ -1,8 +1,8 @@
 """Scoring models on validation data in which the shortcuts give no help."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from cadcon_plugin.evaluation.evaluate import Evaluation, Scorable, evaluate
 from cadcon_plugin.models.expert import ShortcutExpert
 from cadcon_plugin.reports.paired import macro_f1, row_draws
 from cadcon_plugin.training.datasets import Datasets
-from cadcon_plugin.workflows.planning.remedies import Remedies
 
 VALIDATION, MOVED = "validation", "validation, shortcuts moved"
 
@@ -44,9 +43,17 @@ class ValidationScorer:
     """A shortcut's help is taken away in each way that applies, and the scores are averaged.
 
     Its terms are dealt out; the rows are weighted until it says nothing of the label; and rewrites are scored too.
+    `dealing` has the config of the augmenter that moves the `dealt` terms.
     """
 
-    def __init__(self, data: Datasets, remedies: Remedies, seed: int) -> None:
+    def __init__(
+        self,
+        data: Datasets,
+        dealt: Sequence[str],
+        balanced: Sequence[str],
+        dealing: Sequence[Mapping[str, Any]],
+        seed: int,
+    ) -> None:
         validation = data.validation
         labels = labels_of(data.train)
         self.sets = {VALIDATION: validation}
@@ -56,13 +63,13 @@ class ValidationScorer:
             return ShortcutExpert(terms, data.train, labels).weights(validation) if terms else even
 
         self.views = []
-        if remedies.dealt:
-            [deal] = map(Augmenter.from_config, remedies.deal())
+        if dealt:
+            [deal] = map(Augmenter.from_config, dealing)
             deal.fit(data.train, FitContext(labels=labels))
             self.sets[MOVED] = Augmentation.fitted([deal], validation, labels, seed).for_epoch(0)
-            self.views.append(View(MOVED, weights([term for term in remedies.balanced if term not in remedies.dealt])))
-        if remedies.balanced:
-            self.views.append(View(VALIDATION, weights(remedies.terms)))
+            self.views.append(View(MOVED, weights([term for term in balanced if term not in dealt])))
+        if balanced:
+            self.views.append(View(VALIDATION, weights(list(dict.fromkeys([*dealt, *balanced])))))
         if count_rewrites(validation):
             self.views.append(View(VALIDATION, even, with_rewrites=True))
         self._ordinary = View(VALIDATION, even)
