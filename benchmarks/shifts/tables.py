@@ -116,6 +116,42 @@ def reports(runs):
     return markdown_table(header, map(cells, COUNTS), right=header)
 
 
+def seed_deviation(runs, row):
+    """The largest over the tasks of the standard deviation of macro F1 over the seeds, and that task."""
+    seeds = {task: [100 * fmean(run["macro_f1"]) for run in by_seed(runs, task, row)] for task in MEANT}
+    return max(((stdev(own), TASKS[task].name) for task, own in seeds.items() if len(own) > 1), default=None)
+
+
+def targets(runs):
+    harden = ("harden", ASK)
+
+    def gain(title, value, least):
+        return [title, f"{value:+.1f}", f"{least:+}", round(value, 1) >= least]
+
+    def changes(tasks):
+        return [
+            [score(runs, task, harden, each) - score(runs, task, PLAIN, each) for each in MEASURES] for task in tasks
+        ]
+
+    rows = [
+        gain(f"Macro F1 over plain fine-tuning, {count} answers", fmean(gains(runs, ("harden", count))), least)
+        for count, least in ((0, 10), (ASK, 13.5), (100, 15.5))
+    ]
+    over_peers = min(fmean(gains(runs, harden, (peer, ASK))) for peer in ("frozen", "small-text"))
+    rows.append(gain(f"Over the best peer, {ASK} answers", over_peers, 3))
+    worse = sum(min(own) < -1 for own in changes(having(runs, harden)))
+    rows.append([f"Tasks over a point below plain fine-tuning, {ASK} answers", worse, 0, not worse])
+    [german] = changes([APART])
+    rows.append(gain(f"German, the lower gain of macro F1 and accuracy, {ASK} answers", min(german), -1))
+    for count in (0, ASK):
+        if found := seed_deviation(runs, ("harden", count)):
+            rows.append(
+                [f"Largest deviation over seeds, {count} answers", "{:.1f} ({})".format(*found), 3, found[0] <= 3]
+            )
+    cells = [[*own, "met" if is_met else "**missed**"] for *own, is_met in rows]
+    return markdown_table(["`harden --target`", "Measured", "Target", ""], cells, right=["Measured", "Target"])
+
+
 def in_domain(runs):
     tasks = having(runs, PLAIN, TASKS)
     header = ["Macro F1 in the training domain", *(TASKS[task].name for task in tasks), "Mean"]
@@ -135,6 +171,7 @@ def traffic(runs):
 
 TABLES = {
     "shifts headline": lambda runs: _over_plain(runs, HEADLINE),
+    "shifts targets": targets,
     "shifts variants": lambda runs: _over_plain(runs, VARIANTS),
     "shifts by task": by_task,
     "shifts other starts": other_starts,
