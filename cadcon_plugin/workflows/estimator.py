@@ -162,7 +162,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 write_json_lines(path := folder.inputs / f"{name}.jsonl", table)
                 config[f"{name}_data_path"] = str(path)
             told = Instructions(config["seed"], self._hints())
-            job = Job(folder, config, data, settings, told, Clock(None), backbone_is_named=self.backbone is not None)
+            is_named = self.backbone is not None
+            job = Job(folder, config, data, settings, told, Clock(None), backbone_is_named=is_named, epochs=self.epochs)
             chosen = fit_model(run_study(job), Lessons()).chosen
             assert chosen.write is not None
             chosen.write(folder.path / "chosen")

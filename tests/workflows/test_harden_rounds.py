@@ -210,6 +210,14 @@ def test_english_rows_and_turkish_target_texts_get_multilingual_members():
     assert remedy.propose(proposal("remedy", english, english)[1]) is None
 
 
+@pytest.mark.parametrize(("fit_head", "is_named", "epochs"), [(True, False, 2), (True, True, 5), (False, False, 5)])
+def test_a_remedy_from_a_fitted_head_gets_about_100_steps(fit_head, is_named, epochs):
+    remedy, context = proposal("remedy", [f"what is it like in town {number}" for number in range(800)], [])
+    plain = context.plain | {"trainer": {"epochs": 5, "fit_head": fit_head}}
+    context = replace(context, remedies=Remedies(["town"], [], []), plain=plain, epochs_are_named=is_named)
+    assert remedy.propose(context).config(plain)["trainer"]["epochs"] == epochs
+
+
 def test_a_gpu_gets_the_backbone_that_a_laptop_gets(monkeypatch):
     monkeypatch.setattr(planning, "find_hardware", lambda _: Hardware("cuda", "a large GPU", 80))
     assert (

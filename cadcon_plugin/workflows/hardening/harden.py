@@ -140,7 +140,7 @@ def _job(request: Request) -> Job:
         backbone_is_named=request.choices.backbone_is_named,
         has_file=request.inputs.has_file,
         is_new=request.is_new,
-        epochs_are_named=bool(request.choices.epochs),
+        epochs=request.choices.epochs,
         test_texts=sum(map(len, request.data.tests.values())),
     )
 

@@ -42,13 +42,18 @@ class Job:
     """Otherwise its rows are the descriptions of the labels."""
     is_new: bool = True
     """Otherwise the baseline has begun, and keeps its epochs and rows."""
-    epochs_are_named: bool = False
+    epochs: int | None = None
+    """The user's."""
     test_texts: int = 0
     """How many the models will read after the choice is made."""
 
     @property
     def device(self) -> Device:
         return self.told.hints.device
+
+    @property
+    def epochs_are_named(self) -> bool:
+        return bool(self.epochs) or "epochs" in self.settings.trainer
 
     @property
     def labels(self) -> Labels:

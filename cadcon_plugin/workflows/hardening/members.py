@@ -60,8 +60,7 @@ class Members:
         if self._forecast is None:
             self._forecast = whole = self._measure()
             if job.is_new:
-                keeps_epochs = job.epochs_are_named or "epochs" in job.settings.trainer
-                self._forecast = whole.within(job.clock, unfinished, keeps_epochs)
+                self._forecast = whole.within(job.clock, unfinished, job.epochs_are_named)
             if self._forecast.plan is not whole.plan:
                 cut = baseline_settings(self._forecast.plan, job.data.train, job.settings.schedule, job.device)
                 self.job = replace(job, config=job.config | job.settings.laid_over(cut))

@@ -67,6 +67,7 @@ def run_study(job: Job) -> Study:
         editor=job.editor,
         backbone_is_named=job.backbone_is_named,
         train=members.trials,
+        epochs_are_named=job.epochs_are_named,
     )
     for candidate in (each for each in job.settings.candidates if each.applies_to(job.data)):
         if recipe := _proposal(candidate, replace(context, recipes=list(members.recipes), seconds=job.clock.left)):

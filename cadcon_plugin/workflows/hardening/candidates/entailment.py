@@ -1,6 +1,5 @@
 """The candidate that starts from what the labels mean."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from cadcon_plugin.data.labels import count_labels, has_few_rows, has_tags
 from cadcon_plugin.encoder.pretrained import load_tokenizer
 from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.backbones import download_of
-from cadcon_plugin.workflows.planning.plan import BATCH_SIZE, estimate_tokens
+from cadcon_plugin.workflows.planning.plan import estimate_tokens
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
 
 _LACK_OF_SOMETHING = re.compile(r"(0|n|no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
@@ -73,8 +72,7 @@ class Entailment(Candidate):
         return len(count_labels(train)) <= self.max_labels and context.is_english
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        wanted = max(2, round(self.steps / math.ceil(len(context.data.train) / BATCH_SIZE)))
-        epochs = min(context.plain["trainer"]["epochs"], wanted)
+        epochs = context.epochs_for(self.steps)
         if not (epochs and self._applies(context)):
             return None
         if download := download_of(self.backbone):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cadcon_plugin.audit.meaning import MULTILINGUAL
+from cadcon_plugin.config.types import Count
 from cadcon_plugin.data.labels import has_few_rows
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.recipes import Recipe
@@ -14,11 +15,13 @@ class Remedy(Candidate):
 
     Where the baseline reads only English and the target texts are in another language, it tunes the last
     `tuned_layers` of `multilingual_backbone`. It is left out if an earlier candidate has taken the baseline's place.
+    From a fitted head it gets about `steps` steps, unless the user names the epochs.
     """
 
-    def __init__(self, multilingual_backbone: str = MULTILINGUAL, tuned_layers: int = 6) -> None:
+    def __init__(self, multilingual_backbone: str = MULTILINGUAL, tuned_layers: int = 6, steps: Count = 100) -> None:
         self.multilingual_backbone = multilingual_backbone
         self.tuned_layers = tuned_layers
+        self.steps = steps
 
     def propose(self, context: CandidateContext) -> Recipe | None:
         if any(each.replaces_baseline and not each.why_not for each in context.recipes) or has_few_rows(
@@ -32,4 +35,6 @@ class Remedy(Candidate):
             about = f"A multilingual model was fine-tuned. {recipe.about}".strip()
             model = {"backbone": self.multilingual_backbone, "tuned_layers": self.tuned_layers}
             recipe = replace(recipe, about=about, model=model)
+        if recipe and context.plain["trainer"].get("fit_head") and not context.epochs_are_named:
+            recipe = replace(recipe, trainer={"epochs": context.epochs_for(self.steps)})
         return recipe and replace(recipe, use_counterfactuals=context.has_rewrites, replaces_baseline=True)
