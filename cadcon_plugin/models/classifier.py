@@ -231,7 +231,9 @@ class Classifier(TextClassifier):
     def _read_tuned_layers(self, tokens: Sequence[Tokens], lower: VectorCache) -> Tensor:
         base = self.network.base_model
         depth = max(0, base.config.num_hidden_layers - (self.tuned_layers or 0))
-        states = lower.states(tokens, partial(first_states, base, depth=depth), self.device)
+        # Gradient checkpointing asks for the gradient of the embeddings, whose graph the kept states would hold.
+        with torch.no_grad():
+            states = lower.states(tokens, partial(first_states, base, depth=depth), self.device)
         return last_states(base, tokens, True, states, depth)
 
     def head_logits(self, vectors: Tensor) -> Any:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from random import Random
 from statistics import median
 from threading import Event
@@ -26,10 +27,11 @@ _TRAINER = {"epochs": 1, "learning_rate": 1e-9, "gradient_accumulation_steps": 1
 
 
 def seconds_a_text(config: Mapping[str, Any], train: Sequence[Example]) -> float:
-    """Of training on an original. The first step warms up, and does not count."""
+    """Of training on an original, with no rewrite. The first step warms up, and does not count."""
     experiment = Experiment.from_config({**config, "trainer": {**config["trainer"], **_TRAINER}})
     size = experiment.trainer.batch_size
-    rows = with_every_label(Random(0).choices(train, k=_MOST_STEPS * size), train)
+    drawn = with_every_label(Random(0).choices(train, k=_MOST_STEPS * size), train)
+    rows = [replace(each, variants=()) for each in drawn]
     ends: list[float] = []
 
     def note_step(_: object) -> None:

@@ -90,7 +90,7 @@ def test_frozen_layers_read_each_text_once_and_the_run_ends_as_it_would_without_
 
     monkeypatch.setattr(classifier, "first_states", counting)
     config["model"] |= {"backbone": tiny(family), "tuned_layers": 1, "dropout": 0}
-    cached = cadcon_plugin.train(config, "cached", {"trainer.epochs": 2})
+    cached = cadcon_plugin.train(config, "cached", {"trainer.epochs": 2, "trainer.gradient_checkpointing": True})
     assert len(read) == len(set(read)) > 0
     monkeypatch.setattr(classifier, "VectorCache", lambda: None)
     plain = cadcon_plugin.train(config, "plain", {"trainer.epochs": 2})

@@ -12,9 +12,9 @@ from cadcon_plugin.audit import meaning
 from cadcon_plugin.console import messages
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.workflows.hardening.candidates.base import Candidate, CandidateContext
-from cadcon_plugin.workflows.hardening.candidates.entailment import hypothesis_for
 from cadcon_plugin.workflows.planning import plan as planning
 from cadcon_plugin.workflows.planning.backbones import find_backbone
+from cadcon_plugin.workflows.planning.hypothesis import hypothesis_for
 from cadcon_plugin.workflows.planning.remedies import Remedies
 from tests.planted import reviews, tagged
 from tests.workflows.hardened import summary, table, weights

@@ -215,7 +215,7 @@ def test_a_remedy_from_a_fitted_head_gets_about_100_steps(fit_head, is_named, ep
     remedy, context = proposal("remedy", [f"what is it like in town {number}" for number in range(800)], [])
     plain = context.plain | {"trainer": {"epochs": 5, "fit_head": fit_head}}
     context = replace(context, remedies=Remedies(["town"], [], []), plain=plain, epochs_are_named=is_named)
-    assert remedy.propose(context).config(plain)["trainer"]["epochs"] == epochs
+    assert remedy.propose(context).epochs(5, 800) == epochs
 
 
 def test_a_gpu_gets_the_backbone_that_a_laptop_gets(monkeypatch):

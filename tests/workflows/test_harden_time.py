@@ -10,8 +10,12 @@ import numpy as np
 import pytest
 
 from cadcon_plugin import Candidate, Recipe
+from cadcon_plugin.data.example import count_rewrites
 from cadcon_plugin.storage.run_files import read_config
 from cadcon_plugin.training import deadline
+from cadcon_plugin.training.datasets import load_datasets
+from cadcon_plugin.training.experiment import Experiment
+from cadcon_plugin.training.loop import TrainingLoop
 from cadcon_plugin.workflows.hardening import members
 from cadcon_plugin.workflows.planning.backbones import find_backbone
 from cadcon_plugin.workflows.planning.budget import TOO_SLOW, Clock, Forecast
@@ -53,9 +57,35 @@ def test_the_baseline_s_own_time_corrects_the_rate():
 )
 def test_a_budget_gives_up_epochs_and_then_rows(minutes, keeps_epochs, expected, capsys):
     """A minute allows 52.2 seconds of work, of which 12.6 are not training."""
-    plan = FORECAST.within(Clock(minutes), [PLAIN], keeps_epochs).plan
+    plan = FORECAST.within(Clock(minutes), [], keeps_epochs).plan
     assert (plan.epochs, plan.originals) == expected
     assert ("To keep within --minutes" in capsys.readouterr().err) is bool(minutes)
+
+
+def test_no_time_is_kept_for_a_candidate_that_no_cut_would_make_fit(capsys):
+    assert FORECAST.within(Clock(2), [replace(PLAIN, preparing_seconds=200)], False).plan == PLAN
+    assert not capsys.readouterr().err
+
+
+def test_the_rate_is_that_of_the_originals_alone(config, monkeypatch):
+    sizes, step = set(), TrainingLoop._step
+    monkeypatch.setattr(TrainingLoop, "_step", lambda *args: sizes.add(len(args[1][0].texts)) or step(*args))
+    train = load_datasets(Experiment.from_config(config)).train
+    assert (count_rewrites(train) > 0, members.seconds_a_text(config, train) > 0) == (True, True)
+    assert sizes == {config["trainer"]["batch_size"]}
+
+
+def test_a_fresh_start_that_is_stopped_before_its_baseline_goes_on_afresh(command, monkeypatch):
+    def stop(_):
+        raise KeyboardInterrupt
+
+    file, flags = table("a.csv", reviews(60, tagged)), ["-o", "candidates=['linear_probe']"]
+    command(file, "--epochs", "1", *flags)
+    with monkeypatch.context() as patch:
+        patch.setattr(members.Members, "_train_baseline", stop)
+        assert command(file, "--force", "--epochs", "2", *flags).status
+    result = command(file, "--recover")
+    assert (result.status, read_config(Path("out/baseline"))["trainer"]["epochs"]) == (0, 2), result.err
 
 
 def test_a_cut_reaches_every_member_and_stays_in_the_next_round(command, monkeypatch):

@@ -16,7 +16,7 @@ from cadcon_plugin.console.errors import CadconError, listing
 from cadcon_plugin.data.example import Example, fingerprint, gold_of
 from cadcon_plugin.storage import ownership
 from cadcon_plugin.storage.files import digest, read_json, read_versioned, write_json, write_json_lines
-from cadcon_plugin.storage.run_files import CONFIG, is_run, own_files, read_config
+from cadcon_plugin.storage.run_files import CONFIG, is_run, own_files, read_config, read_record
 from cadcon_plugin.storage.upgrades.harden import settings_file, upgrade_settings, upgrade_summary
 from cadcon_plugin.training.reuse import is_whole
 from cadcon_plugin.training.run_folder import RunFolder
@@ -97,6 +97,10 @@ class HardenFolder:
 
     def baseline_config(self) -> dict[str, Any]:
         return read_config(self.baseline) if is_run(self.baseline) and (self.baseline / CONFIG).exists() else {}
+
+    def baseline_mark(self) -> str:
+        """It changes when another baseline begins."""
+        return digest(self.baseline_config(), is_run(self.baseline) and read_record(self.baseline)["data"])
 
     def check_ours(self, force: bool) -> None:
         is_ours = bool(self.settings() or self.summary())

@@ -95,7 +95,7 @@ def harden(
 
 def _run_round(request: Request) -> Run:
     folder = request.folder
-    folder.remember(unfinished=True)
+    folder.remember(unfinished=True, outdated_baseline=folder.baseline_mark() if request.is_new else None)
     log = request.intake.commit()
     _ask_first(log, request.arguments.ask)
     request = _with_files(request)
@@ -115,7 +115,7 @@ def _run_round(request: Request) -> Run:
     # Only now, since a study that is taken as it is writes no verdicts.
     remember_study(study)
     folder.keep_learnt(run.metrics, held_out.learnt)
-    folder.remember(unfinished=False)
+    folder.remember(unfinished=False, outdated_baseline=None)
     folder.remove_unused([job.member(each.run).key for each in study.trials], request.config, request.arguments.force)
     return run
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from cadcon_plugin.workflows.hardening.config import HardenConfig
 from cadcon_plugin.workflows.hardening.folder import HardenFolder
 from cadcon_plugin.workflows.hardening.instructions import Instructions
 from cadcon_plugin.workflows.planning.budget import Clock
+from cadcon_plugin.workflows.planning.recipes import Recipe
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Job:
         return bool(self.epochs) or "epochs" in self.settings.trainer
 
     @property
+    def originals(self) -> int:
+        return self.config.get("train_sample") or len(self.data.train)
+
+    @property
     def labels(self) -> Labels:
         return Labels.of(labels_of(self.data.train))
 
@@ -74,6 +79,8 @@ class Job:
         data = list(map(fingerprint, (self.data.train, self.data.validation, self.data.target)))
         settings = {key: value for key, value in self.settings.to_config().items() if key not in ("priors", "selector")}
         told = self.told.to_settings() | {"verdicts": self.told.hints.verdicts}
+        # A study stores its recipes by their fields.
+        settings["recipe"] = [each.name for each in fields(Recipe)]
         return digest(
             baseline, data, settings, plain([self.settings.candidates, told, self.editor]), self.backbone_is_named
         )

@@ -40,11 +40,10 @@ class Members:
 
     def trials(self) -> list[Trial]:
         """In the order of `recipes`, less those that are left out."""
-        waiting = self._waiting()
-        if not self.job.settings.has_workers:
-            waiting.sort(key=lambda each: each.fine_tunes)
-        with messages.one_bar(self._plan(waiting)):
-            for recipe in waiting:
+        with messages.one_bar(self._plan(self._waiting())):
+            if self.job.settings.has_workers:
+                self._train_on_workers()
+            for recipe in sorted(self._waiting(), key=lambda each: each.fine_tunes):
                 self._train(recipe)
         return [self._trials[each.name] for each in self.recipes if each.name in self._trials]
 
@@ -60,7 +59,7 @@ class Members:
         if self._forecast is None:
             self._forecast = whole = self._measure()
             if job.is_new:
-                self._forecast = whole.within(job.clock, unfinished, job.epochs_are_named)
+                self._forecast = whole.within(job.clock, unfinished[1:], job.epochs_are_named)
             if self._forecast.plan is not whole.plan:
                 cut = baseline_settings(self._forecast.plan, job.data.train, job.settings.schedule, job.device)
                 self.job = replace(job, config=job.config | job.settings.laid_over(cut))
@@ -75,7 +74,7 @@ class Members:
         plan = make_plan(
             job.data.train, PLAIN, model["backbone"], model["max_length"], trainer["epochs"], job.device, smallest=True
         )
-        plan = replace(plan, originals=job.config.get("train_sample") or plan.originals)
+        plan = replace(plan, originals=job.originals)
         held_out = len(job.data.validation)
         # The report edits validation rows to see how much each model relies on the shortcuts.
         scored = held_out * (len(self.scorer.sets) + 2 * bool(self.scorer.views))
@@ -103,7 +102,6 @@ class Members:
         run = self.job.train(self._config(self.baseline), self.job.folder.baseline)
         if self._forecast and self.job.is_new:
             self._forecast = self._forecast.timed_by(run.metrics["train_seconds"])
-        self._train_on_workers()
         return run
 
     def _train_in_time(self, recipe: Recipe) -> Run | None:
@@ -126,12 +124,11 @@ class Members:
         return self.job.clock.has_time_for(self._forecast.seconds(owed))
 
     def _train_on_workers(self) -> None:
-        settings = self.job.settings
-        if settings.has_workers:
-            timely = (each for each in self._waiting() if each is not self.baseline and self._has_time_for(each))
-            configs = {each.name: self._config(each) for each in timely}
-            folder = self.job.folder
-            train_side_by_side(configs, folder.candidates, folder.baseline, settings.workers, settings.ray)
+        if self.baseline in self._waiting():
+            self._train(self.baseline)
+        configs = {each.name: self._config(each) for each in self._waiting() if self._has_time_for(each)}
+        folder, settings = self.job.folder, self.job.settings
+        train_side_by_side(configs, folder.candidates, folder.baseline, settings.workers, settings.ray)
 
     def _unfinished(self, recipes: Sequence[Recipe]) -> list[Recipe]:
         """A finished run may be of other data, if the baseline is planned afresh."""
@@ -147,8 +144,9 @@ class Members:
         job = self.job
         if recipe is self.baseline:
             return {"use_counterfactuals": False} | job.config
-        if self._forecast and "epochs" in recipe.trainer:
-            recipe = replace(recipe, trainer={**recipe.trainer, "epochs": self._forecast.epochs(recipe)})
+        if recipe.steps:
+            epochs = recipe.epochs(job.config["trainer"]["epochs"], job.originals)
+            recipe = replace(recipe, trainer={**recipe.trainer, "epochs": epochs})
         learns = recipe.learns_target and job.data.target
         target = job.folder.keep_texts(job.data.target) if learns else None
         return recipe.config(job.config | {"target_data_path": target})

@@ -99,7 +99,8 @@ def resolve(arguments: Arguments) -> Request:
         folder.check_replaceable()
 
     lessons = lessons_of(history)
-    begun = {} if arguments.force or inputs.has_changed else folder.baseline_config()
+    is_outdated = arguments.force or inputs.has_changed or memory.get("outdated_baseline") == folder.baseline_mark()
+    begun = {} if is_outdated else folder.baseline_config()
     held_out = begun.get("validation_fraction") or validation_fraction(
         len(inputs.data.train.examples), arguments.minutes
     )

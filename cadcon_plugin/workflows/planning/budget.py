@@ -75,17 +75,11 @@ class Forecast:
     held_out: int
     read: int
     fits_head: bool = False
-    most_epochs: int = 0
-    """The baseline's before any cut. A recipe that asked for no more than that is cut with it."""
-
-    def epochs(self, recipe: Recipe) -> int:
-        own: int = recipe.trainer.get("epochs", self.plan.epochs)
-        return min(own, self.plan.epochs) if own <= self.most_epochs else own
 
     def seconds(self, recipes: Sequence[Recipe], trained: Sequence[Recipe] = ()) -> float:
         """Until the report is written. The models of `trained` are left only to read."""
-        training = sum(self._training(each) + _SECONDS_A_RUN for each in recipes)
-        validating = sum(self._reading(each) * self.held_out * max(1, self.epochs(each)) for each in recipes)
+        training = sum(self._training(each) + each.preparing_seconds + _SECONDS_A_RUN for each in recipes)
+        validating = sum(self._reading(each) * self.held_out * max(1, self._epochs(each)) for each in recipes)
         reading = sum(self._reading(each) * self.read for each in (*recipes, *trained))
         return training + validating + reading + CLOSING_SECONDS
 
@@ -93,22 +87,16 @@ class Forecast:
         """At the rate of the baseline's whole training."""
         return replace(self, seconds_a_text=self.seconds_a_text * baseline_seconds / self._training(PLAIN))
 
-    def within(self, clock: Clock, recipes: Sequence[Recipe], keeps_epochs: bool) -> Self:
-        """It gives up epochs before rows, since a pass over new rows is worth more than another over the same."""
-        own = replace(self, most_epochs=self.plan.epochs)
-        while not clock.has_time_for(own.seconds(recipes)):
-            plan = own.plan
-            if plan.epochs > 1 and not keeps_epochs and (plan.epochs > 2 or plan.originals > 1000):
-                own = replace(own, plan=replace(plan, epochs=plan.epochs - 1))
-            elif plan.originals > _FEWEST_ROWS:
-                rows = max(_FEWEST_ROWS, int(0.9 * plan.originals))
-                own = replace(own, plan=replace(plan, originals=rows, rewrites=plan.rewrites * rows // plan.originals))
-            else:
-                minutes = (clock.elapsed + own.seconds(recipes)) / 60
-                messages.warn(
-                    f"Even the least training would take {minutes:.1f} minutes in all, and overrun --minutes."
-                )
+    def within(self, clock: Clock, candidates: Sequence[Recipe], keeps_epochs: bool) -> Self:
+        """Cut so that the baseline and the candidates fit. No time is kept for those that no cut would make fit."""
+        recipes = [PLAIN, *sorted(candidates, key=lambda each: self.seconds([each]))]
+        for count in range(len(recipes), 0, -1):
+            own = self._cut(clock, recipes[:count], keeps_epochs)
+            if clock.has_time_for(own.seconds(recipes[:count])):
                 break
+        else:
+            minutes = (clock.elapsed + own.seconds([PLAIN])) / 60
+            messages.warn(f"Even the least training would take {minutes:.1f} minutes in all, and overrun --minutes.")
         if own.plan is not self.plan:
             messages.warn(
                 f"To keep within --minutes, each model gets {counted(own.plan.epochs, 'epoch')} on "
@@ -117,8 +105,24 @@ class Forecast:
             )
         return own
 
+    def _cut(self, clock: Clock, recipes: Sequence[Recipe], keeps_epochs: bool) -> Self:
+        """It gives up epochs before rows, since a pass over new rows is worth more than another over the same."""
+        plan = self.plan
+        while not clock.has_time_for(replace(self, plan=plan).seconds(recipes)):
+            if plan.epochs > 1 and not keeps_epochs and (plan.epochs > 2 or plan.originals > 1000):
+                plan = replace(plan, epochs=plan.epochs - 1)
+            elif plan.originals > _FEWEST_ROWS:
+                rows = max(_FEWEST_ROWS, int(0.9 * plan.originals))
+                plan = replace(plan, originals=rows, rewrites=plan.rewrites * rows // plan.originals)
+            else:
+                break
+        return replace(self, plan=plan)
+
+    def _epochs(self, recipe: Recipe) -> int:
+        return recipe.epochs(self.plan.epochs, self.plan.originals)
+
     def _training(self, recipe: Recipe) -> float:
-        texts, epochs = self.plan.texts(recipe), self.epochs(recipe)
+        texts, epochs = self.plan.texts(recipe), self._epochs(recipe)
         if not epochs:
             return self._reading(recipe) * texts
         shape = find_backbone(recipe.model.get("backbone", self.plan.backbone.name)).shape

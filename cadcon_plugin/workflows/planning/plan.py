@@ -20,9 +20,8 @@ from cadcon_plugin.data.splits import fixed_sample
 from cadcon_plugin.text.language import is_english
 from cadcon_plugin.workflows.planning.backbones import Backbone, find_backbone, shipped_backbones
 from cadcon_plugin.workflows.planning.hardware import Hardware, Speed, find_hardware, measure_speed
-from cadcon_plugin.workflows.planning.recipes import PLAIN, SENTENCE_PAIRS, Recipe
+from cadcon_plugin.workflows.planning.recipes import BATCH_SIZE, PLAIN, SENTENCE_PAIRS, Recipe
 
-BATCH_SIZE = 16
 _LARGER_BATCHES = (64, 32)
 _MOST_BATCH_TOKENS, _FEWEST_STEPS = 2048, 500
 _SAMPLE = 2000

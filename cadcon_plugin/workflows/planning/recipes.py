@@ -1,5 +1,6 @@
 """The one place that says which method `cadcon init` recommends, and what it is compared with."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 _ROWS_TO_PROBE = 500
 _FUNCTION_WORD_TAGS = ["ADP", "CONJ", "DET", "PRON", "PRT"]
 SENTENCE_PAIRS = 6
+BATCH_SIZE = 16
 HALF_PRECISION = {"mixed_precision": "fastest", "mixed_scoring": True}
 
 
@@ -23,6 +25,8 @@ class Recipe:
     model: Mapping[str, Any] = field(default_factory=dict)
     """Laid over the plain classifier's settings or, with a `type`, taking their place."""
     trainer: Mapping[str, Any] = field(default_factory=dict)
+    steps: int | None = None
+    """With these, it gets about so many steps: at least two epochs, but no more than the baseline."""
     learns_target: bool = False
     """Whether the model is given the target texts. It gets no answer, since those fit and score the blend."""
     replaces_baseline: bool = False
@@ -36,10 +40,17 @@ class Recipe:
     """Whether they add changed sentences, which are shorter."""
     probes: bool = False
     """Whether a plain classifier is trained first."""
+    preparing_seconds: float = 0
+    """What its augmenters take before the first step."""
 
     @property
     def fine_tunes(self) -> bool:
         return self.trainer.get("epochs") != 0
+
+    def epochs(self, plain_epochs: int, originals: int) -> int:
+        if self.steps is None:
+            return int(self.trainer.get("epochs", plain_epochs))
+        return min(plain_epochs, max(2, round(self.steps / math.ceil(originals / BATCH_SIZE))))
 
     def config(self, plain: Mapping[str, Any]) -> dict[str, Any]:
         model = self.model if "type" in self.model else {**plain["model"], **self.model}

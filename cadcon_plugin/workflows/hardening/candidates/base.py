@@ -1,6 +1,5 @@
 """What a candidate is given, and what it gives."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -13,7 +12,6 @@ from cadcon_plugin.text.language import is_english
 from cadcon_plugin.training.datasets import Datasets
 from cadcon_plugin.training.run import Run
 from cadcon_plugin.workflows.hardening.selectors import Trial
-from cadcon_plugin.workflows.planning.plan import BATCH_SIZE
 from cadcon_plugin.workflows.planning.recipes import Recipe
 from cadcon_plugin.workflows.planning.remedies import Remedies
 
@@ -59,11 +57,6 @@ class CandidateContext:
     @property
     def is_english(self) -> bool:
         return are_english(self.data)
-
-    def epochs_for(self, steps: int) -> int:
-        """Enough for about so many steps and at least two, but no more than the baseline's."""
-        wanted = round(steps / math.ceil(len(self.data.train) / BATCH_SIZE))
-        return int(min(self.plain["trainer"]["epochs"], max(2, wanted)))
 
 
 def are_english(data: Datasets) -> bool:

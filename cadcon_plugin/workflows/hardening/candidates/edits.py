@@ -18,8 +18,8 @@ from cadcon_plugin.workflows.planning.plan import duration
 from cadcon_plugin.workflows.planning.recipes import RECOMMENDED, Recipe
 
 _ABOUT = "Each text was also shown with the few words that carry its label changed, so that it has another label."
-# After the editor is prepared: this candidate, and the evidence.
-_RUNS_TO_COME = 3
+# Of what is left of --minutes. The rest is for training.
+_MOST_TIME = 0.5
 
 
 @Candidate.register("edits")
@@ -55,11 +55,11 @@ def _prepared(recipe: Recipe, editor: Editor, limit: int, context: CandidateCont
     if not (wanted := list(filter(editor.may_edit, train))[:limit]):
         return replace(recipe, why_not="the editor can edit none of these texts")
     needed = editing_seconds(editor, wanted, device)
-    if context.seconds and (needed or 0) > context.seconds - _RUNS_TO_COME * context.baseline.metrics["train_seconds"]:
+    if context.seconds and (needed or 0) > _MOST_TIME * context.seconds:
         messages.warn("The editor is left out, because it would not end within --minutes.")
         return replace(recipe, why_not=TOO_SLOW)
     messages.say(
         f"\nPreparing the editor{f', which adds {duration(needed)}' if needed else ''}. To download: "
         f"{downloads(*editor.backbones)}."
     )
-    return replace(recipe, copies=len(wanted) / len(train))
+    return replace(recipe, copies=len(wanted) / len(train), preparing_seconds=needed or 0)

@@ -1,11 +1,7 @@
 """The candidate that starts from what the labels mean."""
 
-import re
-from collections.abc import Sequence
-
-from cadcon_plugin.audit.data import Hints
 from cadcon_plugin.audit.meaning import NO_ENCODER
-from cadcon_plugin.checks.judges import ENTAILMENT_MODEL, in_words, spaced
+from cadcon_plugin.checks.judges import ENTAILMENT_MODEL
 from cadcon_plugin.config.types import Count, Positive
 from cadcon_plugin.console import messages
 from cadcon_plugin.console.errors import CadconError
@@ -14,33 +10,9 @@ from cadcon_plugin.data.labels import count_labels, has_few_rows, has_tags
 from cadcon_plugin.encoder.pretrained import load_tokenizer
 from cadcon_plugin.workflows.hardening.candidates.base import MOST_TOKENS, Candidate, CandidateContext
 from cadcon_plugin.workflows.planning.backbones import download_of
+from cadcon_plugin.workflows.planning.hypothesis import hypothesis_for
 from cadcon_plugin.workflows.planning.plan import estimate_tokens
 from cadcon_plugin.workflows.planning.recipes import HALF_PRECISION, Recipe
-
-_LACK_OF_SOMETHING = re.compile(r"(0|n|no|non|not|none|neutral|other|others|false|off)\b", re.IGNORECASE)
-_MOST_WORDS = 48
-
-
-def hypothesis_for(examples: Sequence[Example], hints: Hints) -> str | None:
-    """What each text is read against. Of two labels it names one, since a text entails that or does not."""
-    if any(example.text_pair for example in examples):
-        return None
-    counts, task = count_labels(examples), re.findall(r"\w+", (hints.task or "").lower())
-    names = {label: spaced(hints.label_names.get(label, label)) for label in counts}
-
-    def described(label: str) -> str:
-        return ": ".join(filter(None, [in_words(names[label]), hints.descriptions.get(label, "").strip().rstrip(".")]))
-
-    def preference(label: str) -> tuple[bool, ...]:
-        return bool(_LACK_OF_SOMETHING.match(names[label])), label not in hints.descriptions, names[label] not in task
-
-    labels = list(filter(described, sorted(counts)))
-    parts = list(map(described, sorted(labels, key=preference)[:1] if len(counts) == 2 else labels))
-    if len(" ".join(parts).split()) > _MOST_WORDS:
-        parts = [" ".join(part.split()[: _MOST_WORDS // len(parts)]) for part in parts]
-    if not parts:
-        return hints.task and f"This example is about {hints.task}."
-    return f"This example is {' or '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
 
 
 @Candidate.register("entailment")
@@ -72,8 +44,7 @@ class Entailment(Candidate):
         return len(count_labels(train)) <= self.max_labels and context.is_english
 
     def propose(self, context: CandidateContext) -> Recipe | None:
-        epochs = context.epochs_for(self.steps)
-        if not (epochs and self._applies(context)):
+        if not (context.plain["trainer"]["epochs"] and self._applies(context)):
             return None
         if download := download_of(self.backbone):
             messages.say_once(f"To download: {download}.")
@@ -94,5 +65,6 @@ class Entailment(Candidate):
             wrap=remedies.against_style("product_of_experts"),
             augmenters=remedies.deal(),
             model=model | {"max_length": min(length, MOST_TOKENS), "class_weights": weights},
-            trainer={"epochs": epochs, "learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
+            trainer={"learning_rate": self.learning_rate, "fit_head": True, **HALF_PRECISION},
+            steps=self.steps,
         )

@@ -36,5 +36,5 @@ class Remedy(Candidate):
             model = {"backbone": self.multilingual_backbone, "tuned_layers": self.tuned_layers}
             recipe = replace(recipe, about=about, model=model)
         if recipe and context.plain["trainer"].get("fit_head") and not context.epochs_are_named:
-            recipe = replace(recipe, trainer={"epochs": context.epochs_for(self.steps)})
+            recipe = replace(recipe, steps=self.steps)
         return recipe and replace(recipe, use_counterfactuals=context.has_rewrites, replaces_baseline=True)
