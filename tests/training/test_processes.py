@@ -22,7 +22,7 @@ def spying(self, *arguments):
     if self.progress.step == 7 and self.cluster.rank == 1:
         os.kill(os.getpid(), signal.SIGKILL)
     def save(*_):
-        gradients = {name: value.grad for name, value in self.model.named_parameters()}
+        gradients = {name: value.grad.to_dense() for name, value in self.model.named_parameters()}
         save_file(gradients, f"gradients-{self.cluster.rank}-of-{self.cluster.size}")
     hook = self.optimizer.optimizer.register_step_pre_hook(save if self.progress.step == 1 else lambda *_: None)
     result = step(self, *arguments)

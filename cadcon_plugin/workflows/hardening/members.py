@@ -79,7 +79,8 @@ class Members:
         # The report edits validation rows to see how much each model relies on the shortcuts.
         scored = held_out * (len(self.scorer.sets) + 2 * bool(self.scorer.views))
         read = scored + min(len(job.data.target), LEARNT_TEXTS) + job.test_texts
-        return Forecast(plan, seconds_a_text(job.config, job.data.train), held_out, read, bool(trainer.get("fit_head")))
+        rate = seconds_a_text(job.config, job.data.train)
+        return Forecast(plan, rate, held_out, read, bool(trainer.get("fit_head")), job.clock.loading)
 
     def _train(self, recipe: Recipe) -> None:
         job = self.job

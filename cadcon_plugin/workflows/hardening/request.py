@@ -105,7 +105,9 @@ def resolve(arguments: Arguments) -> Request:
         len(inputs.data.train.examples), arguments.minutes
     )
     config = inputs.config(told.seed, held_out)
+    before_loading = clock.elapsed
     data = read_datasets(config, quiet=not inputs.has_file).with_target(list(lessons.answers))
+    clock.loading = clock.elapsed - before_loading
     against = _model_in_use(arguments, folder, memory, history)
     config |= plan_baseline(data, lessons.target, inputs.has_file, settings, begun, clock, told.hints, choices)
     check_baseline(config, labels_of(data.train), folder, told.hints, must_match=arguments.recover and bool(begun))

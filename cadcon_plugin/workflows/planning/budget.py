@@ -20,9 +20,9 @@ TOO_SLOW = "it would not have ended within --minutes"
 _FEWEST_ROWS = 100
 # A random head takes up most of a short run. The gain has been measured only on small files, and with MiniLM.
 _MOST_ROWS_TO_FIT_HEAD = 2000
-# Loading and saving a model; and the blend, the check of the labels and the report.
-_SECONDS_A_RUN, CLOSING_SECONDS = 3, 6
-# Work starts only if this many times its expected time is left.
+# Loading and saving a model; and the blend and the report.
+_SECONDS_A_RUN, _CLOSING_SECONDS = 3, 6
+# A plan is made for this many times its expected time, so that a small delay costs no member.
 _MARGIN = 1.15
 # Of the time that a step takes for a layer. The rest is the backward pass and the optimiser.
 _FORWARD_SHARE = 0.3
@@ -49,6 +49,8 @@ class Clock:
     def __init__(self, minutes: float | None) -> None:
         self.started = time.monotonic()
         self.limit = minutes and 60 * minutes
+        self.loading = 0.0
+        """How long the data took to read."""
 
     @property
     def elapsed(self) -> float:
@@ -59,7 +61,7 @@ class Clock:
         return self.limit and max(1.0, self.limit - self.elapsed)
 
     def has_time_for(self, seconds: float) -> bool:
-        return self.left is None or _MARGIN * seconds <= self.left
+        return self.left is None or seconds <= self.left
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,17 @@ class Forecast:
     held_out: int
     read: int
     fits_head: bool = False
+    loading: float = 0
+    """The seconds that reading the training file takes, which each run and the report spend again."""
 
     def seconds(self, recipes: Sequence[Recipe], trained: Sequence[Recipe] = ()) -> float:
         """Until the report is written. The models of `trained` are left only to read."""
-        training = sum(self._training(each) + each.preparing_seconds + _SECONDS_A_RUN for each in recipes)
+        training = sum(
+            self._training(each) + each.preparing_seconds + _SECONDS_A_RUN + self.loading for each in recipes
+        )
         validating = sum(self._reading(each) * self.held_out * max(1, self._epochs(each)) for each in recipes)
         reading = sum(self._reading(each) * self.read for each in (*recipes, *trained))
-        return training + validating + reading + CLOSING_SECONDS
+        return training + validating + reading + _CLOSING_SECONDS + self.loading
 
     def timed_by(self, baseline_seconds: float) -> Self:
         """At the rate of the baseline's whole training."""
@@ -92,7 +98,7 @@ class Forecast:
         recipes = [PLAIN, *sorted(candidates, key=lambda each: self.seconds([each]))]
         for count in range(len(recipes), 0, -1):
             own = self._cut(clock, recipes[:count], keeps_epochs)
-            if clock.has_time_for(own.seconds(recipes[:count])):
+            if clock.has_time_for(_MARGIN * own.seconds(recipes[:count])):
                 break
         else:
             minutes = (clock.elapsed + own.seconds([PLAIN])) / 60
@@ -108,7 +114,7 @@ class Forecast:
     def _cut(self, clock: Clock, recipes: Sequence[Recipe], keeps_epochs: bool) -> Self:
         """It gives up epochs before rows, since a pass over new rows is worth more than another over the same."""
         plan = self.plan
-        while not clock.has_time_for(replace(self, plan=plan).seconds(recipes)):
+        while not clock.has_time_for(_MARGIN * replace(self, plan=plan).seconds(recipes)):
             if plan.epochs > 1 and not keeps_epochs and (plan.epochs > 2 or plan.originals > 1000):
                 plan = replace(plan, epochs=plan.epochs - 1)
             elif plan.originals > _FEWEST_ROWS:
