@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import unwrap
 from typing import Any
 
 import torch
@@ -57,7 +58,9 @@ class AdamW(torch.optim.AdamW):
                     self._step_table(parameter, group)
                 else:
                     self._moving.pop(parameter, None)
-        return super().step(closure)
+        # PyTorch wraps each class's step in its hooks, which have run for this one already.
+        step = unwrap(torch.optim.AdamW.step, stop=lambda each: not hasattr(each, "hooked"))
+        return step(self, closure)
 
     def _step_table(self, table: Tensor, group: dict[str, Any]) -> None:
         assert table.grad is not None

@@ -40,3 +40,12 @@ def test_sparse_steps_are_pytorchs_own_and_go_on_from_its_state(steps, stop):
         step(sparse, own, ids)
     assert torch.equal(sparse.weight, dense.weight)
     torch.testing.assert_close(own.state_dict()["state"], stock.state_dict()["state"], rtol=0, atol=0)
+
+
+def test_a_hook_runs_once_a_step_though_pytorchs_own_class_is_in_use():
+    words, calls = table(True), []
+    torch.optim.AdamW(table(False).parameters())
+    optimizer = ours(words)
+    optimizer.register_step_pre_hook(lambda *_: calls.append(words.weight.grad.is_sparse))
+    step(words, optimizer, [1])
+    assert calls == [True]
